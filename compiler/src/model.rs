@@ -12,6 +12,7 @@ use crate::{Error, TensorInfo, passes, tflite};
 pub struct Model {
     pub(crate) graph: Graph,
     pub(crate) budgets: Budgets,
+    pub(crate) reuse_inputs: bool,
 }
 
 /// What a model file leaves open, and how much memory the model may take. Keras marks the batch of each
@@ -22,6 +23,7 @@ pub struct Options {
     pub(crate) batch: Option<usize>,
     pub(crate) input_shapes: BTreeMap<usize, Vec<usize>>,
     pub(crate) budgets: Budgets,
+    pub(crate) reuse_inputs: bool,
     pub(crate) weights_section: Option<String>,
 }
 
@@ -42,19 +44,9 @@ impl Options {
         self
     }
 
-    /// Makes building or planning fail, with the layer to blame, if the arena and the state together take more
-    /// than `bytes`. The stack is not counted.
-    pub fn ram_budget(mut self, bytes: usize) -> Self {
-        self.budgets.ram = Some(bytes);
-        self
-    }
-
-    /// Makes building or planning fail, with the layer to blame, if the packed weights, the other constant
-    /// tensors and the state's first values take more than `bytes`. Code is not counted, nor its description of
-    /// each layer.
-    pub fn flash_budget(mut self, bytes: usize) -> Self {
-        self.budgets.flash = Some(bytes);
-        self
+    /// Lets a run overwrite its inputs, for a smaller arena. Every input must then be filled before each run.
+    pub fn reuse_inputs(self) -> Self {
+        Self { reuse_inputs: true, ..self }
     }
 
     /// Puts the weights of generated code in this linker section, such as `.qspi`. The linker script must
@@ -90,7 +82,7 @@ impl Model {
     pub fn from_tflite_with(bytes: impl Into<Vec<u8>>, options: &Options) -> Result<Self, Error> {
         let mut graph = tflite::import(bytes.into(), options)?;
         passes::optimize(&mut graph);
-        Ok(Self { graph, budgets: options.budgets })
+        Ok(Self { graph, budgets: options.budgets, reuse_inputs: options.reuse_inputs })
     }
 
     /// The inputs, in the file's order.

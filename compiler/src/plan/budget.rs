@@ -12,6 +12,23 @@ pub(crate) struct Budgets {
     pub(crate) flash: Option<usize>,
 }
 
+impl Options {
+    /// Makes building or planning fail, with the layer to blame, if the arena and the state together take more
+    /// than `bytes`. The stack is not counted.
+    pub fn ram_budget(mut self, bytes: usize) -> Self {
+        self.budgets.ram = Some(bytes);
+        self
+    }
+
+    /// Makes building or planning fail, with the layer to blame, if the packed weights, the other constant
+    /// tensors and the state's first values take more than `bytes`. Code is not counted, nor its description of
+    /// each layer.
+    pub fn flash_budget(mut self, bytes: usize) -> Self {
+        self.budgets.flash = Some(bytes);
+        self
+    }
+}
+
 impl Plan<'_> {
     /// What [`Options::ram_budget`] counts: the arena and the state.
     pub fn ram_bytes(&self) -> usize {

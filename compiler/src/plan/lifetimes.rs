@@ -1,6 +1,7 @@
 //! Finds out how long each computed buffer and each layer's scratch is needed.
 //!
 //! The caller writes the inputs at time 0, layer `i` runs at time `i + 1`, and then the caller reads the outputs.
+//! Unless they are reused, the inputs last until then too, so that the next run finds them as they were.
 
 use std::collections::HashMap;
 
@@ -17,7 +18,7 @@ pub(super) struct Lifetimes<'g> {
 }
 
 impl<'g> Lifetimes<'g> {
-    pub(super) fn new(graph: &'g Graph, layers: &[Layer<'_>], alignment: usize) -> Self {
+    pub(super) fn new(graph: &'g Graph, layers: &[Layer<'_>], alignment: usize, reuse_inputs: bool) -> Self {
         let timed = || (1..).zip(layers);
         let scratch =
             timed().map(|(time, layer)| Buffer::born(time, layer.needs().scratch_bytes(), alignment));
@@ -27,7 +28,8 @@ impl<'g> Lifetimes<'g> {
         for (time, layer) in timed() {
             layer.node.inputs.iter().chain([&layer.node.output]).for_each(|value| this.touch(value, time));
         }
-        graph.outputs.iter().for_each(|output| this.touch(&output.value, layers.len() + 1));
+        let kept_inputs = if reuse_inputs { &[][..] } else { &graph.inputs };
+        graph.outputs.iter().chain(kept_inputs).for_each(|port| this.touch(&port.value, layers.len() + 1));
         timed().for_each(|(time, layer)| this.allow_overlaps(layer, time));
         this
     }

@@ -30,6 +30,7 @@ pub struct Plan<'m> {
     pub(crate) graph: &'m Graph,
     kernels: &'static str,
     threads: usize,
+    pub(crate) reuses_inputs: bool,
     layers: Vec<Layer<'m>>,
     pub(crate) regions: Regions,
     starts: HashMap<BufferId, Place>,
@@ -49,7 +50,7 @@ impl<'m> Plan<'m> {
         let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
         let mut layers = layers.collect::<Result<Vec<_>, _>>()?;
 
-        let lifetimes = Lifetimes::new(graph, &layers, alignment);
+        let lifetimes = Lifetimes::new(graph, &layers, alignment, model.reuse_inputs);
         let (offsets, arena) = arena::place(&lifetimes.buffers);
         let mut lasting = Lasting::default();
         for layer in &mut layers {
@@ -73,6 +74,7 @@ impl<'m> Plan<'m> {
             graph,
             kernels: kernels.name(),
             threads: kernels.threads(),
+            reuses_inputs: model.reuse_inputs,
             layers: Vec::new(),
             regions,
             starts,

@@ -9,13 +9,13 @@ use crate::emit::api::{self, Port};
 /// Memory is declared as `uint64_t`, which aligns it in every dialect of C.
 const WORD_BYTES: usize = 8;
 
-pub(super) fn source(plan: &Plan<'_>, prefix: &str, target: &str) -> String {
+pub(super) fn source(plan: &Plan<'_>, prefix: &str, target: &str, guards: &str) -> String {
     let (version, upper, kernels) = (env!("CARGO_PKG_VERSION"), prefix.to_uppercase(), plan.kernels());
     let (arena_bytes, state_bytes, weight_bytes) =
         (plan.arena_bytes(), plan.state_bytes(), plan.constant_bytes());
     let [arena_words, handle_words] =
         [arena_bytes.max(1), state_bytes + HANDLE_BYTES].map(|bytes| bytes.div_ceil(WORD_BYTES));
-    let (layers, float_abi) = (plan.layers().len(), float_abi_check(prefix, target));
+    let layers = plan.layers().len();
 
     let [inputs, outputs] = &api::ports(plan);
     let macros: String = inputs.iter().chain(outputs).map(|port| macros(port, &upper)).collect();
@@ -56,7 +56,7 @@ pub(super) fn source(plan: &Plan<'_>, prefix: &str, target: &str) -> String {
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-{float_abi}
+{guards}
 #define {upper}_ARENA_BYTES {arena_bytes} /**< The working memory. */
 #define {upper}_STATE_BYTES {state_bytes} /**< What {prefix}_model remembers from one run to the next. */
 #define {upper}_WEIGHT_BYTES {weight_bytes} /**< The weights, which are only read. */
@@ -103,20 +103,6 @@ void {prefix}_reset({prefix}_model *model);
 
 #endif
 "#
-    )
-}
-
-/// The linker would refuse the mix too, but without saying what to do.
-fn float_abi_check(prefix: &str, target: &str) -> String {
-    let (negation, abi, other) = match target.strip_suffix("hf") {
-        Some(soft) if soft.ends_with("eabi") => ("!", "hard", soft.to_owned()),
-        None if target.ends_with("eabi") => ("", "soft or softfp", format!("{target}hf")),
-        _ => return String::new(),
-    };
-    format!(
-        "\n#if defined(__arm__) && {negation}defined(__ARM_PCS_VFP)\n\
-         #error \"lib{prefix}.a needs -mfloat-abi={abi}: use that, or compile the model with --target {other}\"\n\
-         #endif\n"
     )
 }
 

@@ -1,6 +1,7 @@
 //! A generated model as C calls it.
 
 mod exports;
+mod guards;
 mod header;
 
 use tensorlet::KernelSet;
@@ -26,6 +27,7 @@ impl CInterface {
     /// As [`Plan::new`].
     pub fn new(prefix: &str, model: &Model, kernels: KernelSet, target: &str) -> Result<Self, Error> {
         let plan = Plan::new(model, &kernels)?;
-        Ok(Self { header: header::source(&plan, prefix, target), exports: exports::source(&plan, prefix) })
+        let header = header::source(&plan, prefix, target, &guards::source(prefix, target));
+        Ok(Self { header, exports: exports::source(&plan, prefix) })
     }
 }

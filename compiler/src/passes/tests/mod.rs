@@ -60,7 +60,7 @@ fn optimising_changes_no_result() -> Result<(), Error> {
             .collect();
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
-        let model = Model { graph, budgets: Default::default() };
+        let model = Model { graph, budgets: Default::default(), reuse_inputs: true };
         for (name, outputs) in [
             ("Reference", planned(&model, Reference, &inputs)),
             ("Cpu", planned(&model, Cpu::new(), &inputs)),
