@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use tensorlet::KernelSet;
 
-use crate::error::{Cause, shown};
-use crate::{Error, Generated, Model, Options};
+use crate::error::Cause;
+use crate::{Error, Generated, Model, Options, escape};
 
 /// Compiles `NAME.tflite` for the target that Cargo is building, for `tensorlet::include_model!("NAME")`.
 ///
@@ -21,12 +21,13 @@ use crate::{Error, Generated, Model, Options};
 /// ```
 ///
 /// # Errors
-/// As [`Model::load`], if it is called from anywhere else, or if two models have one `NAME`.
+/// As [`Model::load`], if the model needs [`Options::state`], if it is called from anywhere else, or if two
+/// models have one `NAME`.
 pub fn build(model: impl AsRef<Path>) -> Result<(), Error> {
     build_with(model, &Options::new())
 }
 
-/// As [`build`], with the shapes that the file leaves open, and with budgets for memory.
+/// As [`build`], with answers to what the file leaves open, and with budgets for memory.
 ///
 /// ```no_run
 /// let options = tensorlet_compiler::Options::new().ram_budget(64 * 1024).flash_budget(256 * 1024);
@@ -50,7 +51,7 @@ pub fn build_with(model: impl AsRef<Path>, options: &Options) -> Result<(), Erro
         .ok_or_else(|| usage("the model needs a file name in UTF-8"))?;
 
     if let Some(other) = claim(name, path) {
-        return Err(usage(&format!("{} has the same file name; rename one of them", shown(&other))));
+        return Err(usage(&format!("{} has the same file name; rename one of them", escape::path(&other))));
     }
 
     // Cargo hides the warnings of a dependency, so the core leaves this one to the firmware's build.

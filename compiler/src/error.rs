@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::escape;
+
 /// Why a model could not be loaded, compiled or run. It prints as a message for the user, with
 /// `{:?}` too, so that a `build.rs` can simply return it.
 pub struct Error {
@@ -18,6 +20,10 @@ pub(crate) enum Cause {
     Unsupported(Vec<String>),
     /// The caller asked for something that does not fit the model.
     Usage(String),
+    /// This fused LSTM runs over several steps, and nobody has said whether its state lasts.
+    StateNotChosen {
+        operator: usize,
+    },
     Backend(Box<dyn std::error::Error + Send + Sync>),
 }
 
@@ -39,12 +45,6 @@ impl Error {
     }
 }
 
-/// The path, with its control characters spelled out, so that it cannot add a line to a message.
-pub(crate) fn shown(path: &Path) -> String {
-    let spell = |it: char| if it.is_control() { it.escape_default().to_string() } else { it.into() };
-    path.to_string_lossy().chars().map(spell).collect()
-}
-
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Self {
         Self { path: None, cause }
@@ -60,7 +60,7 @@ impl From<tensorlet::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(path) = &self.path {
-            write!(f, "{}: ", shown(path))?;
+            write!(f, "{}: ", escape::path(path))?;
         }
         match &self.cause {
             Cause::Io(error) => error.fmt(f),
@@ -71,6 +71,13 @@ impl fmt::Display for Error {
                 reasons.iter().try_for_each(|reason| write!(f, "\n  - {reason}"))
             }
             Cause::Usage(message) => f.write_str(message),
+            Cause::StateNotChosen { operator } => write!(
+                f,
+                "operator {operator} is an LSTM over several steps, and the file does not say whether its state \
+                 lasts from one run to the next. Choose one:\n  \
+                 --state reset, or `Options::state(State::Reset)`: each run starts afresh, as in Keras by default\n  \
+                 --state keep, or `Options::state(State::Keep)`: each run goes on from the last, as with `stateful=True`"
+            ),
             Cause::Backend(error) => error.fmt(f),
         }
     }

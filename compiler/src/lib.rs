@@ -22,11 +22,14 @@
 mod build_script;
 mod emit;
 mod error;
+#[doc(hidden)]
+pub mod escape;
 mod graph;
 mod interpreter;
 mod model;
 #[cfg(feature = "npy")]
 mod npy_header;
+mod options;
 mod passes;
 mod plan;
 mod runner;
@@ -39,10 +42,11 @@ pub use build_script::{build, build_with};
 pub use emit::{CInterface, Generated};
 pub use error::Error;
 pub use graph::TensorInfo;
-pub use model::{Model, Options};
+pub use model::Model;
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy_header::NpyHeader;
+pub use options::{Options, State};
 #[doc(hidden)]
 pub use plan::Block;
 pub use plan::{Layer, Plan};

@@ -1,9 +1,11 @@
 //! Picks the board's memory map, and compiles the models that `TENSORLET_MODELS` lists, in the
-//! manner of `PATH`.
+//! manner of `PATH`. A `.flags` file beside a model has its options: the command's flags, with a NUL between them.
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
+
+use tensorlet_compiler::Options;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -23,7 +25,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let models = env::var_os("TENSORLET_MODELS").unwrap_or_else(|| "../digits/model/digits.tflite".into());
     let mut names = Vec::new();
     for model in env::split_paths(&models) {
-        tensorlet_compiler::build(&model)?;
+        let file = model.with_extension("flags");
+        let flags = if file.exists() { fs::read_to_string(file)? } else { String::new() };
+        tensorlet_compiler::build_with(&model, &Options::from_flags(flags.split_terminator('\0'))?)?;
         names.push(model.file_stem().ok_or("a model has no file name")?.display().to_string());
     }
     let first = names.first().ok_or("there is no model")?;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tensorlet::{DType, Plain};
+use tensorlet_cli::model_options::{ModelOptions, State};
 use tensorlet_cli::npy::Array;
 use tensorlet_cli::samples::Samples;
 use tensorlet_compiler::Model;
@@ -25,16 +26,13 @@ struct Description {
     rtol: f64,
     #[serde(default)]
     precisions: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    stateful: bool,
     mentions: Option<Vec<String>>,
 }
 
 /// A case that is meant to run.
-pub struct Loaded {
-    /// The model.
-    pub model: Model,
-    /// What to run it on.
-    pub inputs: Samples,
-}
+pub type Loaded = tensorlet_cli::job::Job;
 
 impl Case {
     /// The project's own cases.
@@ -73,12 +71,17 @@ impl Case {
 
     /// The model and its inputs, or `None` if the model was refused just as the case wants.
     pub fn load(&self) -> Result<Option<Loaded>> {
+        let options =
+            ModelOptions { state: self.description.stateful.then_some(State::Keep), ..Default::default() };
         // From bytes, so that no word of the path can stand in for one that the refusal lacks.
-        match (Model::from_tflite(fs::read(self.model_path())?), &self.description.mentions) {
+        match (
+            Model::from_tflite_with(fs::read(self.model_path())?, &options.options()?),
+            &self.description.mentions,
+        ) {
             (model, None) => {
                 let model = model?;
                 let inputs = Samples::read(model.inputs(), &self.files("input"))?;
-                Ok(Some(Loaded { model, inputs }))
+                Ok(Some(Loaded { path: self.model_path(), options, model, inputs }))
             }
             (Ok(_), Some(_)) => bail!("the model was not refused"),
             (Err(error), Some(words)) => {

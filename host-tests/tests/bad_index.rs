@@ -15,7 +15,7 @@ const FIRST_LOOKUP: usize = 6;
 #[test]
 fn its_lookup_gives_zeros_and_the_rest_of_the_model_runs() -> Result<()> {
     let case = Case::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/gathers"))?.remove(0);
-    let Loaded { model, inputs } = case.load()?.context("the case is a refusal")?;
+    let Loaded { model, inputs, .. } = case.load()?.context("the case is a refusal")?;
     let plan = Plan::new(&model, &Cpu::detect())?;
     let mut memory = HostMemory::new(plan.memory_bytes());
     let mut runner = Runner::new(Cpu::detect(), &plan, memory.view_mut())?;

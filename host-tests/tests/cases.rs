@@ -51,7 +51,7 @@ fn check<B: Backend + Clone>(
     mut backend: B,
     mut memory: ViewMut<'_, u8, 1, B::Memory>,
     case: &Case,
-    Loaded { model, inputs }: &Loaded,
+    Loaded { model, inputs, .. }: &Loaded,
     plan: &Plan<'_>,
 ) -> Result<()> {
     let needed = plan.memory_bytes();

@@ -61,14 +61,14 @@ fn every_convolution_of_digits_gets_a_dsp_kernel() -> Result<()> {
 
 #[test]
 fn generated_code_is_repeatable_and_safe() -> Result<()> {
-    let mut paths = vec![DIGITS.into()];
+    let mut paths = vec![(DIGITS.into(), Default::default())];
     for case in Case::own()? {
-        paths.extend(case.load()?.map(|_| case.model_path()));
+        paths.extend(case.load()?.map(|loaded| (loaded.path, loaded.options)));
     }
-    for path in paths {
+    for (path, options) in paths {
         for &kernels in KernelSet::ALL {
             // Loaded anew, so that every hash map has a new order.
-            let generate = || Generated::new("model", &Model::load(&path)?, kernels);
+            let generate = || anyhow::Ok(Generated::new("model", &options.load(&path)?, kernels)?);
             let (first, second) = (generate()?, generate()?);
             assert!(first == second, "{} differs for {kernels}", path.display());
             assert!(first.source().contains("pub struct Model"), "{}", path.display());

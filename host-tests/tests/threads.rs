@@ -63,7 +63,7 @@ fn the_seeded_suite_passes_with_every_op_cut() -> Result<()> {
 fn the_recorded_cases_give_the_same_bits() -> Result<()> {
     let mut layers_cut = 0;
     for case in Case::own()? {
-        let Some(Loaded { model, inputs }) = case.load()? else { continue };
+        let Some(Loaded { model, inputs, .. }) = case.load()? else { continue };
         let run = |cpu: Cpu| {
             let plan = Plan::new(&model, &cpu)?;
             let (mut memory, mut outputs) =

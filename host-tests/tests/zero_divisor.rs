@@ -19,7 +19,7 @@ fn the_quotient_is_zero_and_the_rest_of_the_model_runs() -> Result<()> {
 fn divide_by_zero(cpu: Cpu) -> Result<()> {
     let case =
         Case::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/arithmetic_integers"))?.remove(0);
-    let Loaded { model, inputs } = case.load()?.context("the case is a refusal")?;
+    let Loaded { model, inputs, .. } = case.load()?.context("the case is a refusal")?;
     let plan = Plan::new(&model, &cpu)?;
     let mut memory = HostMemory::new(plan.memory_bytes());
     let mut runner = Runner::new(cpu, &plan, memory.view_mut())?;

@@ -7,10 +7,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use tensorlet::KernelSet;
+use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::Samples;
 
 use crate::linux::{self, AARCH64};
-use crate::run::Job;
 use crate::workspace;
 
 /// One of QEMU's CPU models.
@@ -66,7 +66,7 @@ impl Core {
         let file = |side: &str, index: usize| folder.path().join(format!("{side}_{index}.npy"));
         let mut command = self.emulate(program)?;
         command.args(["run", &format!("--threads={threads}")]).arg(std::path::absolute(&job.path)?);
-        command.arg("--output").arg(folder.path());
+        command.args(job.options.flags()).arg("--output").arg(folder.path());
         for (index, array) in job.inputs.arrays().iter().enumerate() {
             fs::write(file("input", index), array.to_npy()?)?;
             command.arg("--input").arg(file("input", index));

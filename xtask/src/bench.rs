@@ -10,6 +10,7 @@ use host_tests::cuda_sim;
 use tensorlet_cli::arguments::Bench;
 use tensorlet_cli::escape;
 use tensorlet_cli::host::HostTarget;
+use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::samples::Samples;
 use tensorlet_cli::text::grouped;
 use tensorlet_compiler::Model;
@@ -32,9 +33,11 @@ pub struct Measurement {
     pub elf: PathBuf,
 }
 
-pub fn bench(&Bench { ref model, on: target, threads, seconds, json }: &Bench<Target>) -> Result<()> {
+pub fn bench(
+    &Bench { ref model, on: target, threads, seconds, json, ref options }: &Bench<Target>,
+) -> Result<()> {
     // A bad model is reported before anything is built.
-    Model::load(model)?;
+    options.load(model)?;
     target.check_threads(threads)?;
     let (mut command, backend) = match target {
         Target::Host(_) => (command::optimised()?, target.name()),
@@ -49,32 +52,39 @@ pub fn bench(&Bench { ref model, on: target, threads, seconds, json }: &Bench<Ta
             (core.emulate(&aarch64::build_command()?)?, "cpu")
         }
         Target::Board(board) => {
-            return print(model, board, json);
+            return print(model, options, board, json);
         }
     };
     command.args(["bench", "--on", backend]).args(json.then_some("--json")).arg(std::path::absolute(model)?);
     command.args([format!("--threads={threads}"), format!("--seconds={}", seconds.as_secs_f64())]);
+    command.args(options.flags());
     ensure!(command.status()?.success(), "the benchmark failed");
     Ok(())
 }
 
-fn print(model: &Path, board: Board, json: bool) -> Result<()> {
-    let (measurement, mut out) = (measure(model, board)?, io::stdout());
+fn print(model: &Path, options: &ModelOptions, board: Board, json: bool) -> Result<()> {
+    let (measurement, mut out) = (measure(model, options, board)?, io::stdout());
     if json {
         return Ok(writeln!(out, "{}", escape::json(&measurement)?)?);
     }
     writeln!(out, "One inference on the emulated {}:\n{measurement}", board.name)?;
     writeln!(out, "The image is {}", escape::path(&measurement.elf))?;
     writeln!(out, "\nEach layer, in a second image that observes them:")?;
-    profile::print(model, board).map(drop)
+    profile::print(model, options, board).map(drop)
+}
+
+/// The options of an image that is measured. It reuses its inputs, as TFLM does.
+pub fn for_measuring(options: &ModelOptions) -> ModelOptions {
+    ModelOptions { reuse_inputs: true, ..options.with_any_state() }
 }
 
 /// Builds and runs the bench image, and checks its answer against the host's.
-pub fn measure(path: &Path, board: Board) -> Result<Measurement> {
+pub fn measure(path: &Path, options: &ModelOptions, board: Board) -> Result<Measurement> {
     board.set_up()?;
-    let firmware = Build::new("bench").models(&[path.to_owned()]).for_target(board.triple)?;
+    let options = &for_measuring(options);
+    let firmware = Build::new("bench").models(&[(path, options)]).for_target(board.triple)?;
     let report = Report(firmware.run(board)?.console);
-    check_output(&Model::load(path)?, report.field("out")?).with_context(|| format!("on {}", board.name))?;
+    check_output(&options.load(path)?, report.field("out")?).with_context(|| format!("on {}", board.name))?;
 
     let (image, stack_bytes) = (Image::read(&firmware.elf())?, report.number("stack")?);
     Ok(Measurement {
@@ -82,7 +92,7 @@ pub fn measure(path: &Path, board: Board) -> Result<Measurement> {
         stack_bytes,
         ram_bytes: image.static_ram_bytes + stack_bytes,
         flash_bytes: image.flash_bytes,
-        elf: keep(&firmware.elf(), path, board)?,
+        elf: keep(&firmware.elf(), path, options, board)?,
     })
 }
 
@@ -122,10 +132,10 @@ pub fn check_output(model: &Model, printed: &str) -> Result<()> {
 }
 
 /// Copies the image to where profilers can find it. Models are often all named `model.tflite`, so
-/// the name has a hash of the file as well.
-fn keep(elf: &Path, model: &Path, board: Board) -> Result<PathBuf> {
+/// the name has a hash of the file and its options as well.
+fn keep(elf: &Path, model: &Path, options: &ModelOptions, board: Board) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    fs::read(model)?.hash(&mut hasher);
+    (fs::read(model)?, options.flags()).hash(&mut hasher);
     let stem = model.file_stem().unwrap_or_default().display();
     let kept = workspace::output_folder("bench")?.join(format!(
         "{stem}-{:08x}-{}.elf",

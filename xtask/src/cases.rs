@@ -4,12 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use host_tests::{Case, Loaded};
+use host_tests::Case;
 use tensorlet::Reference;
+use tensorlet_cli::job::Job;
 use tensorlet_compiler::Plan;
 
 use crate::board::M55;
-use crate::run::{Job, Target};
+use crate::run::Target;
 
 /// Model files for one image. Their packed weights then fit a board's 4 MB with room to spare.
 const BATCH_BYTES: u64 = 2 << 20;
@@ -39,9 +40,9 @@ pub fn check_on_threads(cases: &[Case], target: Target, threads: usize) -> Resul
     let (mut room, mut layers_left) = (0, 0);
     for case in cases {
         match case.load() {
-            Ok(Some(Loaded { model, inputs })) => {
+            Ok(Some(job)) => {
                 let bytes = fs::metadata(case.model_path())?.len();
-                let layers = Plan::new(&model, &Reference)?.layers().len();
+                let layers = Plan::new(&job.model, &Reference)?.layers().len();
                 if bytes > room || layers > layers_left {
                     batches.push(Default::default());
                     (room, layers_left) = (BATCH_BYTES.max(bytes), most_layers.max(layers));
@@ -49,7 +50,7 @@ pub fn check_on_threads(cases: &[Case], target: Target, threads: usize) -> Resul
                 (room, layers_left) = (room - bytes, layers_left - layers);
                 let last = batches.len() - 1;
                 batches[last].0.push(case);
-                batches[last].1.push(Job { path: case.model_path(), model, inputs });
+                batches[last].1.push(job);
             }
             refused => judge(case, refused.map(drop)),
         }

@@ -29,7 +29,7 @@ impl Cost {
         let board = board::ALL.into_iter().find(|board| board.name == self.board);
         let board = board.with_context(|| format!("there is no board {:?}", self.board))?;
         let measured @ Measurement { instructions, ram_bytes, flash_bytes, .. } =
-            bench::measure(&workspace::root().join(&self.model), board)?;
+            bench::measure(&workspace::root().join(&self.model), &Default::default(), board)?;
         let (board, model) = (self.board.clone(), self.model.clone());
         Ok((Self { board, model, instructions, ram_bytes, flash_bytes }, measured))
     }

@@ -59,7 +59,10 @@ pub fn demo() -> Result<()> {
     );
     println!("All ten scores of all {} images match the host's, bit for bit.\n", images.len());
 
-    println!("One inference, in an image with no logging:\n{}", bench::measure(&path, M4)?);
+    println!(
+        "One inference, in an image with no logging:\n{}",
+        bench::measure(&path, &Default::default(), M4)?
+    );
     Ok(())
 }
 

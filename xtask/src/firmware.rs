@@ -6,6 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use defmt_decoder::{DecodeError, Table};
 use tempfile::TempDir;
+use tensorlet_cli::model_options::ModelOptions;
 
 use crate::board::{Board, Printed};
 use crate::{setup, workspace};
@@ -20,7 +21,7 @@ const FOR_BUILD_SCRIPTS: [&str; 2] =
 /// A build of one binary.
 pub struct Build<'a> {
     binary: &'a str,
-    models: &'a [PathBuf],
+    models: &'a [(&'a Path, &'a ModelOptions)],
     settings: &'a [&'a str],
     features: &'a [&'a str],
     core: Option<&'a str>,
@@ -36,8 +37,8 @@ impl<'a> Build<'a> {
         Self { binary, models: &[], settings: &[], features: &[], core: None }
     }
 
-    /// The models for the harness to hold.
-    pub fn models(self, models: &'a [PathBuf]) -> Self {
+    /// The models for the harness to hold, and the options of each.
+    pub fn models(self, models: &'a [(&'a Path, &'a ModelOptions)]) -> Self {
         Self { models, ..self }
     }
 
@@ -80,9 +81,10 @@ impl<'a> Build<'a> {
 
         // Copies, since the generated files take their names from the models'.
         let mut copies = Vec::new();
-        for (index, model) in self.models.iter().enumerate() {
+        for (index, (model, options)) in self.models.iter().enumerate() {
             copies.push(firmware.folder().join(format!("model_{index}.tflite")));
             fs::write(&copies[index], fs::read(model)?)?;
+            fs::write(copies[index].with_extension("flags"), options.flags().join("\0"))?;
         }
         if !copies.is_empty() {
             cargo = cargo.env("TENSORLET_MODELS", env::join_paths(copies)?);

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::table;
 use tensorlet_cli::table::Align::{Left, Right};
 use tensorlet_cli::text::grouped;
@@ -14,10 +15,11 @@ use crate::firmware::Build;
 use crate::workspace;
 
 /// Prints a table of the layers, and gives the instructions of each.
-pub fn print(path: &Path, board: Board) -> Result<Vec<u64>> {
-    let model = Model::load(path)?;
+pub fn print(path: &Path, options: &ModelOptions, board: Board) -> Result<Vec<u64>> {
+    let options = &bench::for_measuring(options);
+    let model = options.load(path)?;
     let plan = Plan::new(&model, &board.kernels)?;
-    let firmware = Build::new("profile").models(&[path.to_owned()]).for_target(board.triple)?;
+    let firmware = Build::new("profile").models(&[(path, options)]).for_target(board.triple)?;
     let report = Report(firmware.run(board)?.console);
     bench::check_output(&model, report.field("out")?)?;
     let costs = report.fields("layer").map(|ticks| report.instructions(ticks)).collect::<Result<Vec<_>>>()?;
@@ -52,7 +54,8 @@ pub fn print(path: &Path, board: Board) -> Result<Vec<u64>> {
 /// The layers add up to the whole, and the one with the most to do costs the most.
 pub fn check() -> Result<()> {
     let path = workspace::digits_folder().join("digits.tflite");
-    let (costs, whole) = (print(&path, M4)?, bench::measure(&path, M4)?.instructions);
+    let options = &ModelOptions::default();
+    let (costs, whole) = (print(&path, options, M4)?, bench::measure(&path, options, M4)?.instructions);
     let sum: u64 = costs.iter().sum();
     ensure!(sum.abs_diff(whole) * 50 <= whole, "the layers take {sum} instructions, but a run takes {whole}");
 

@@ -2,15 +2,14 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use host_tests::cuda_sim;
 use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::HostTarget;
+use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::Samples;
 use tensorlet_cli::summary;
-use tensorlet_compiler::Model;
 
 use crate::aarch64::{self, Core};
 use crate::board::{self, Board};
@@ -82,17 +81,8 @@ impl clap::ValueEnum for Target {
     }
 }
 
-/// A model and its inputs, already read and checked, so that bad ones cost no build.
-pub struct Job {
-    pub path: PathBuf,
-    pub model: Model,
-    pub inputs: Samples,
-}
-
-pub fn run(Run { model: path, on, threads, inputs, output }: &Run<Target>) -> Result<()> {
-    let model = Model::load(path)?;
-    let inputs = inputs.read(&model)?;
-    let jobs = [Job { path: path.clone(), model, inputs }];
+pub fn run(Run { model, on, threads, inputs, output, options }: &Run<Target>) -> Result<()> {
+    let jobs = [Job::read(model, options, inputs)?];
     let outputs = &on.run(*threads, &jobs)?[0];
     match output {
         Some(folder) => outputs.write_outputs(folder),
@@ -102,7 +92,7 @@ pub fn run(Run { model: path, on, threads, inputs, output }: &Run<Target>) -> Re
 
 fn run_on_board(board: Board, jobs: &[Job]) -> Result<Vec<Samples>> {
     board.set_up()?;
-    let models: Vec<_> = jobs.iter().map(|job| job.path.clone()).collect();
+    let models: Vec<_> = jobs.iter().map(|job| (&*job.path, &job.options)).collect();
     let firmware = Build::new("run").models(&models).for_target(board.triple)?;
 
     let mut stream = Vec::new();

@@ -7,6 +7,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 
 use crate::input::Inputs;
+use crate::model_options::ModelOptions;
 
 #[derive(Args)]
 #[group(skip)]
@@ -24,6 +25,8 @@ pub struct Run<Target: ValueEnum + Send + Sync + 'static> {
     /// The folder for output_0.npy and so on. Without it, the result is printed
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: ModelOptions,
 }
 
 #[derive(Args)]
@@ -43,6 +46,8 @@ pub struct Bench<Target: ValueEnum + Send + Sync + 'static> {
     /// Print one line of JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub options: ModelOptions,
 }
 
 /// The core has no more threads than a word has bits.

@@ -14,9 +14,7 @@ use clap::Parser;
 use tensorlet_cli::arguments::{Bench, Run};
 use tensorlet_cli::compile::Compile;
 use tensorlet_cli::host::HostTarget;
-use tensorlet_cli::shapes::Shapes;
 use tensorlet_cli::{allow_closed_pipe, parse_arguments, report};
-use tensorlet_compiler::Model;
 
 /// Inspects, compiles, runs and times TFLite models.
 #[derive(Parser)]
@@ -31,22 +29,15 @@ enum Command {
     /// Run a model on .npy or .bin files
     #[command(after_help = examples::RUN)]
     Run {
-        #[command(flatten)]
-        run: Run<HostTarget>,
         /// Also write every layer's output into this folder
         #[arg(long, value_name = "DIR")]
         trace: Option<PathBuf>,
         #[command(flatten)]
-        shapes: Shapes,
+        run: Run<HostTarget>,
     },
     /// Time one inference, and each of its layers
     #[command(after_help = examples::BENCH)]
-    Bench {
-        #[command(flatten)]
-        bench: Bench<HostTarget>,
-        #[command(flatten)]
-        shapes: Shapes,
-    },
+    Bench(Bench<HostTarget>),
 }
 
 fn main() -> ExitCode {
@@ -57,10 +48,9 @@ fn execute(command: Command, out: &mut impl Write) -> Result<()> {
     match command {
         Command::Inspect(arguments) => inspect::inspect(&arguments, out)?,
         Command::Compile(compile) => compile.execute(&[], out)?,
-        Command::Run { run, trace, shapes } => run::run(&run, trace.as_deref(), &shapes.options(), out)?,
-        Command::Bench { bench: Bench { model, on, threads, seconds, json }, shapes } => {
-            let report =
-                bench::measure(|| Ok(Model::load_with(model, &shapes.options())?), on, threads, seconds)?;
+        Command::Run { run, trace } => run::run(&run, trace.as_deref(), out)?,
+        Command::Bench(Bench { model, on, threads, seconds, json, options }) => {
+            let report = bench::measure(|| options.with_any_state().load(&model), on, threads, seconds)?;
             if json {
                 writeln!(out, "{}", serde_json::to_string(&report)?)?;
             } else {

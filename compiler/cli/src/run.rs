@@ -8,19 +8,14 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::{HostTarget, Instance};
+use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::{self, Samples};
 use tensorlet_cli::staged::Staged;
 use tensorlet_cli::{escape, summary};
-use tensorlet_compiler::{Layer, Model, Options, Plan};
+use tensorlet_compiler::{Layer, Plan};
 
-pub fn run(
-    run: &Run<HostTarget>,
-    trace: Option<&Path>,
-    options: &Options,
-    out: &mut impl Write,
-) -> Result<()> {
-    let model = Model::load_with(&run.model, options)?;
-    let inputs = run.inputs.read(&model)?;
+pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
+    let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
     let mut files = Staged::default();
 
     let outputs = run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {
@@ -91,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_trace_that_is_too_large_is_refused_before_it_is_made() -> Result<()> {
-        let model = Model::load("../../firmware-examples/digits/model/digits.tflite")?;
+        let model = tensorlet_compiler::Model::load("../../firmware-examples/digits/model/digits.tflite")?;
         let plan = Plan::new(&model, &tensorlet::Reference)?;
         let most = (2 << 30) / plan.layers().iter().map(|layer| layer.output().bytes()).sum::<usize>();
         let refusal = blank_trace(&plan, &Samples::filled([].iter(), Some(most + 1), || 0)).err();

@@ -32,7 +32,7 @@ impl Generated {
     /// Compiles `model` for `kernels`, as the files `NAME.rs`, `NAME.weights` and `NAME.state`.
     ///
     /// # Errors
-    /// As [`Plan::new`].
+    /// As [`Plan::new`], or if the model needs [`Options::state`].
     pub fn new(name: &str, model: &Model, kernels: KernelSet) -> Result<Self, Error> {
         Self::new_with(name, model, kernels, &Options::new())
     }
@@ -40,6 +40,7 @@ impl Generated {
     /// As [`new`](Self::new), with the weights in the section that `options` names.
     pub fn new_with(name: &str, model: &Model, kernels: KernelSet, options: &Options) -> Result<Self, Error> {
         let section = options.weights_section.as_deref().map(names::section).transpose()?;
+        model.check_state_is_chosen()?;
         let plan = Plan::new(model, &kernels)?;
         let mut constants = HostMemory::new(plan.constant_bytes());
         plan.constants.write(constants.as_bytes_mut());

@@ -33,6 +33,8 @@ pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
+    /// The index in the model file of an LSTM whose state may or may not be meant to outlast a run.
+    pub(crate) undecided_lstm: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

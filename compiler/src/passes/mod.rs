@@ -1,5 +1,6 @@
 //! Rewrites of a graph that change none of its results.
 
+mod afresh;
 mod channels;
 mod columns;
 mod copies;
@@ -15,6 +16,7 @@ use std::collections::HashSet;
 
 use tensorlet::hook::Overlap;
 
+pub(crate) use self::afresh::start_afresh;
 use crate::graph::{Graph, Node};
 
 pub(crate) fn optimize(graph: &mut Graph) {
@@ -42,7 +44,8 @@ fn remove_dead_nodes(graph: &mut Graph) {
     let mut nodes = std::mem::take(&mut graph.nodes);
     nodes.reverse();
     nodes.retain(|node| {
-        let is_live = live.contains(&node.output.buffer) || written(node).any(|value| graph.is_state(value));
+        let is_live = live.contains(&node.output.buffer)
+            || written(node).any(|value| live.contains(&value.buffer) || graph.is_state(value));
         live.extend(node.inputs.iter().filter(|_| is_live).map(|input| input.buffer));
         is_live
     });

@@ -27,6 +27,9 @@ pub struct Runner<'m, B: Backend> {
     constants: Bytes<'m, B>,
     state: Bytes<'m, B>,
     initial_state: Vec<u8>,
+    /// As the graph's. With one, only the first run after a reset has a sure meaning.
+    undecided_lstm: Option<usize>,
+    has_run: bool,
     work: Vec<Work<B>>,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
@@ -70,6 +73,8 @@ impl<'m, B: Backend> Runner<'m, B> {
             constants,
             state,
             initial_state: plan.state.image(plan.state_bytes()),
+            undecided_lstm: plan.graph.undecided_lstm,
+            has_run: false,
             work,
             inputs: ports(&plan.graph.inputs),
             outputs: ports(&plan.graph.outputs),
@@ -83,7 +88,17 @@ impl<'m, B: Backend> Runner<'m, B> {
     /// # Errors
     /// If the backend fails.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.backend.write(&mut self.state, &self.initial_state).map_err(Error::backend)
+        self.backend.write(&mut self.state, &self.initial_state).map_err(Error::backend)?;
+        self.has_run = false;
+        Ok(())
+    }
+
+    /// Refuses a run whose result would depend on a choice of [`Options::state`](crate::Options::state) that was not made.
+    fn begin_run(&mut self) -> Result<(), Error> {
+        match (std::mem::replace(&mut self.has_run, true), self.undecided_lstm) {
+            (true, Some(operator)) => Err(Cause::StateNotChosen { operator }.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Fills input `index`. A run overwrites the inputs, so fill all of them before each.
@@ -105,6 +120,7 @@ impl<'m, B: Backend> Runner<'m, B> {
     ///
     /// # Errors
     /// If the backend fails, or a layer meets a bad index or a zero divisor. The others run all the same.
+    /// A model that needs [`Options::state`](crate::Options::state) and lacks it runs once after each [`reset`](Self::reset).
     pub fn run(&mut self) -> Result<(), Error> {
         self.run_observed(&mut || {})
     }
@@ -148,6 +164,7 @@ impl<'m, B: Backend> Runner<'m, B> {
         outputs: &mut [Bytes<'_, B>],
         observe: &mut dyn FnMut(),
     ) -> Result<(), Error> {
+        self.begin_run()?;
         // One cell, since the addresses are listed before the work that writes through them is done.
         let outputs = RefCell::new(outputs);
         let output_addresses = (0..outputs.borrow().len()).map(|index| outputs.borrow()[index].address());

@@ -11,7 +11,8 @@ use super::schema::List;
 use super::stored::{Stored, VALUE_TYPES};
 use super::variables::{Handle, Variables};
 use super::weights::Weights;
-use super::{lower, names, schema};
+use super::{lower, names, schema, signatures};
+use crate::Options;
 use crate::graph::{Bytes, Content, Graph, Origin, Value, element_count};
 
 /// What an operand counts for, since each is looked up and copied.
@@ -20,6 +21,8 @@ const OPERAND_ENTRIES: usize = 32;
 pub(super) struct Importer<'a> {
     file: &'a Bytes,
     pub(super) model: schema::Model<'a>,
+    /// The one that is being read, unless the file has none.
+    pub(super) signature: Option<schema::Signature<'a>>,
     pub(super) graph: Graph,
     pub(super) scope: Scope<'a>,
     pub(super) variables: Variables,
@@ -73,17 +76,20 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Importer<'a> {
-    pub(super) fn new(file: &'a Bytes, batch: usize) -> Result<Self> {
+    pub(super) fn new(file: &'a Bytes, options: &Options) -> Result<Self> {
         let model = schema::Model::root(file)?;
+        let signature = signatures::choose(model, options.signature.as_deref())?;
+        let main = signature.map_or(Ok(0), schema::Signature::subgraph)?.cast_signed();
         let (graph, variables, lasting, entered, spent, reasons) = Default::default();
         Ok(Self {
             file,
             model,
+            signature,
             graph,
-            scope: Scope::new(model, 0, None)?,
+            scope: Scope::new(model, main, None)?,
             variables,
             lasting,
-            batch,
+            batch: options.batch.unwrap_or(1),
             steps: 0,
             spent,
             entered,

@@ -19,6 +19,7 @@ const MAX_NAME_CHARACTERS: usize = 256;
 pub(super) struct Limit(u64, &'static str);
 
 pub(super) const PORTS: Limit = Limit(1024, "inputs, or outputs");
+pub(super) const SIGNATURES: Limit = Limit(1024, "signatures");
 pub(super) const OPERANDS: Limit = Limit(100_000, "inputs, or outputs, of one operator");
 pub(super) const STEPS: Limit = Limit(100_000, "steps, with its loops unrolled");
 pub(super) const TENSORS: Limit = Limit(500_000, "tensors, with its loops unrolled");

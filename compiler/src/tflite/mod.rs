@@ -10,6 +10,7 @@ mod names;
 mod ports;
 mod refusal;
 mod schema;
+mod signatures;
 mod stored;
 mod variables;
 mod weights;
@@ -24,8 +25,7 @@ use crate::graph::Graph;
 pub(crate) fn import(file: Vec<u8>, options: &Options) -> std::result::Result<Graph, Cause> {
     file::check(&file, file.len() as u64)?;
     let file = file.into();
-    let mut importer =
-        Importer::new(&file, options.batch.unwrap_or(1)).map_err(|refusal| cause(Vec::new(), refusal))?;
+    let mut importer = Importer::new(&file, options).map_err(|refusal| cause(Vec::new(), refusal))?;
     match read(&mut importer, options) {
         Ok(()) if importer.reasons.is_empty() => Ok(importer.graph),
         Ok(()) => Err(Cause::Unsupported(importer.reasons)),
@@ -37,6 +37,7 @@ pub(crate) fn import(file: Vec<u8>, options: &Options) -> std::result::Result<Gr
 fn cause(mut reasons: Vec<String>, last: Refusal) -> Cause {
     match last {
         Refusal::Damaged(how) => Cause::Damaged(how),
+        Refusal::Undecided(question) => Cause::Usage(question),
         Refusal::Unsupported(reason) | Refusal::PastLimit(reason) => {
             reasons.push(reason);
             Cause::Unsupported(reasons)

@@ -100,23 +100,17 @@ fn port(stored: &Stored, value: Value, names: &mut Names) -> Port {
     Port { info: TensorInfo::of(&value, name), value }
 }
 
-/// The names that the main subgraph's signature gives to tensors on one side.
+/// The names that the signature gives to tensors on one side.
 fn names<'a>(
     importer: &Importer<'a>,
     side: fn(schema::Signature<'a>) -> planus::Result<Option<Tables<'a, schema::NamedTensor<'a>>>>,
 ) -> Result<Names> {
     let mut names = Names::new();
-    for signature in importer.model.signatures()?.into_iter().flatten() {
-        let signature = signature?;
-        if signature.subgraph()? == 0 {
-            limits::PORTS.check(schema::len(side(signature)?))?;
-            for named in side(signature)?.into_iter().flatten() {
-                let named = named?;
-                let name = limits::name(named.name()?);
-                names.entry(named.tensor()? as usize).or_default().push_back(name);
-            }
-            break;
-        }
+    let tensors = importer.signature.map(side).transpose()?.flatten();
+    limits::PORTS.check(schema::len(tensors))?;
+    for named in tensors.into_iter().flatten() {
+        let named = named?;
+        names.entry(named.tensor()? as usize).or_default().push_back(limits::name(named.name()?));
     }
     Ok(names)
 }

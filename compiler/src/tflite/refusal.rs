@@ -7,6 +7,8 @@ pub(super) enum Refusal {
     Unsupported(String),
     /// The model as a whole asks for too much, so reading stops.
     PastLimit(String),
+    /// The options do not say which part of the file to read, so reading cannot start.
+    Undecided(String),
 }
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;

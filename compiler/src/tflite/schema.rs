@@ -72,6 +72,7 @@ tables! {
     Signature {
         0 inputs: Tables<'a, NamedTensor<'a>>,
         1 outputs: Tables<'a, NamedTensor<'a>>,
+        2 key: &'a [u8] = &[],
         4 subgraph: u32 = 0,
     }
     NamedTensor {

@@ -18,7 +18,8 @@ use tensorlet::{DType, MAX_RANK};
 
 use crate::Error;
 use crate::build_script::claim;
-use crate::error::{Cause, shown};
+use crate::error::Cause;
+use crate::escape;
 
 /// Where `include_weights!` looks, within `OUT_DIR`. Models lie outside it, so the two may share a name.
 const FOLDER: &str = "tensorlet-weights";
@@ -58,7 +59,7 @@ fn write(path: &Path, outputs: &Path) -> Result<(), Error> {
 
     let generated = format!("{FOLDER}/{name}.rs");
     if let Some(other) = claim(&generated, path) {
-        return Err(usage(format!("{} has the same file name; rename one of them", shown(&other))));
+        return Err(usage(format!("{} has the same file name; rename one of them", escape::path(&other))));
     }
     let generated = outputs.join(generated);
     fs::create_dir_all(outputs.join(FOLDER))

@@ -39,7 +39,7 @@ static ALLOCATOR: Counting = Counting;
 fn each_case_takes_one_graph_launch_and_one_kernel_a_layer() -> Result<()> {
     for gpu in [orin(), Cuda::new(1)?] {
         for case in Case::own()? {
-            let Some(Loaded { model, inputs }) = case.load()? else { continue };
+            let Some(Loaded { model, inputs, .. }) = case.load()? else { continue };
             let plan = Plan::new(&model, &gpu)?;
             let mut memory = gpu.zeros([plan.memory_bytes()])?;
             let mut runner = Runner::new(gpu.clone(), &plan, memory.view_mut())?;

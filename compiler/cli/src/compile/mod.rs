@@ -21,7 +21,7 @@ use self::name::Name;
 pub use self::target::{CORES, Target};
 use crate::budgets::Budgets;
 use crate::escape;
-use crate::shapes::Shapes;
+use crate::model_options::ModelOptions;
 
 /// The bytes of files, by their paths within a folder.
 type Files = BTreeMap<String, Vec<u8>>;
@@ -54,7 +54,7 @@ pub struct Compile {
     #[command(flatten)]
     budgets: Budgets,
     #[command(flatten)]
-    shapes: Shapes,
+    options: ModelOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -72,7 +72,7 @@ impl Compile {
             self.emit == Emit::Rust || self.core.is_none(),
             "--core is for Rust: a C library holds its own"
         );
-        let options = self.budgets.added_to(self.shapes.options());
+        let options = self.budgets.added_to(self.options.options()?);
         let options = self.weights_section.as_deref().into_iter().fold(options, Options::weights_section);
         let model = Model::load_with(&self.model, &options)?;
         let name = self.name.as_deref().map_or_else(|| Name::of_file(&self.model), Name::new)?;

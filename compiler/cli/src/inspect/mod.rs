@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tensorlet_cli::budgets::Budgets;
 use tensorlet_cli::escape;
-use tensorlet_cli::shapes::Shapes;
+use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::staged::Staged;
-use tensorlet_compiler::{Model, Options, Plan};
+use tensorlet_compiler::{Options, Plan};
 
 use self::page::Page;
 use self::report::Report;
@@ -35,13 +35,13 @@ pub struct Inspect {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
-    shapes: Shapes,
+    options: ModelOptions,
 }
 
 /// A model that is over budget is reported all the same, since that is when the figures are wanted.
 pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
-    let Inspect { model: path, target, budgets, json, html, shapes } = arguments;
-    let (model, kernels) = (Model::load_with(path, &shapes.options())?, target.kernels()?);
+    let Inspect { model: path, target, budgets, json, html, options } = arguments;
+    let (model, kernels) = (options.load(path)?, target.kernels()?);
     let plan = Plan::new(&model, &kernels)?;
     let report = Report::new(&model, &plan);
 

@@ -46,7 +46,12 @@ pub(in super::super) fn lstm(it: &mut Lowering<'_, '_>) -> Result<()> {
     let &[outer, inner, depth] = input.shape() else {
         return Err(unsupported!("its input is {input} but must have 3 axes"));
     };
-    let (order, batch) = if o.time_major()? { ([0, 1, 2], inner) } else { ([1, 0, 2], outer) };
+    let (order, steps, batch) =
+        if o.time_major()? { ([0, 1, 2], outer, inner) } else { ([1, 0, 2], inner, outer) };
+    // The converter gives Keras' stateless LSTM a variable too. One that takes a single step can only be streaming.
+    if steps > 1 && has_lasting_state(it)? {
+        it.importer.graph.undecided_lstm.get_or_insert(it.origin.1);
+    }
     let units = units(it)?;
     let (dtype, cell_type) = (input.dtype(), if input.dtype() == F32 { F32 } else { I16 });
     let hidden = state(it, HIDDEN, &[dtype], &[batch, units])?;
@@ -68,6 +73,12 @@ pub(in super::super) fn lstm(it: &mut Lowering<'_, '_>) -> Result<()> {
         &[&gates.permuted(&order), &recurrent_weights, &hidden, &cell],
         &output.permuted(&order),
     )
+}
+
+/// Whether a state comes from the last run, and not from an operator in this one.
+fn has_lasting_state(it: &mut Lowering<'_, '_>) -> Result<bool> {
+    let states = [it.any_input(HIDDEN)?, it.any_input(CELL)?];
+    Ok(states.iter().any(|state| it.importer.graph.is_state(state)))
 }
 
 fn units(it: &mut Lowering<'_, '_>) -> Result<usize> {

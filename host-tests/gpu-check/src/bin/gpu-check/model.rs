@@ -40,7 +40,7 @@ impl Subject {
             for case in Case::find(path)? {
                 let name = case.name();
                 match case.load().with_context(|| name.clone())? {
-                    Some(Loaded { model, inputs }) => {
+                    Some(Loaded { model, inputs, .. }) => {
                         subjects.push(Self { name, model, inputs, case: Some(case) })
                     }
                     None => println!("{name} is refused, as its case wants, so it does not run"),

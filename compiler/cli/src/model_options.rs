@@ -1,0 +1,77 @@
+//! The flags that answer what a model file leaves open. Every command that reads a model takes them.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tensorlet_compiler::{Model, Options};
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Model options")]
+pub struct ModelOptions {
+    /// The batch of a model that leaves it open; 1 by default
+    #[arg(long, value_name = "N")]
+    pub batch: Option<usize>,
+    /// The whole shape of each input in turn, such as 1,49,40
+    #[arg(long, value_name = "DIMS", value_parser = shape, conflicts_with = "batch")]
+    pub shape: Vec<Shape>,
+    /// Which of the model's signatures; its only one or serving_default by default
+    #[arg(long, value_name = "NAME")]
+    pub signature: Option<String>,
+    /// Whether state lasts from one run to the next. A fused LSTM over several steps has no default
+    #[arg(long, value_enum)]
+    pub state: Option<State>,
+    /// Let a run overwrite its inputs, for a smaller arena
+    #[arg(long)]
+    pub reuse_inputs: bool,
+}
+
+#[derive(Clone)]
+pub struct Shape(pub Vec<usize>);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum State {
+    /// Each run goes on from the last
+    Keep,
+    /// Each run starts afresh
+    Reset,
+}
+
+impl ModelOptions {
+    /// As another process takes them: the command, or a firmware's build script.
+    pub fn flags(&self) -> Vec<String> {
+        let Self { batch, shape, signature, state, reuse_inputs } = self;
+        let lengths = |Shape(shape): &Shape| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+        let state = state.map(|state| match state {
+            State::Keep => "--state=keep",
+            State::Reset => "--state=reset",
+        });
+        (batch.iter().map(|batch| format!("--batch={batch}")))
+            .chain(shape.iter().map(|shape| format!("--shape={}", lengths(shape))))
+            .chain(signature.iter().map(|name| format!("--signature={name}")))
+            .chain(state.into_iter().chain(reuse_inputs.then_some("--reuse-inputs")).map(String::from))
+            .collect()
+    }
+
+    /// They go by way of their flags, so that a board's build cannot get other options than the host does.
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options::from_flags(self.flags())?)
+    }
+
+    pub fn load(&self, model: &Path) -> Result<Model> {
+        Ok(Model::load_with(model, &self.options()?)?)
+    }
+
+    /// For a benchmark or a single sample, where the choice of `--state` changes no result that is shown.
+    pub fn with_any_state(&self) -> Self {
+        Self { state: self.state.or(Some(State::Keep)), ..self.clone() }
+    }
+}
+
+/// It also takes a shape as Python or Rust prints one, and `1x49x40`.
+fn shape(text: &str) -> Result<Shape> {
+    let dims =
+        text.trim().trim_matches(['[', ']', '(', ')']).split([',', 'x', ' ']).filter(|dim| !dim.is_empty());
+    dims.map(|dim| dim.parse().with_context(|| format!("{dim:?} is not a length")))
+        .collect::<Result<_>>()
+        .map(Shape)
+}

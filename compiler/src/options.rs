@@ -1,0 +1,98 @@
+//! The user's answers to what a model file leaves open.
+
+use std::collections::BTreeMap;
+
+use crate::Error;
+use crate::error::Cause;
+use crate::plan::Budgets;
+
+/// What a model file leaves open, and how much memory the model may take. Where a guess could give a wrong
+/// result, there is no default, and an error names the method to call.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) batch: Option<usize>,
+    pub(crate) input_shapes: BTreeMap<usize, Vec<usize>>,
+    pub(crate) signature: Option<String>,
+    pub(crate) state: Option<State>,
+    pub(crate) budgets: Budgets,
+    pub(crate) reuse_inputs: bool,
+    pub(crate) weights_section: Option<String>,
+}
+
+/// Whether the state of a model's LSTMs, SVDFs and variables lasts from one run to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Each run goes on from the last, until `reset`. This is Keras' `stateful=True`.
+    Keep,
+    /// Each run starts afresh, as a Keras LSTM does by default. No memory is kept for state.
+    Reset,
+}
+
+impl Options {
+    /// An open batch is 1, and there are no budgets.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the first axis of every input where that is open.
+    pub fn batch(self, batch: usize) -> Self {
+        Self { batch: Some(batch), ..self }
+    }
+
+    /// Sets the whole shape of input `index`. Its fixed axes must keep their lengths. An input needs this if
+    /// an axis other than its batch is open, as `None` leaves it in Keras.
+    pub fn input_shape(mut self, index: usize, shape: &[usize]) -> Self {
+        self.input_shapes.insert(index, shape.to_vec());
+        self
+    }
+
+    /// Chooses among the model's signatures. The default is its only one, or else `serving_default`.
+    pub fn signature(self, name: &str) -> Self {
+        Self { signature: Some(name.to_owned()), ..self }
+    }
+
+    /// Says whether state lasts from one run to the next. It does by default, but a model with a fused LSTM
+    /// over several steps needs the choice, since its file is the same either way.
+    pub fn state(self, state: State) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Lets a run overwrite its inputs, for a smaller arena. Every input must then be filled before each run.
+    pub fn reuse_inputs(self) -> Self {
+        Self { reuse_inputs: true, ..self }
+    }
+
+    /// Puts the weights of generated code in this linker section, such as `.qspi`. The linker script must
+    /// place it in memory that holds its bytes by the time that the model runs.
+    pub fn weights_section(self, section: &str) -> Self {
+        Self { weights_section: Some(section.to_owned()), ..self }
+    }
+
+    /// The options that the command's flags stand for, each as `--name` or `--name=value`. A build script
+    /// gets them in this form, and has no parser of arguments.
+    #[doc(hidden)]
+    pub fn from_flags(flags: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        flags.into_iter().try_fold(Self::new(), |options, flag| {
+            let flag = flag.as_ref();
+            options.with_flag(flag).ok_or_else(|| Cause::Usage(format!("{flag:?} is no model option")).into())
+        })
+    }
+
+    fn with_flag(self, flag: &str) -> Option<Self> {
+        Some(match flag.split_once('=').unwrap_or((flag, "")) {
+            ("--batch", batch) => self.batch(batch.parse().ok()?),
+            ("--shape", lengths) => {
+                let shape: Result<Vec<_>, _> = lengths.split_terminator(',').map(str::parse).collect();
+                let index = self.input_shapes.len();
+                self.input_shape(index, &shape.ok()?)
+            }
+            ("--signature", name) => self.signature(name),
+            ("--state", "keep") => self.state(State::Keep),
+            ("--state", "reset") => self.state(State::Reset),
+            ("--reuse-inputs", "") => self.reuse_inputs(),
+            _ => return None,
+        })
+    }
+}
