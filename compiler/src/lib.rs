@@ -27,6 +27,7 @@ pub mod escape;
 mod graph;
 mod interpreter;
 mod model;
+mod model_file;
 #[cfg(feature = "npy")]
 mod npy_header;
 mod options;
@@ -43,6 +44,8 @@ pub use emit::{CInterface, Generated};
 pub use error::Error;
 pub use graph::TensorInfo;
 pub use model::Model;
+#[doc(hidden)]
+pub use model_file::{DeclaredInput, ModelFile, Signatures};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy_header::NpyHeader;

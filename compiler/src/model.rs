@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::error::Cause;
-use crate::graph::Graph;
+use crate::graph::{Graph, numbering};
 use crate::plan::Budgets;
-use crate::{Error, Options, State, TensorInfo, passes, tflite};
+use crate::{Error, ModelFile, Options, State, TensorInfo, passes};
 
 /// A model whose every operator can run, with all its shapes inferred.
 #[derive(Debug)]
@@ -20,16 +20,14 @@ impl Model {
     ///
     /// # Errors
     /// If it cannot be read, is not a whole TFLite file, or holds anything that cannot run. The last
-    /// kind of error lists every reason.
+    /// kind of error lists every reason. Also if it leaves its signature or an input's shape open: see [`Options`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::load_with(path, &Options::new())
     }
 
     /// As [`load`](Self::load), with answers to what the file leaves open.
     pub fn load_with(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let bytes = tflite::file::read(path).map_err(Error::from);
-        bytes.and_then(|bytes| Self::from_tflite_with(bytes, options)).map_err(|error| error.in_file(path))
+        ModelFile::open(path.as_ref())?.load(options)
     }
 
     /// As [`load`](Self::load), from the file's bytes.
@@ -39,23 +37,43 @@ impl Model {
 
     /// As [`load_with`](Self::load_with), from the file's bytes.
     pub fn from_tflite_with(bytes: impl Into<Vec<u8>>, options: &Options) -> Result<Self, Error> {
-        let mut graph = tflite::import(bytes.into(), options)?;
+        ModelFile::from_bytes(bytes.into())?.load(options)
+    }
+
+    pub(crate) fn new(mut graph: Graph, options: &Options) -> Self {
         passes::optimize(&mut graph);
         if options.state == Some(State::Reset) {
             passes::start_afresh(&mut graph);
         }
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
-        Ok(Self { graph, budgets: options.budgets, reuse_inputs: options.reuse_inputs })
+        Self { graph, budgets: options.budgets, reuse_inputs: options.reuse_inputs }
     }
 
-    /// The inputs, in the file's order.
+    /// The inputs, in the file's order, except that one named `input_1` is at index 1. Where the names count
+    /// past the last index, as Keras' `input_1` and `input_2` do, they are in the order of their numbers.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &TensorInfo> {
         self.graph.inputs.iter().map(|port| &port.info)
     }
 
-    /// The outputs, in the file's order.
+    /// The outputs, in order as the [`inputs`](Self::inputs) are.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &TensorInfo> {
         self.graph.outputs.iter().map(|port| &port.info)
+    }
+
+    /// The index of the first input with this [name](TensorInfo::name), for a [`Runner`](crate::Runner).
+    pub fn input_index(&self, name: &str) -> Option<usize> {
+        self.inputs().position(|input| input.name() == name)
+    }
+
+    /// As [`input_index`](Self::input_index), for an output.
+    pub fn output_index(&self, name: &str) -> Option<usize> {
+        self.outputs().position(|output| output.name() == name)
+    }
+
+    /// The `<j>` of each output's `output_<j>.npy`, which is never the name of another output.
+    #[doc(hidden)]
+    pub fn output_numbers(&self) -> Vec<usize> {
+        numbering::numbers("output", &self.outputs().map(TensorInfo::name).collect::<Vec<_>>())
     }
 
     /// Fails if a second run needs [`Options::state`], and that was not given.

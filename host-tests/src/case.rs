@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use tensorlet::{DType, Plain};
 use tensorlet_cli::model_options::{ModelOptions, State};
 use tensorlet_cli::npy::Array;
 use tensorlet_cli::samples::Samples;
-use tensorlet_compiler::Model;
+use tensorlet_compiler::{Model, ModelFile, NpyHeader};
 
 /// A folder with a `case.json`.
 pub struct Case {
@@ -71,15 +71,9 @@ impl Case {
 
     /// The model and its inputs, or `None` if the model was refused just as the case wants.
     pub fn load(&self) -> Result<Option<Loaded>> {
-        let options =
-            ModelOptions { state: self.description.stateful.then_some(State::Keep), ..Default::default() };
-        // From bytes, so that no word of the path can stand in for one that the refusal lacks.
-        match (
-            Model::from_tflite_with(fs::read(self.model_path())?, &options.options()?),
-            &self.description.mentions,
-        ) {
-            (model, None) => {
-                let model = model?;
+        match (self.load_model(), &self.description.mentions) {
+            (loaded, None) => {
+                let (model, options) = loaded?;
                 let inputs = Samples::read(model.inputs(), &self.files("input"))?;
                 Ok(Some(Loaded { path: self.model_path(), options, model, inputs }))
             }
@@ -93,6 +87,21 @@ impl Case {
                 Ok(None)
             }
         }
+    }
+
+    fn load_model(&self) -> Result<(Model, ModelOptions)> {
+        // From bytes, so that no word of the path can stand in for one that the refusal lacks.
+        let (file, recorded) = (ModelFile::from_bytes(fs::read(self.model_path())?)?, self.files("input"));
+        let mut options =
+            ModelOptions { state: self.description.stateful.then_some(State::Keep), ..Default::default() };
+        let inputs = file.inputs(&options.options()?)?;
+        if recorded.len() == inputs.len() && inputs.iter().any(|input| !input.free_axes().is_empty()) {
+            options.complete_shapes(&inputs, |index, _| {
+                let header = NpyHeader::parse(&fs::read(&recorded[index])?).map_err(Error::msg)?;
+                Ok(header.shape.into_iter().skip(1).collect())
+            })?;
+        }
+        Ok((file.load(&options.options()?)?, options))
     }
 
     /// Checks what `model` gave against the recorded outputs.

@@ -71,8 +71,17 @@ impl Core {
             fs::write(file("input", index), array.to_npy()?)?;
             command.arg("--input").arg(file("input", index));
         }
-        ensure!(command.status()?.success(), "the command failed on {}, with {:?}", self.name, job.path);
-        let outputs: Vec<_> = (0..job.model.outputs().len()).map(|index| file("output", index)).collect();
+        // Its notes would be about these copies of the inputs.
+        let output = command.output()?;
+        let errors = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            output.status.success(),
+            "the command failed on {}, with {:?}:\n{errors}",
+            self.name,
+            job.path
+        );
+        let outputs: Vec<_> =
+            job.model.output_numbers().into_iter().map(|number| file("output", number)).collect();
         Samples::read(job.model.outputs(), &outputs)
     }
 }

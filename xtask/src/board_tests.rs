@@ -10,7 +10,7 @@ use crate::firmware::Build;
 use crate::image::Image;
 use crate::run::Target;
 use crate::tally::Tally;
-use crate::{c_example, cases, costs, demo, hand_written, motion, profile, stepping};
+use crate::{c_example, cases, costs, demo, hand_written, model_options, motion, profile, stepping};
 
 /// The checks fit the M55's 512 KB only in small code.
 const WITH_CHECKS: &[&str] = &["opt-level='s'", "debug-assertions=true", "overflow-checks=true"];
@@ -68,6 +68,7 @@ pub fn test(full: bool) -> Result<()> {
             });
         }
     }
+    tally.check("m4: the model options", || model_options::check(Target::Board(M4)));
     tally.check("m4: the hand-written network", hand_written::check);
     tally.check("m4: the motion classifier, on recordings", motion::check);
     tally.check("m4: steps, an observer and a section for weights", stepping::check);

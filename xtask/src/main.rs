@@ -21,6 +21,7 @@ mod hand_written;
 mod image;
 mod linux;
 mod manual;
+mod model_options;
 mod motion;
 mod new_user;
 mod on_host;

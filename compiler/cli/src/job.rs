@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tensorlet_compiler::Model;
+use tensorlet_compiler::{DeclaredInput, Model, ModelFile};
 
 use crate::input::Inputs;
 use crate::model_options::ModelOptions;
@@ -19,9 +19,22 @@ pub struct Job {
 }
 
 impl Job {
+    /// An input that `options` give no shape for takes its open lengths from its file.
     pub fn read(path: &Path, options: &ModelOptions, inputs: &Inputs) -> Result<Self> {
-        let model = options.load(path)?;
-        let inputs = inputs.read(&model)?;
+        let (file, mut options) = (ModelFile::open(path)?, options.clone());
+        let declared = file.inputs(&options.options()?)?;
+        let is_open = |(index, input): (usize, &DeclaredInput)| {
+            index >= options.shape.len() && !input.free_axes().is_empty()
+        };
+        let (model, files) = if declared.iter().enumerate().any(is_open) {
+            let files = inputs.open(&declared)?;
+            options.complete_shapes(&declared, |index, input| files.shape(index, input))?;
+            (file.load(&options.options()?)?, files)
+        } else {
+            // A model that cannot run says so before anything is asked of its inputs.
+            (file.load(&options.options()?)?, inputs.open(&declared)?)
+        };
+        let inputs = files.read(&model)?;
         if inputs.count() > 1 {
             model.check_state_is_chosen()?;
         }

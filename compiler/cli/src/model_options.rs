@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tensorlet_compiler::{Model, Options};
+use tensorlet_compiler::{DeclaredInput, Model, Options};
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Model options")]
@@ -59,6 +59,21 @@ impl ModelOptions {
 
     pub fn load(&self, model: &Path) -> Result<Model> {
         Ok(Model::load_with(model, &self.options()?)?)
+    }
+
+    /// Gives a shape to each of `inputs` that has none yet. `open_shape` gives it for one with free axes.
+    pub fn complete_shapes(
+        &mut self,
+        inputs: &[DeclaredInput],
+        open_shape: impl Fn(usize, &DeclaredInput) -> Result<Vec<usize>>,
+    ) -> Result<()> {
+        for (index, input) in inputs.iter().enumerate().skip(self.shape.len()) {
+            let is_fixed = input.free_axes().is_empty();
+            self.shape.push(Shape(if is_fixed { input.shape.clone() } else { open_shape(index, input)? }));
+        }
+        // The shapes now hold it, and the command takes only one of the two.
+        self.batch = None;
+        Ok(())
     }
 
     /// For a benchmark or a single sample, where the choice of `--state` changes no result that is shown.

@@ -13,11 +13,6 @@ pub enum Number {
 impl Number {
     /// What reads an element of NumPy's type `stored`, little-endian and padded with zeros, if that suits `wanted`.
     pub fn decoder(stored: &str, wanted: DType) -> Result<fn([u8; 8]) -> Self> {
-        ensure!(
-            !matches!((stored, wanted), ("uint8", DType::I8) | ("int8", DType::U8)),
-            "it holds bytes of the other signedness, but the model takes {wanted}, whose codes lie 128 apart from \
-             those; save {wanted} codes, or real values as floats"
-        );
         Ok(match stored {
             "bool" if wanted == DType::Bool => |[byte, ..]| Self::Integer((byte != 0).into()),
             "uint8" | "uint16" | "uint32" | "uint64" => {

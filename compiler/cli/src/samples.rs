@@ -30,7 +30,7 @@ pub fn check_room_for_ports(model: &Model, count: usize) -> Result<()> {
 }
 
 /// One array for each of a model's inputs, or for each of its outputs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Samples {
     arrays: Vec<Array>,
     /// The length of the arrays' leading axis, if they have one for samples.
@@ -43,36 +43,29 @@ impl Samples {
         tensors: impl ExactSizeIterator<Item = &'a TensorInfo>,
         paths: &[PathBuf],
     ) -> Result<Self> {
-        Self::read_with(tensors, paths, |_, tensor, path| Array::read(path, tensor.dtype()))
-    }
-
-    /// As [`read`](Self::read), with `read` for each index, tensor and path.
-    pub(crate) fn read_with<'a>(
-        tensors: impl ExactSizeIterator<Item = &'a TensorInfo>,
-        paths: &[PathBuf],
-        read: impl Fn(usize, &TensorInfo, &Path) -> Result<Array>,
-    ) -> Result<Self> {
         ensure!(
             tensors.len() == paths.len(),
-            "the model needs {} --input, but got {}",
-            tensors.len(),
-            paths.len()
+            "there are {} files for {} tensors",
+            paths.len(),
+            tensors.len()
         );
-        let mut samples = Self { arrays: Vec::new(), axis: None };
-        for (index, (tensor, path)) in tensors.zip(paths).enumerate() {
-            read(index, tensor, path)
+        let mut samples = Self::default();
+        for (tensor, path) in tensors.zip(paths) {
+            Array::read(path, tensor.dtype())
                 .and_then(|array| samples.push(tensor, array))
                 .with_context(|| escape::path(path))?;
         }
         Ok(samples)
     }
 
-    fn push(&mut self, tensor: &TensorInfo, array: Array) -> Result<()> {
+    /// Adds the next tensor's array.
+    pub(crate) fn push(&mut self, tensor: &TensorInfo, array: Array) -> Result<()> {
         let axis = match &array.shape[..] {
             shape if shape == tensor.shape() => None,
             [count, shape @ ..] if shape == tensor.shape() => Some(*count),
             shape => bail!("its shape is {shape:?}, but the tensor is {tensor}"),
         };
+        ensure!(axis != Some(0), "it holds no samples");
         let (count, before) = (axis.unwrap_or(1), self.count());
         ensure!(
             self.arrays.is_empty() || count == before,

@@ -60,27 +60,43 @@ fn plain(dtype: DType, bytes: &[u8]) -> Vec<String> {
     }
 }
 
-/// The best first, the lower class of two that tie, and any NaN last.
-fn ranked(scores: &[f32], count: usize) -> Vec<(usize, f32)> {
-    let mut ranked: Vec<_> = scores.iter().copied().enumerate().collect();
-    ranked.sort_by(|(_, a), (_, b)| b.partial_cmp(a).unwrap_or(a.is_nan().cmp(&b.is_nan())));
-    ranked.truncate(count);
-    ranked
+/// The classes that share each score, from the best score down. Any NaN comes last, and ties with nothing.
+fn ranked(scores: &[f32]) -> Vec<(Vec<usize>, f32)> {
+    let mut classes: Vec<_> = (0..scores.len()).collect();
+    classes.sort_by(|&a, &b| {
+        scores[b].partial_cmp(&scores[a]).unwrap_or(scores[a].is_nan().cmp(&scores[b].is_nan()))
+    });
+    classes.chunk_by(|&a, &b| scores[a] == scores[b]).map(|tied| (tied.to_vec(), scores[tied[0]])).collect()
 }
 
 fn print_classes(out: &mut impl Write, scores: &[f32]) -> io::Result<()> {
     let are_probabilities = scores.iter().all(|score| (0.0..=1.0).contains(score));
     writeln!(out, "  class  value")?;
-    for (class, score) in ranked(scores, CLASSES_OF_ONE_SAMPLE) {
+    let ranked = ranked(scores);
+    let rows =
+        ranked.iter().flat_map(|(tied, score)| tied.iter().map(move |class| (class, *score, tied.len())));
+    for (class, score, tied) in rows.take(CLASSES_OF_ONE_SAMPLE) {
         let bar = "█".repeat(if are_probabilities { (score * BAR_WIDTH).round() as usize } else { 0 });
-        writeln!(out, "{}", format!("  {class:>5}  {:9} {bar}", real(score)).trim_end())?;
+        let tie = if tied > 1 { format!("({tied} classes tie)") } else { String::new() };
+        let marks = format!("{bar} {tie}");
+        writeln!(out, "{}", format!("  {class:>5}  {:9} {}", real(score), marks.trim()).trim_end())?;
     }
     Ok(())
 }
 
 fn classes(scores: &[f32]) -> String {
-    let top = ranked(scores, CLASSES_OF_EACH_SAMPLE).into_iter();
-    let cells: Vec<_> = top.map(|(class, score)| format!("{class} ({})", real(score))).collect();
+    let (mut cells, mut room) = (Vec::new(), CLASSES_OF_EACH_SAMPLE);
+    for (tied, score) in ranked(scores) {
+        let shown: Vec<_> = tied.iter().take(room).map(usize::to_string).collect();
+        let who = match (shown.len(), tied.len()) {
+            (0, _) => break,
+            (_, 1) => shown.concat(),
+            (some, all) if some == all => format!("{} tied", shown.join(" and ")),
+            (some, all) => format!("{} and {} more tied", shown.join(", "), all - some),
+        };
+        cells.push(format!("{who} ({})", real(score)));
+        room -= shown.len();
+    }
     format!("class {}", cells.join(", then "))
 }
 
@@ -101,8 +117,13 @@ fn first_and_range(values: &[f32]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn ties_go_to_the_lower_class_and_nan_never_wins() {
-        assert_eq!(super::classes(&[f32::NAN, -0.0, 2.0, 0.0]), "class 2 (2), then 1 (0), then 3 (0)");
+    fn ties_are_shown_as_ties_and_nan_never_wins() {
+        assert_eq!(classes(&[f32::NAN, -0.0, 2.0, 0.0]), "class 2 (2), then 1 and 3 tied (0)");
+        assert_eq!(classes(&[0.25; 4]), "class 0, 1, 2 and 1 more tied (0.25)");
+        assert_eq!(classes(&[0.0, 0.5, 0.5, 0.0]), "class 1 and 2 tied (0.5), then 0 and 1 more tied (0)");
+        assert_eq!(classes(&[1.0, 4.0, 3.0, 2.0]), "class 1 (4), then 2 (3), then 3 (2)");
     }
 }

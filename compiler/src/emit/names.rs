@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::Cause;
+use crate::graph::numbering::{number_in, numbers};
 
 /// Lower-case identifiers that start with `side`: that alone for one port, and else one for each name.
 /// The prefix keeps them clear of keywords and of the model's own methods.
@@ -10,11 +11,18 @@ pub(super) fn identifiers<'a>(side: &str, names: impl ExactSizeIterator<Item = &
     if names.len() == 1 {
         return vec![side.to_owned()];
     }
-    let named: Vec<_> = names.map(|name| identifier(side, name)).collect();
-    if named.iter().collect::<HashSet<_>>().len() == named.len() {
+    let names: Vec<_> = names.collect();
+    let named: Vec<_> = names.iter().map(|name| identifier(side, name)).collect();
+    // Ports that are named `1` and `0` would otherwise pass for each other.
+    let misleads = |position: usize| {
+        let made_up =
+            number_in(side, &named[position]).filter(|_| number_in(side, names[position]).is_none());
+        made_up.is_some_and(|number| number < names.len() && number != position)
+    };
+    if named.iter().collect::<HashSet<_>>().len() == named.len() && !(0..names.len()).any(misleads) {
         return named;
     }
-    (0..named.len()).map(|index| format!("{side}_{index}")).collect()
+    numbers(side, &names).iter().map(|number| format!("{side}_{number}")).collect()
 }
 
 fn identifier(side: &str, name: &str) -> String {
@@ -66,5 +74,13 @@ mod tests {
             ["input_left_eye_0", "input_2", "input_fn", "input"]
         );
         assert_eq!(of(&["a-b", "a.b"]), ["input_0", "input_1"]);
+    }
+
+    #[test]
+    fn no_identifier_is_the_name_or_the_position_of_another_port() {
+        let of = |names: &[&str]| identifiers("input", names.iter().copied());
+        assert_eq!(of(&["1", "0"]), ["input_0", "input_1"]);
+        assert_eq!(of(&["input_1", "input_2"]), ["input_1", "input_2"]);
+        assert_eq!(of(&["input_1", "a-b", "a.b", "input_4"]), ["input_1", "input_0", "input_2", "input_4"]);
     }
 }

@@ -3,6 +3,7 @@
 mod bytes;
 mod conv;
 mod general;
+pub(crate) mod numbering;
 mod op;
 mod spelled;
 mod tensor;

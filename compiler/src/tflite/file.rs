@@ -24,7 +24,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Cause> {
 }
 
 /// Checks a file of `len` bytes that begins with `start`.
-pub(super) fn check(start: &[u8], len: u64) -> Result<(), Cause> {
+pub(crate) fn check(start: &[u8], len: u64) -> Result<(), Cause> {
     if let Some(why) = foreign::diagnosis(start) {
         return Err(Cause::NotTflite(why));
     }

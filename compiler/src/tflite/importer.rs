@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
 impl<'a> Importer<'a> {
     pub(super) fn new(file: &'a Bytes, options: &Options) -> Result<Self> {
         let model = schema::Model::root(file)?;
-        let signature = signatures::choose(model, options.signature.as_deref())?;
+        let signature = signatures::choose(file, options.signature.as_deref())?;
         let main = signature.map_or(Ok(0), schema::Signature::subgraph)?.cast_signed();
         let (graph, variables, lasting, entered, spent, reasons) = Default::default();
         Ok(Self {

@@ -1,116 +1,118 @@
-//! The model's inputs and outputs: their shapes, and their names in its signature.
+//! The model's inputs and outputs: their names in its signature, their order and their shapes.
 
 use std::collections::{HashMap, VecDeque};
 
 use super::importer::Importer;
 use super::limits;
 use super::refusal::{Result, unsupported};
-use super::schema::{self, Tables};
+use super::schema::{self, List, Tables};
 use super::stored::Stored;
-use crate::graph::{Port, Value};
-use crate::{Options, TensorInfo};
+use crate::graph::{Port, numbering};
+use crate::{DeclaredInput, Options, TensorInfo};
 
-/// By tensor. One that is listed twice has two.
-type Names = HashMap<usize, VecDeque<String>>;
+/// A tensor's name as an input or an output, and its index in the subgraph.
+type Named = (String, i32);
 
-pub(super) fn add_inputs(importer: &mut Importer<'_>, options: &Options) -> Result<()> {
-    limits::PORTS.check(schema::len(importer.scope.subgraph.inputs()?))?;
-    let (indices, mut names) =
-        (schema::items(importer.scope.subgraph.inputs()?), names(importer, schema::Signature::inputs)?);
-    let tensors = indices.into_iter().map(|index| importer.stored(index)).collect::<Result<Vec<_>>>()?;
-    if let Some(position) = options.input_shapes.keys().find(|&&position| position >= tensors.len()) {
+/// The inputs, in order. An open first axis counts as a batch unless `is_batched` is false.
+pub(super) fn declared_inputs(
+    importer: &Importer<'_>,
+    options: &Options,
+    is_batched: bool,
+) -> Result<Vec<(Stored, DeclaredInput)>> {
+    let inputs = named(importer, "input", importer.scope.subgraph.inputs()?, schema::Signature::inputs)?;
+    let declare = |(name, index): Named| {
+        let stored = importer.stored(index)?;
+        let mut shape = stored.shape()?;
+        let open_axes = (0..shape.len()).filter(|&axis| stored.is_dynamic(axis)).collect::<Vec<_>>();
+        let has_open_batch = is_batched && open_axes.first() == Some(&0);
+        if has_open_batch {
+            shape[0] = options.batch.unwrap_or(1);
+        }
+        Ok((stored, DeclaredInput { name, shape, open_axes, has_open_batch }))
+    };
+    let inputs = inputs.into_iter().map(declare).collect::<Result<Vec<_>>>()?;
+
+    if let Some(position) = options.input_shapes.keys().find(|&&position| position >= inputs.len()) {
         return Err(unsupported!(
             "a shape was given for input {position}, but the model has {}",
-            tensors.len()
+            inputs.len()
         ));
     }
     if let Some(batch) = options.batch
-        && !tensors
-            .iter()
-            .any(|it| it.is_dynamic(0) || it.shape().is_ok_and(|shape| shape.first() == Some(&batch)))
+        && !inputs.iter().any(|(_, input)| input.shape.first() == Some(&batch))
     {
         return Err(unsupported!(
             "its batch is fixed, and cannot be {batch}; export it with that batch size, or with none"
         ));
     }
-    for (position, stored) in tensors.iter().enumerate() {
-        let value = input_shape(stored, position, options).and_then(|shape| importer.define(stored, &shape));
-        match value {
-            Ok(value) => importer.graph.inputs.push(port(stored, value, &mut names)),
+    Ok(inputs)
+}
+
+pub(super) fn add_inputs(importer: &mut Importer<'_>, options: &Options, is_batched: bool) -> Result<()> {
+    for (position, (stored, input)) in declared_inputs(importer, options, is_batched)?.into_iter().enumerate()
+    {
+        match input_shape(&input, position, options).and_then(|shape| importer.define(&stored, shape)) {
+            Ok(value) => importer.graph.inputs.push(Port { info: TensorInfo::of(&value, input.name), value }),
             Err(refusal) => {
                 importer.note(Err(refusal), || format!("input {position}"))?;
-                importer.make_up(stored, false);
+                importer.make_up(&stored, input.needs_shape());
             }
         }
     }
     Ok(())
 }
 
-fn input_shape(stored: &Stored, position: usize, options: &Options) -> Result<Vec<usize>> {
-    let mut shape = stored.shape()?;
-    let open: Vec<_> =
-        (0..shape.len()).map(|axis| (!stored.is_dynamic(axis)).then_some(shape[axis])).collect();
-    let described = open
-        .iter()
-        .map(|len| len.map_or("?".to_owned(), |len| len.to_string()))
-        .collect::<Vec<_>>()
-        .join(", ");
+fn input_shape<'a>(input: &'a DeclaredInput, position: usize, options: &'a Options) -> Result<&'a [usize]> {
+    let name = &input.name;
     match options.input_shapes.get(&position) {
-        Some(given)
-            if given.len() == open.len()
-                && given.iter().zip(&open).all(|(&len, fixed)| fixed.is_none_or(|fixed| fixed == len)) =>
-        {
-            Ok(given.clone())
-        }
-        Some(given) => Err(unsupported!("{stored} has shape [{described}], which cannot be {given:?}")),
-        None => {
-            if open.first() == Some(&None) {
-                shape[0] = options.batch.unwrap_or(1);
-            }
-            Ok(shape)
-        }
+        Some(given) if input.allows(given) => Ok(given),
+        Some(given) => Err(unsupported!("{name:?} has shape {input}, which cannot be {given:?}")),
+        None if input.needs_shape() => Err(unsupported!(
+            "{name:?} has the open shape {input}; give each input's whole shape in turn with --shape, or this one's \
+             with `Options::input_shape({position}, ..)`"
+        )),
+        None => Ok(&input.shape),
     }
 }
 
 pub(super) fn add_outputs(importer: &mut Importer<'_>) -> Result<()> {
-    limits::PORTS.check(schema::len(importer.scope.subgraph.outputs()?))?;
-    let (indices, mut names) =
-        (schema::items(importer.scope.subgraph.outputs()?), names(importer, schema::Signature::outputs)?);
-    if indices.is_empty() {
+    let outputs = named(importer, "output", importer.scope.subgraph.outputs()?, schema::Signature::outputs)?;
+    if outputs.is_empty() {
         return Err(unsupported!("it has no outputs"));
     }
     let last = schema::len(importer.scope.subgraph.operators()?);
-    for index in indices {
-        let stored = importer.stored(index)?;
-        let mut value = importer.value(&stored)?;
+    for (name, index) in outputs {
+        let mut value = importer.value(&importer.stored(index)?)?;
         // The caller finds every output in the arena.
         if !importer.graph.is_computed(&value) {
             let copy = importer.graph.add_like(&value);
             importer.graph.copy(("output", last), &value, &copy)?;
             value = copy;
         }
-        importer.graph.outputs.push(port(&stored, value, &mut names));
+        importer.graph.outputs.push(Port { info: TensorInfo::of(&value, name), value });
     }
     Ok(())
 }
 
-fn port(stored: &Stored, value: Value, names: &mut Names) -> Port {
-    let name =
-        names.get_mut(&stored.index).and_then(VecDeque::pop_front).unwrap_or_else(|| stored.name.clone());
-    Port { info: TensorInfo::of(&value, name), value }
-}
-
-/// The names that the signature gives to tensors on one side.
-fn names<'a>(
+/// The tensors of one side, each with its name in the signature or else its own, in the order that users see.
+fn named<'a>(
     importer: &Importer<'a>,
-    side: fn(schema::Signature<'a>) -> planus::Result<Option<Tables<'a, schema::NamedTensor<'a>>>>,
-) -> Result<Names> {
-    let mut names = Names::new();
-    let tensors = importer.signature.map(side).transpose()?.flatten();
-    limits::PORTS.check(schema::len(tensors))?;
-    for named in tensors.into_iter().flatten() {
+    side: &str,
+    indices: Option<List<'a, i32>>,
+    in_signature: fn(schema::Signature<'a>) -> planus::Result<Option<Tables<'a, schema::NamedTensor<'a>>>>,
+) -> Result<Vec<Named>> {
+    let listed = importer.signature.map(in_signature).transpose()?.flatten();
+    limits::PORTS.check(schema::len(indices).max(schema::len(listed)))?;
+    // A tensor that is listed twice has two names.
+    let mut names = HashMap::<_, VecDeque<_>>::new();
+    for named in listed.into_iter().flatten() {
         let named = named?;
-        names.entry(named.tensor()? as usize).or_default().push_back(limits::name(named.name()?));
+        names.entry(named.tensor()?.cast_signed()).or_default().push_back(limits::name(named.name()?));
     }
-    Ok(names)
+    let name = |index: i32| match names.get_mut(&index).and_then(VecDeque::pop_front) {
+        Some(name) => Ok((name, index)),
+        None => Ok((importer.stored(index)?.name, index)),
+    };
+    let ports = schema::items(indices).into_iter().map(name).collect::<Result<_>>()?;
+    Ok(numbering::arrange(side, ports, |(name, _): &Named| name))
 }

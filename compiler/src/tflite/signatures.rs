@@ -2,35 +2,36 @@
 
 use super::refusal::{Refusal, Result, brief};
 use super::{limits, schema};
+use crate::Signatures;
+use crate::graph::Bytes;
 
 const DEFAULT: &str = "serving_default";
 
-/// Each signature's name and table, in the file's order.
-pub(super) fn all(model: schema::Model<'_>) -> Result<Vec<(String, schema::Signature<'_>)>> {
-    limits::SIGNATURES.check(schema::len(model.signatures()?))?;
-    let signatures = model.signatures()?.into_iter().flatten();
-    signatures.map(|signature| Ok(signature.and_then(|it| Ok((limits::name(it.key()?), it)))?)).collect()
+pub(super) fn list(file: &Bytes) -> Result<Signatures> {
+    let all = schema::Model::root(file)?.signatures()?;
+    limits::SIGNATURES.check(schema::len(all))?;
+    let names = all.into_iter().flatten().map(|signature| Ok(limits::name(signature?.key()?)));
+    let names = names.collect::<Result<Vec<_>>>()?;
+    let default = names.iter().find(|&name| name == DEFAULT || names.len() == 1).cloned();
+    Ok(Signatures { names, default })
 }
 
 /// The signature to run. An older file has none, and runs its first subgraph.
-pub(super) fn choose<'a>(
-    model: schema::Model<'a>,
-    wanted: Option<&str>,
-) -> Result<Option<schema::Signature<'a>>> {
-    let all = all(model)?;
-    if wanted.is_none() && all.len() <= 1 {
-        return Ok(all.first().map(|&(_, signature)| signature));
+pub(super) fn choose<'a>(file: &'a Bytes, wanted: Option<&str>) -> Result<Option<schema::Signature<'a>>> {
+    let Signatures { names, default } = list(file)?;
+    if let Some(position) = names.iter().position(|name| Some(&name[..]) == wanted.or(default.as_deref())) {
+        return Ok(schema::Model::root(file)?.signatures()?.and_then(|all| all.get(position)).transpose()?);
     }
-    if let Some(&(_, signature)) = all.iter().find(|(name, _)| name == wanted.unwrap_or(DEFAULT)) {
-        return Ok(Some(signature));
-    }
-    let names = brief(all.iter().map(|(name, _)| format!("{name:?}")).collect::<Vec<_>>().join(", "));
+    let listed = brief(format!("{names:?}"));
     Err(Refusal::Undecided(match wanted {
-        Some(wanted) if all.is_empty() => format!("the model has no signatures, so it cannot run {wanted:?}"),
-        Some(wanted) => format!("the model has no signature {wanted:?}; it has {names}"),
+        None if names.is_empty() => return Ok(None),
         None => format!(
-            "the model has the signatures {names}, and none is {DEFAULT:?}; choose one with --signature NAME, or \
+            "the model has the signatures {listed}, and none is {DEFAULT:?}; choose one with --signature NAME, or \
              `Options::signature`"
         ),
+        Some(wanted) if names.is_empty() => {
+            format!("the model has no signatures, so it cannot run {wanted:?}")
+        }
+        Some(wanted) => format!("the model has no signature {wanted:?}; it has {listed}"),
     }))
 }

@@ -26,6 +26,7 @@ pub enum Code {
     Depthwise = 4,
     FullyConnected = 9,
     Reshape = 22,
+    Mean = 40,
     Split = 49,
     LogSoftmax = 50,
     Less = 58,
@@ -89,6 +90,12 @@ impl File {
     /// A tensor with no data. Int8 ones have a scale.
     pub fn tensor(&mut self, dtype: Type, shape: &[i32]) -> i32 {
         self.described(dtype, shape, 0, 1)
+    }
+
+    /// A float32 tensor whose axes are open where `signature` has -1.
+    pub fn open_tensor(&mut self, shape: &[i32], signature: &[i32]) -> i32 {
+        let fields = [(0, Field::At(self.list(shape))), (7, Field::At(self.list(signature)))];
+        self.add_tensor(&fields)
     }
 
     /// A constant.

@@ -1,4 +1,4 @@
-//! Floats for a quantised input.
+//! Real values for a quantised input.
 
 use anyhow::{Result, ensure};
 use tensorlet::{DType, Quantization};
@@ -6,6 +6,9 @@ use tensorlet_compiler::TensorInfo;
 
 use crate::number::Number;
 use crate::text;
+
+/// Data like that which calibrated the range seldom leaves it. Pixels of 0 to 255 for a range of 0 to 1 mostly do.
+const MAX_CLAMPED_PERCENT: usize = 5;
 
 /// Turns real values into an input's codes, and notices if they seem not to be meant for it.
 pub struct Quantizer {
@@ -46,20 +49,37 @@ impl Quantizer {
         self.codes.dequantize(code as i16)
     }
 
-    /// A warning, if some values did not fit.
-    pub fn finish(self) -> Result<Option<String>> {
-        let Self { dtype, seen, clamped, .. } = self;
-        if clamped == 0 {
-            return Ok(None);
-        }
-        let [least, greatest] = self.limits.map(|code| text::real(self.real(code)));
-        let outside =
-            format!("{clamped} of its {seen} values lie outside the input's range of {least} to {greatest}");
+    /// Whether an integer is the same as a real value and as a quantised one.
+    pub fn changes_no_integer(&self) -> bool {
+        (self.codes.scale(), self.codes.zero_point()) == (1.0, 0)
+    }
+
+    /// The real values that the input can hold, as `0 to 1`.
+    pub fn range(&self) -> String {
+        self.limits.map(|code| text::real(self.real(code))).join(" to ")
+    }
+
+    /// How many values did not fit, if any.
+    pub fn outside(&self) -> Option<String> {
+        let Self { seen, clamped, .. } = *self;
+        (clamped > 0).then(|| {
+            format!("{clamped} of its {seen} values lie outside the input's range of {}", self.range())
+        })
+    }
+
+    /// Fails if the values seem to be at another scale than the input's.
+    pub fn check_scale(&self, were_floats: bool) -> Result<()> {
+        let Some(outside) = self.outside() else { return Ok(()) };
         ensure!(
-            !self.could_be_codes,
+            !(were_floats && self.could_be_codes),
             "it holds floats, which are taken as real values, but {outside}, and all could be {dtype} codes; \
-             save codes as integers, or scale or clip real values to that range"
+             save codes as {dtype}, scale real values as the model was trained, or give --clamp",
+            dtype = self.dtype
         );
-        Ok(Some(format!("{outside}, and were clamped")))
+        ensure!(
+            self.clamped.saturating_mul(100) <= self.seen.saturating_mul(MAX_CLAMPED_PERCENT),
+            "{outside}; scale them as the model was trained, or give --clamp"
+        );
+        Ok(())
     }
 }

@@ -21,8 +21,36 @@ pub fn sample_axis(found: usize, tensor: &TensorInfo) -> Result<Option<usize>> {
     Ok((found > each).then(|| found / each))
 }
 
+/// Fails if what has the length of `count` samples seems to hold something else than the tensor's elements.
+pub fn check_type(bytes: &[u8], count: usize, tensor: &TensorInfo) -> Result<()> {
+    check_not_wider(bytes, count, tensor)?;
+    ensure!(
+        tensor.dtype() != DType::F32 || !has_strange_floats(bytes),
+        "some values are huge, tiny or NaN; is it little-endian float32? Give --raw if so"
+    );
+    ensure!(
+        !has_unquantised_zeros(bytes, tensor),
+        "it has so many zeros that it seems not to be quantised, since zero is another value in this input; \
+         save real values with numpy.save, or give --raw if these are quantised"
+    );
+    Ok(())
+}
+
+/// Zero is common in real data, such as an image's background, but quantising moves it to the zero point.
+fn has_unquantised_zeros(bytes: &[u8], tensor: &TensorInfo) -> bool {
+    const FEWEST_TO_JUDGE: usize = 32;
+    const FAR_FROM_ZERO: i32 = 64;
+    let moves_zero = tensor.quantization().is_some_and(|it| it.zero_point().abs() >= FAR_FROM_ZERO);
+    let zeros = bytes.iter().filter(|&&byte| byte == 0).count();
+    // In uint8, zeros are also what is at the bottom of the range, such as black.
+    tensor.dtype() == DType::I8
+        && moves_zero
+        && bytes.len() >= FEWEST_TO_JUDGE
+        && (bytes.len() / 4..bytes.len()).contains(&zeros)
+}
+
 /// What has the length of `count` samples may be fewer, of a wider type.
-pub fn check_not_wider(bytes: &[u8], count: usize, tensor: &TensorInfo) -> Result<()> {
+fn check_not_wider(bytes: &[u8], count: usize, tensor: &TensorInfo) -> Result<()> {
     let dtype = tensor.dtype();
     let fits = |size: usize| size > dtype.size() && count.is_multiple_of(size / dtype.size());
     let Some(wider) = wider_floats(bytes, fits).or_else(|| wider_integers(bytes, dtype, fits)) else {
@@ -35,7 +63,7 @@ pub fn check_not_wider(bytes: &[u8], count: usize, tensor: &TensorInfo) -> Resul
 }
 
 /// Whether the bytes, as float32, have sizes that data seldom has.
-pub fn has_strange_floats(bytes: &[u8]) -> bool {
+fn has_strange_floats(bytes: &[u8]) -> bool {
     singles(bytes).any(|value| value != 0.0) && !are_ordinary(singles(bytes))
 }
 
@@ -71,7 +99,7 @@ fn wider_integers(bytes: &[u8], dtype: DType, fits: impl Fn(usize) -> bool) -> O
         |word: &[u8]| [0, 0xff].iter().any(|sign| word[dtype.size()..].iter().all(|byte| byte == sign));
     let are_all = |size: usize| fits(size) && bytes.chunks(size).all(is_narrow);
     let is_blank = bytes.iter().all(|&byte| byte == bytes[0]);
-    [(8, "int64"), (4, "int32")]
+    [(8, "int64"), (4, "int32"), (2, "int16")]
         .into_iter()
         .find(|&(size, _)| !is_blank && are_all(size))
         .map(|(_, name)| name)

@@ -1,5 +1,6 @@
 //! `tensorlet inspect`.
 
+mod choices;
 mod page;
 mod report;
 mod target;
@@ -41,9 +42,11 @@ pub struct Inspect {
 /// A model that is over budget is reported all the same, since that is when the figures are wanted.
 pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
     let Inspect { model: path, target, budgets, json, html, options } = arguments;
-    let (model, kernels) = (options.load(path)?, target.kernels()?);
+    // A verdict on a budget must not rest on a guess.
+    let may_assume = budgets.ram.or(budgets.flash).is_none();
+    let ((model, choices), kernels) = (choices::load(path, options, may_assume)?, target.kernels()?);
     let plan = Plan::new(&model, &kernels)?;
-    let report = Report::new(&model, &plan);
+    let report = Report::new(&model, &plan, choices);
 
     if let Some(file) = html {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

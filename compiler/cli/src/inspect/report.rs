@@ -1,7 +1,9 @@
 //! The figures that `inspect` shows. Their fields are those of `--json`.
 
 use serde::{Serialize, Serializer};
-use tensorlet_compiler::{Layer, Model, Plan, TensorInfo};
+use tensorlet_compiler::{DeclaredInput, Layer, Model, Plan, TensorInfo};
+
+use super::choices::Choices;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -12,7 +14,9 @@ pub struct Report<'a> {
     pub arena_bytes: usize,
     pub state_bytes: usize,
     pub weight_bytes: usize,
-    pub inputs: Vec<Tensor>,
+    #[serde(flatten)]
+    pub choices: Choices,
+    pub inputs: Vec<Input>,
     pub outputs: Vec<Tensor>,
     pub layers: Vec<LayerReport<'a>>,
 }
@@ -31,10 +35,21 @@ pub struct LayerReport<'a> {
     pub live_bytes: usize,
 }
 
+#[derive(Serialize)]
+pub struct Input {
+    #[serde(flatten)]
+    tensor: Tensor,
+    open_axes: Vec<usize>,
+}
+
 pub struct Tensor(pub TensorInfo);
 
 impl<'a> Report<'a> {
-    pub fn new(model: &Model, plan: &'a Plan<'_>) -> Self {
+    pub fn new(model: &Model, plan: &'a Plan<'_>, choices: Choices) -> Self {
+        let input = |(tensor, declared): (&TensorInfo, &DeclaredInput)| Input {
+            tensor: Tensor(tensor.clone()),
+            open_axes: declared.open_axes.clone(),
+        };
         Self {
             kernels: plan.kernels(),
             macs: plan.layers().iter().map(Layer::macs).sum(),
@@ -43,7 +58,8 @@ impl<'a> Report<'a> {
             arena_bytes: plan.arena_bytes(),
             state_bytes: plan.state_bytes(),
             weight_bytes: plan.constant_bytes(),
-            inputs: model.inputs().cloned().map(Tensor).collect(),
+            inputs: model.inputs().zip(&choices.inputs).map(input).collect(),
+            choices,
             outputs: model.outputs().cloned().map(Tensor).collect(),
             layers: plan.layers().iter().zip(plan.live_bytes()).map(LayerReport::new).collect(),
         }
@@ -51,9 +67,8 @@ impl<'a> Report<'a> {
 
     /// Each input and then each output, with its side and its index there.
     pub fn ports(&self) -> impl Iterator<Item = (&'static str, usize, &TensorInfo)> {
-        [("input", &self.inputs), ("output", &self.outputs)].into_iter().flat_map(|(side, tensors)| {
-            tensors.iter().enumerate().map(move |(index, tensor)| (side, index, &tensor.0))
-        })
+        let inputs = self.inputs.iter().enumerate().map(|(index, input)| ("input", index, &input.tensor.0));
+        inputs.chain(self.outputs.iter().enumerate().map(|(index, output)| ("output", index, &output.0)))
     }
 
     /// The number of the first layer with the greatest cost, unless none has any.

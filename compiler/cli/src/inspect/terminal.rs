@@ -19,6 +19,7 @@ pub fn print(
     for (side, index, tensor) in report.ports() {
         writeln!(out, "{:8}  {}", format!("{side} {index}"), described(tensor))?;
     }
+    report.choices.notes().iter().try_for_each(|note| writeln!(out, "{note}"))?;
 
     let columns = [
         ("layer", Right),

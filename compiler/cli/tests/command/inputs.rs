@@ -92,15 +92,8 @@ fn raw_files_hold_one_sample_or_many() {
 }
 
 #[test]
-fn raw_floats_that_look_like_another_type_get_a_warning() {
-    let [(_, inputs), _] = recorded("float_io");
-    let elements = inputs.len() / 4 / size_of::<f32>();
-    for (element, is_strange) in
-        [(200_i32.to_le_bytes(), true), (1.0_f32.to_be_bytes(), true), ([0; 4], false)]
-    {
-        let (_, said) = run("float_io", "x.bin", &element.repeat(elements));
-        assert_eq!(said.contains("is it little-endian float32?"), is_strange, "{said}");
-    }
+fn raw_floats_may_be_all_zeros() {
+    assert_eq!(run("float_io", "x.bin", &[0; 72 * size_of::<f32>()]).1, "");
 }
 
 #[test]

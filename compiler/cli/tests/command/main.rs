@@ -9,13 +9,18 @@ mod help;
 mod hostile;
 mod inputs;
 mod inspect;
+mod integers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod names;
+mod open_axes;
 mod page;
 mod pipes;
+mod ports;
 mod refusals;
 mod run;
+mod signatures;
+mod state;
 mod summary;
 mod support;
 mod trace;

@@ -87,7 +87,8 @@ fn bad_input_files() {
         (LFS_POINTER.to_vec(), &["Git LFS pointer"]),
         (zeros("|u1", &SHAPE, 1), &["signedness", "takes int8"]),
         (zeros("|b1", &SHAPE, 1), &["holds bool", "takes int8"]),
-        (npy("<i2", false, &SHAPE, &128_i16.to_le_bytes().repeat(SAMPLE_BYTES)), &["128 does not fit"]),
+        (zeros("|i1", &[0, 1, 7, 6, 8], 0), &["no samples"]),
+        (zeros("<f4", &[0, 7, 6, 8], 0), &["no samples"]),
         (good[..good.len() - 1].to_vec(), &["truncated"]),
         (good[..140].to_vec(), &["truncated"]),
         (good[..40].to_vec(), &["ends within its header"]),
@@ -100,6 +101,13 @@ fn bad_input_files() {
         assert_leaves_nothing(&folder, output, &[words, &["input.npy"]].concat());
     }
     assert_leaves_nothing(&folder, folder.run(&model, &[folder.path("absent.npy")], &[]), &["absent.npy"]);
+    let too_large =
+        folder.file("x.npy", &npy("<i2", false, &SHAPE, &128_i16.to_le_bytes().repeat(SAMPLE_BYTES)));
+    assert_leaves_nothing(
+        &folder,
+        folder.run(&model, &[too_large], &["--integers", "quantized"]),
+        &["128 does not fit"],
+    );
 }
 
 #[test]
@@ -127,6 +135,9 @@ fn bad_raw_files() {
         (CONV, reals(SAMPLE_BYTES).flat_map(f64::to_le_bytes).collect(), "look like float64"),
         (CONV, (-100..236_i64).flat_map(i64::to_le_bytes).collect(), "look like int64"),
         (CONV, (-100..236_i32).flat_map(i32::to_le_bytes).collect(), "look like int32"),
+        (CONV, (-100..236_i16).flat_map(i16::to_le_bytes).collect(), "look like int16"),
+        ("float_io", 200_i32.to_le_bytes().repeat(72), "is it little-endian float32?"),
+        ("float_io", 1.0_f32.to_be_bytes().repeat(72), "is it little-endian float32?"),
         ("float_io", reals(72).flat_map(f64::to_le_bytes).collect(), "look like float64"),
         ("float_io", reals(72).map(f64::round).flat_map(f64::to_le_bytes).collect(), "look like float64"),
     ] {

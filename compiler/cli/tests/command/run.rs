@@ -5,9 +5,9 @@ use std::fs;
 use crate::support::{CONV, Folder, SAMPLE_BYTES, assert_success, case_file, npy, read_npy};
 
 /// The shape and data of the first output.
-fn output_for(case: &str, input: &[u8]) -> (Vec<usize>, Vec<u8>) {
+fn output_for(case: &str, input: &[u8], flags: &[&str]) -> (Vec<usize>, Vec<u8>) {
     let folder = Folder::new();
-    assert_success(folder.run(&case_file(case, "model.tflite"), &[folder.file("input.npy", input)], &[]));
+    assert_success(folder.run(&case_file(case, "model.tflite"), &[folder.file("input.npy", input)], flags));
     read_npy(&folder.path("out/output_0.npy"))
 }
 
@@ -37,11 +37,9 @@ fn every_type_of_element_is_read_and_written_exactly() {
 fn outputs_have_a_sample_axis_if_the_inputs_do() {
     let [(_, inputs), (_, outputs)] =
         ["input_0.npy", "output_0.npy"].map(|name| read_npy(&case_file(CONV, name)));
-    for (shape, samples) in
-        [(&[1, 7, 6, 8][..], 1), (&[1, 1, 7, 6, 8], 1), (&[3, 1, 7, 6, 8], 3), (&[0, 1, 7, 6, 8], 0)]
-    {
+    for (shape, samples) in [(&[1, 7, 6, 8][..], 1), (&[1, 1, 7, 6, 8], 1), (&[3, 1, 7, 6, 8], 3)] {
         let bytes = samples * SAMPLE_BYTES;
-        let got = output_for(CONV, &npy("|i1", false, shape, &inputs[..bytes]));
+        let got = output_for(CONV, &npy("|i1", false, shape, &inputs[..bytes]), &[]);
         assert_eq!(got, (shape.to_vec(), outputs[..bytes].to_vec()));
     }
 }
@@ -61,7 +59,8 @@ fn integers_may_be_wider_big_endian_or_in_fortran_order() {
         };
         for (fortran_order, codes) in [(false, codes.clone()), (true, column_major(&codes, &shape))] {
             let data: Vec<_> = codes.iter().flat_map(encode).collect();
-            let got = output_for(CONV, &npy(descr, fortran_order, &shape, &data));
+            let got =
+                output_for(CONV, &npy(descr, fortran_order, &shape, &data), &["--integers", "quantized"]);
             assert!(got == expected, "{descr}, Fortran order {fortran_order}");
         }
     }
@@ -70,13 +69,13 @@ fn integers_may_be_wider_big_endian_or_in_fortran_order() {
 #[test]
 fn floats_may_be_wider_or_big_endian() {
     let (shape, data) = read_npy(&case_file("float_io", "input_0.npy"));
-    let clean = output_for("float_io", &npy("<f4", false, &shape, &data));
+    let clean = output_for("float_io", &npy("<f4", false, &shape, &data), &[]);
     let reals = data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
     for (descr, data) in [
         (">f4", reals.clone().flat_map(f32::to_be_bytes).collect::<Vec<_>>()),
         ("<f8", reals.map(f64::from).flat_map(f64::to_le_bytes).collect()),
     ] {
-        assert_eq!(output_for("float_io", &npy(descr, false, &shape, &data)), clean, "{descr}");
+        assert_eq!(output_for("float_io", &npy(descr, false, &shape, &data), &[]), clean, "{descr}");
     }
 }
 

@@ -4,12 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tensorlet_compiler::Model;
+use tensorlet_stress::file::{Code, File, Options, Type};
 
-use crate::support::{CONV, Folder, assert_success, case_file, npy, read_npy, tensorlet};
-
-fn digits(file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../firmware-examples/digits/model").join(file)
-}
+use crate::support::{CONV, Folder, assert_success, case_file, digits, npy, read_npy, tensorlet};
 
 /// The first held-out images, as floats with neither a batch nor a channel.
 fn images(folder: &Folder, shape: &[usize]) -> PathBuf {
@@ -63,6 +60,31 @@ fn other_outputs_get_their_first_values() {
 
     let text = printed(&case_file(CONV, "model.tflite"), &[case_file(CONV, "input_0.npy")]);
     assert!(text.lines().nth(4).unwrap().contains(", ...], from 0 to "), "{text}");
+}
+
+/// What it prints for a model that negates these values.
+fn printed_negation(shape: &[usize], values: &[f32]) -> String {
+    let (folder, mut file) = (Folder::new(), File::default());
+    let input = file.tensor(Type::F32, &shape.iter().map(|&len| len as i32).collect::<Vec<_>>());
+    let output = file.apply(Code::Neg, Options::NONE, &[input], Type::F32);
+    printed(
+        &folder.file("model.tflite", &file.finish(&[input], &[output])),
+        &[folder.floats("x.npy", shape, values)],
+    )
+}
+
+#[test]
+fn ties_are_marked_even_past_the_last_row() {
+    let text = printed_negation(&[1, 7], &[-3.0, -9.0, -9.0, -8.0, -7.0, -3.0, -3.0]);
+    let rows: Vec<_> =
+        text.lines().skip(2).map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows, ["1 9 (2 classes tie)", "2 9 (2 classes tie)", "3 8", "4 7", "0 3 (3 classes tie)"]);
+}
+
+#[test]
+fn a_lone_score_and_rows_of_scores_get_no_class() {
+    assert!(printed_negation(&[1, 1], &[-0.25]).ends_with("\n  [0.25]\n"));
+    assert!(printed_negation(&[1, 2, 2], &[-0.25, -0.75, -1.0, 0.0]).ends_with("\n  [0.25, 0.75, 1, 0]\n"));
 }
 
 /// Every other test requires silence on standard error, which is no terminal there.

@@ -14,6 +14,14 @@ pub fn case_file(case: &str, file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../host-tests/cases").join(case).join(file)
 }
 
+pub fn digits(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../firmware-examples/digits/model").join(file)
+}
+
+pub fn test_model(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../host-tests/models/{name}.tflite"))
+}
+
 pub fn tensorlet(subcommand: &str, model: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tensorlet"));
     command.arg(subcommand).arg(model);
@@ -56,6 +64,23 @@ impl Folder {
     pub fn file(&self, name: &str, bytes: &[u8]) -> PathBuf {
         fs::write(self.path(name), bytes).unwrap();
         self.path(name)
+    }
+
+    /// Saves a float32 array.
+    pub fn floats(&self, name: &str, shape: &[usize], values: &[f32]) -> PathBuf {
+        let data: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        self.file(name, &npy("<f4", false, shape, &data))
+    }
+
+    /// The shape and the values of a float32 `output_<number>.npy` that [`run`](Self::run) wrote.
+    pub fn float_output(&self, number: usize) -> (Vec<usize>, Vec<f32>) {
+        let (shape, data) = read_npy(&self.path(&format!("out/output_{number}.npy")));
+        (shape, data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
+    }
+
+    /// `tensorlet compile`, into `crate` in this folder.
+    pub fn compile(&self, model: &Path, flags: &[&str]) -> Output {
+        tensorlet("compile", model).arg("--output").arg(self.path("crate")).args(flags).output().unwrap()
     }
 
     /// `tensorlet run`, with the outputs going to `out` in this folder.

@@ -10,6 +10,7 @@ use crate::inspect::report::Report;
 
 pub fn ports(report: &Report<'_>) -> Markup {
     html! {
+        @for note in report.choices.notes() { p { (escape::line(&note)) } }
         table {
             thead { tr {
                 th {} th { "Name" } th { "Type and shape" }
