@@ -18,21 +18,35 @@ const OP: &str = "burst";
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Burst<'a, const CHANNELS: usize> {
     command: &'a [u8],
+    skipped_bytes: usize,
     format: Format<CHANNELS>,
 }
 
 impl<'a, const CHANNELS: usize> Burst<'a, CHANNELS> {
-    /// `command` is sent first, as it is: the register's address, with any read or auto-increment bits and
-    /// dummy bytes that the data sheet asks for. It is empty for a device that only talks.
+    /// `command` is sent first, as it is: the register's address, with any read or auto-increment bits that
+    /// the data sheet asks for. It is empty for a device that only talks. For dummy bytes use
+    /// [`skip`](Self::skip): on I2C, whatever follows the address is written to the register.
     pub const fn new(command: &'a [u8], format: Format<CHANNELS>) -> Self {
-        Self { command, format }
+        Self { command, skipped_bytes: 0, format }
+    }
+
+    /// Drops this many bytes from the start of each read, such as the dummy bytes of Bosch's BMI3 family: two
+    /// on I2C, and one on SPI. The buffer needs room for them too.
+    #[must_use]
+    pub const fn skip(self, bytes: usize) -> Self {
+        Self { skipped_bytes: bytes, ..self }
+    }
+
+    /// How long a buffer must be for a read of `frames` frames.
+    pub const fn buffer_bytes(&self, frames: usize) -> usize {
+        frames.saturating_mul(self.format.frame_bytes()).saturating_add(self.skipped_bytes)
     }
 
     /// Reads `frames` frames from the device at `address`, with a repeated start after the command. For none, it
     /// leaves the bus alone. A 7-bit address is a `u8` without the read bit, and a 10-bit one a `u16`.
     ///
     /// # Errors
-    /// If the bus fails, `buffer` is too short, or a channel's position is not within a frame.
+    /// If the bus fails, `buffer` is too short, or the format is not valid.
     pub fn read_i2c<'b, A: AddressMode, B: I2c<A>>(
         &self,
         bus: &mut B,
@@ -103,13 +117,14 @@ impl<'a, const CHANNELS: usize> Burst<'a, CHANNELS> {
         transfer: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<Frames<'b, CHANNELS>, ReadError<E>> {
         self.format.check(OP)?;
-        let (len, needed) = (buffer.len(), frames.saturating_mul(self.format.frame_bytes()));
+        if frames == 0 {
+            return Ok(self.format.decode(&[])?);
+        }
+        let (len, needed) = (buffer.len(), self.buffer_bytes(frames));
         let too_short = Error::new(OP, ErrorKind::TooShort { what: "the buffer", len, needed });
         let bytes = buffer.get_mut(..needed).ok_or(too_short)?;
-        if !bytes.is_empty() {
-            transfer(bytes).map_err(ReadError::Bus)?;
-        }
-        Ok(self.format.decode(bytes)?)
+        transfer(bytes).map_err(ReadError::Bus)?;
+        Ok(self.format.decode(bytes.get(self.skipped_bytes..).unwrap_or_default())?)
     }
 }
 

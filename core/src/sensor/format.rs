@@ -2,6 +2,7 @@
 
 use core::array;
 use core::iter::FusedIterator;
+use core::ops::Range;
 
 use super::check_shape;
 use crate::{Error, ErrorKind, Host, StorageMut, Tensor};
@@ -36,7 +37,15 @@ impl Encoding {
         }
     }
 
-    /// The sample at the start of `bytes`, or 0 if they are too few.
+    const fn bits(self) -> u32 {
+        8 * self.bytes() as u32
+    }
+
+    const fn is_signed(self) -> bool {
+        !matches!(self, Self::U8 | Self::U16Le | Self::U16Be | Self::U24Le | Self::U24Be)
+    }
+
+    /// The word at the start of `bytes`, or 0 if they are too few.
     fn decode(self, bytes: &[u8]) -> i32 {
         match (self, bytes) {
             (Self::I8, &[a, ..]) => a.cast_signed().into(),
@@ -51,6 +60,27 @@ impl Encoding {
                 i32::from_le_bytes([a, b, c, d])
             }
             _ => 0,
+        }
+    }
+}
+
+/// The bits of a word that hold its sample, from `low` up to but not including `high`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+struct BitField {
+    low: u32,
+    high: u32,
+}
+
+impl BitField {
+    /// A signed sample takes its sign from the field's top bit.
+    fn extract(self, word: i32, is_signed: bool) -> i32 {
+        let above = i32::BITS.wrapping_sub(self.high);
+        let (aligned, below) = (word.wrapping_shl(above), above.wrapping_add(self.low));
+        if is_signed {
+            aligned.wrapping_shr(below)
+        } else {
+            aligned.cast_unsigned().wrapping_shr(below).cast_signed()
         }
     }
 }
@@ -74,6 +104,7 @@ pub struct Format<const CHANNELS: usize> {
     encoding: Encoding,
     frame_bytes: usize,
     starts: [usize; CHANNELS],
+    fields: [BitField; CHANNELS],
     scales: [f32; CHANNELS],
     zeros: [i32; CHANNELS],
 }
@@ -85,7 +116,8 @@ impl<const CHANNELS: usize> Format<CHANNELS> {
         let mut starts = [0; CHANNELS];
         each!(channel < CHANNELS => { starts[channel] = channel * encoding.bytes() });
         let frame_bytes = CHANNELS * encoding.bytes();
-        Self { encoding, frame_bytes, starts, scales: [1.0; CHANNELS], zeros: [0; CHANNELS] }
+        let fields = [BitField { low: 0, high: encoding.bits() }; CHANNELS];
+        Self { encoding, frame_bytes, starts, fields, scales: [1.0; CHANNELS], zeros: [0; CHANNELS] }
     }
 
     /// A frame takes `frame_bytes`, and each channel starts at its byte of `starts`. This reorders
@@ -94,7 +126,32 @@ impl<const CHANNELS: usize> Format<CHANNELS> {
         Self { frame_bytes, starts, ..self }
     }
 
-    /// What one step of a sample is worth, in every channel. A left-justified sample's unused bits count.
+    /// Each sample is only these bits of its word, where bit 0 is the least significant. That leaves out tags,
+    /// flags and padding. With a signed encoding, the field's top bit is the sign.
+    ///
+    /// ```
+    /// use tensorlet::sensor::{Encoding, Format};
+    ///
+    /// // The top two bits of a word in an ADXL362's FIFO name its axis.
+    /// const FIFO: Format<3> = Format::new(Encoding::I16Le).bits(0..14);
+    ///
+    /// let mut frames = FIFO.decode(&[0xFF, 0x3F, 0x02, 0x40, 0xFD, 0xBF])?;
+    /// assert_eq!(frames.next(), Some([-1.0, 2.0, -3.0]));
+    /// # Ok::<(), tensorlet::Error>(())
+    /// ```
+    pub const fn bits(self, bits: Range<u32>) -> Self {
+        Self { fields: [BitField { low: bits.start, high: bits.end }; CHANNELS], ..self }
+    }
+
+    /// As [`bits`](Self::bits), for each channel. Channels that share a word have one [position](Self::positions).
+    pub const fn bit_fields(mut self, bits: [Range<u32>; CHANNELS]) -> Self {
+        each!(channel < CHANNELS => {
+            self.fields[channel] = BitField { low: bits[channel].start, high: bits[channel].end };
+        });
+        self
+    }
+
+    /// What one step of a sample is worth, in every channel.
     pub const fn scale(self, scale: f32) -> Self {
         self.scales([scale; CHANNELS])
     }
@@ -117,7 +174,7 @@ impl<const CHANNELS: usize> Format<CHANNELS> {
     /// The frames in `bytes`, such as a DMA buffer.
     ///
     /// # Errors
-    /// If the last frame is cut short, or a channel's position is not within a frame.
+    /// If the last frame is cut short, a channel's position is not within a frame, or its bits are not within a word.
     pub fn decode<'a>(&self, bytes: &'a [u8]) -> Result<Frames<'a, CHANNELS>, Error> {
         self.check("decode")?;
         let kind = ErrorKind::parameter("the count of bytes", bytes.len(), "be whole frames");
@@ -129,6 +186,14 @@ impl<const CHANNELS: usize> Format<CHANNELS> {
         let last = self.starts.into_iter().max().unwrap_or(0);
         let (len, needed) = (self.frame_bytes, last.saturating_add(self.encoding.bytes()));
         ensure!(needed <= len, op, ErrorKind::TooShort { what: "a frame", len, needed });
+        for BitField { low, high } in self.fields {
+            let kind = ErrorKind::parameter(
+                "the end of a bit field",
+                high as usize,
+                "be after its start, and within the encoding",
+            );
+            ensure!(low < high && high <= self.encoding.bits(), op, kind);
+        }
         Ok(())
     }
 }
@@ -161,10 +226,11 @@ impl<const CHANNELS: usize> Iterator for Frames<'_, CHANNELS> {
     type Item = [f32; CHANNELS];
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Format { encoding, frame_bytes, starts, scales, zeros } = &self.format;
+        let Format { encoding, frame_bytes, starts, fields, scales, zeros } = &self.format;
         let frame = self.bytes.split_off(..*frame_bytes)?;
         Some(array::from_fn(|channel| {
-            let sample = encoding.decode(frame.get(starts[channel]..).unwrap_or_default());
+            let word = encoding.decode(frame.get(starts[channel]..).unwrap_or_default());
+            let sample = fields[channel].extract(word, encoding.is_signed());
             scales[channel] * sample.saturating_sub(zeros[channel]) as f32
         }))
     }

@@ -59,6 +59,22 @@ fn spi_keeps_the_device_selected_from_command_to_last_byte() {
 }
 
 #[test]
+fn dummy_bytes_are_read_and_dropped() {
+    const BURST: Burst<2> = FIFO.skip(2);
+    let (sent, mut buffer) = ([&[0x55; 2], &BYTES[..]].concat(), [0; BURST.buffer_bytes(2)]);
+    let mut bus = I2cMock::new(&[fifo_gives(&sent)]);
+    assert!(BURST.read_i2c(&mut bus, ADDRESS, &mut buffer, 2).unwrap().eq(FRAMES));
+    assert_eq!(BURST.read_i2c(&mut bus, ADDRESS, &mut [], 0).unwrap().len(), 0);
+    let refusal = BURST.read_i2c(&mut bus, ADDRESS, &mut [0; 8], 2).unwrap_err();
+    assert_eq!(refusal.to_string(), "burst: the buffer has length 8 but needs 10");
+    bus.done();
+
+    let mut device = selected([SpiStep::write_vec(vec![0xA8]), SpiStep::read_vec(sent)]);
+    assert!(BURST.read_spi(&mut device, &mut buffer, 2).unwrap().eq(FRAMES));
+    device.done();
+}
+
+#[test]
 fn an_empty_command_is_not_sent() {
     let burst = Burst::new(&[], FORMAT);
     let mut bus = I2cMock::new(&[I2cStep::read(ADDRESS, BYTES.to_vec())]);

@@ -39,6 +39,28 @@ fn channels_are_picked_and_each_has_its_scale_and_zero() {
 }
 
 #[test]
+fn a_bit_field_leaves_out_tags_and_padding() {
+    let tagged = [0x3800_u16, 0x47FF, 0xBFFF].map(u16::to_le_bytes).concat();
+    assert_eq!(decoded(Format::new(Encoding::I16Le).bits(0..14), &tagged), [[-2048.0, 2047.0, -1.0]]);
+    assert_eq!(decoded(Format::new(Encoding::U16Le).bits(0..12), &tagged), [[2048.0, 2047.0, 4095.0]]);
+    assert_eq!(decoded(Format::new(Encoding::I24Be).bits(4..24), &[0xFF, 0xFF, 0xE3]), [[-2.0]]);
+
+    let in_one_word = Format::new(Encoding::I32Be).positions(4, [0; 3]).bit_fields([22..32, 10..20, 0..10]);
+    assert_eq!(
+        decoded(in_one_word, &u32::to_be_bytes(0x200 << 22 | 3 << 20 | 5 << 10 | 0x3FF)),
+        [[-512.0, 5.0, -1.0]]
+    );
+}
+
+#[test]
+fn a_bit_field_must_be_within_its_word() {
+    for (low, high) in [(0, 17), (3, 3), (9, 2), (0, u32::MAX)] {
+        let refusal = Format::<1>::new(Encoding::I16Le).bits(low..high).decode(&[]).unwrap_err();
+        assert!(refusal.to_string().contains(&format!("the end of a bit field is {high}")), "{refusal}");
+    }
+}
+
+#[test]
 fn a_far_zero_saturates() {
     let format = Format::new(Encoding::I32Be).zeros([1]);
     assert_eq!(decoded(format, &i32::MIN.to_be_bytes()), [[i32::MIN as f32]]);
