@@ -1,4 +1,4 @@
-//! Frozen, as `src/main.rs` is.
+//! Like `src/main.rs`, this changes only with an upgrade step in `CHANGELOG.md`.
 
 use tensorlet_compiler::{Error, Options, build, build_weights, build_with};
 

@@ -1,4 +1,5 @@
-//! Frozen: this uses the API as it was first released. If it stops building or passing, mend the library.
+//! This uses the API that the released docs show. If it stops building or passing, mend the library: it changes
+//! only with an upgrade step in `CHANGELOG.md`.
 //!
 //! The arrays in `data` are inputs for its two models, and what TensorFlow Lite Micro made of them.
 
