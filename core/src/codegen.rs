@@ -7,7 +7,7 @@ pub use crate::layer::LayerFacts;
 pub use crate::op::*;
 pub use crate::weights::array_of_bytes;
 pub use crate::{Activation, Cpu, DType, Error, Input, KernelSet, MAX_RANK, Output, Quantization};
-use crate::{Arena, Element};
+use crate::{Arena, Element, Fault, Unfilled};
 
 /// Puts a model's weights in a linker section, so that generated code needs no `unsafe` of its own.
 #[doc(hidden)]
@@ -88,6 +88,21 @@ pub fn faulted(outcome: Result<(), Error>) -> bool {
     outcome.is_err()
 }
 
+/// The result of a run that can meet a fault.
+#[inline(always)]
+pub fn unless_faulted<T>(had_fault: bool, outputs: T) -> Result<T, Fault> {
+    if had_fault { Err(Fault) } else { Ok(outputs) }
+}
+
+/// Withholds `next` until the input that `lend` finds in it is filled.
+#[inline(always)]
+pub fn unfilled<Next, T, const N: usize, const COLUMNS: usize>(
+    next: Next,
+    lend: fn(&mut Next) -> Input<'_, T, N, COLUMNS>,
+) -> Unfilled<Next, T, N, COLUMNS> {
+    Unfilled { next, lend }
+}
+
 /// The state of a model that has none.
 #[inline(always)]
 pub fn no_state<'a>() -> &'a mut Arena<0> {
@@ -129,11 +144,20 @@ impl<'a, const BYTES: usize> ModelMemory<'a, BYTES> {
 
     /// The input at `port`.
     #[inline(always)]
-    pub fn input<T: Element, const N: usize>(&mut self, port: Port<T, N, BYTES>) -> Input<'_, T, N> {
+    pub fn input<T: Element, const N: usize, const COLUMNS: usize>(
+        &mut self,
+        port: Port<T, N, BYTES>,
+    ) -> Input<'_, T, N, COLUMNS> {
         self.make_valid(port);
         // SAFETY: a port is aligned and within the arena, and its bytes are valid elements.
         let values = unsafe { &mut *self.0.as_bytes_mut().as_mut_ptr().add(port.offset).cast() };
         Input { values, quantization: port.quantization }
+    }
+
+    /// Fills the input at `port`.
+    #[inline(always)]
+    pub fn copy_in<T: Element, const N: usize>(&mut self, port: Port<T, N, BYTES>, values: &[T; N]) {
+        self.input::<T, N, N>(port).copy_from(values);
     }
 
     /// Makes each byte of a `bool` port 0 or 1. Any bytes are valid for the other types.
@@ -146,7 +170,10 @@ impl<'a, const BYTES: usize> ModelMemory<'a, BYTES> {
 
     /// The output at `port`. Of `bool`s, it is all `false` unless they [are valid](Self::make_valid).
     #[inline(always)]
-    pub fn output<T: Element, const N: usize>(&self, port: Port<T, N, BYTES>) -> Output<'_, T, N> {
+    pub fn output<T: Element, const N: usize, const CLASSES: usize>(
+        &self,
+        port: Port<T, N, BYTES>,
+    ) -> Output<'_, T, N, CLASSES> {
         let bytes = self.output_bytes(port);
         let is_valid = T::DTYPE != DType::Bool || bytes.iter().all(|&byte| byte <= 1);
         let bytes = if is_valid { bytes } else { const { &[0; N] } };
@@ -197,6 +224,10 @@ pub trait RawModel {
     fn input_bytes(&mut self, index: usize) -> Option<&mut [u8]>;
     /// Runs the model once.
     fn invoke(&mut self);
+    /// Runs it once, and shows `observer` each layer.
+    fn invoke_observed(&mut self, observer: impl FnMut(crate::Layer<'_>))
+    where
+        Self: Sized;
     /// Whether a run can change the next.
     fn has_state(&self) -> bool;
     /// Restores the state.

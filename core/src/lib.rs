@@ -75,7 +75,7 @@ pub use memory::{Host, Memory};
 #[doc(hidden)]
 pub use methods::Compute;
 pub use methods::{Pending, Values, concatenate};
-pub use model::{Input, Output};
+pub use model::{Fault, Input, Output, Unfilled};
 pub use quant::{Activation, Quantization};
 pub use tensor::{Array, Array0, Array1, Array2, Array3, Array4, Array5, Array6, HasRank, Inline, Nested};
 pub use tensor::{Borrowed, BorrowedMut, Storage, StorageMut, Tensor, View, ViewMut};

@@ -109,6 +109,23 @@ fn moving_data_costs_nothing_where_it_can() -> Result<()> {
 }
 
 #[test]
+fn a_run_gives_a_result_only_if_it_can_meet_a_fault() -> Result<()> {
+    for (case, can_fault) in [
+        ("gathers", true),
+        ("arithmetic_int8", true),
+        ("arithmetic_integers", true),
+        // These have constant indices, or divide floats.
+        ("nearest_neighbor", false),
+        ("while_three_turns", false),
+        ("arithmetic_float", false),
+    ] {
+        let generated = Generated::new("model", &load(case, &Options::new())?, KernelSet::Portable)?;
+        assert_eq!(generated.source().contains("::tensorlet::Fault>"), can_fault, "{case}");
+    }
+    Ok(())
+}
+
+#[test]
 fn accessors_take_their_names_from_the_signature() -> Result<()> {
     let generated = Generated::new("model", &load("signature_names", &Options::new())?, KernelSet::Portable)?;
     for item in

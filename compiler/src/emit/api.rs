@@ -1,77 +1,21 @@
-//! The part of a generated model that firmware calls.
+//! The types of a generated model that firmware holds.
 
-use tensorlet::{DType, KernelSet, Quantization};
+use tensorlet::{DType, KernelSet};
 
-use super::names;
-use crate::{Plan, TensorInfo, graph};
-
-/// One of a model's inputs or outputs.
-pub(super) struct Port<'a> {
-    /// `input` if it is the only one, else like `input_image`.
-    pub(super) name: String,
-    pub(super) tensor: &'a TensorInfo,
-    pub(super) codes: Quantization,
-    pub(super) offset: usize,
-}
-
-impl Port<'_> {
-    pub(super) fn constant(&self) -> String {
-        self.name.to_uppercase()
-    }
-
-    /// The arguments for a type that is generic over the elements and their number.
-    pub(super) fn elements(&self, separator: char) -> String {
-        format!(
-            "{}{separator} {}",
-            format!("{:?}", self.tensor.dtype()).to_lowercase(),
-            self.tensor.elements()
-        )
-    }
-
-    fn shape_item(&self) -> String {
-        let (name, constant, shape) = (&self.name, self.constant(), self.tensor.shape());
-        format!(
-            "/// The shape of `{name}`.\n#[allow(dead_code)]\npub const {constant}_SHAPE: [usize; {}] = {shape:?};\n\n",
-            shape.len()
-        )
-    }
-
-    pub(super) fn description(&self) -> String {
-        match self.tensor.quantization() {
-            Some(codes) => format!(
-                "`{}`, with scale {:?} and zero point {}",
-                self.tensor,
-                codes.scale(),
-                codes.zero_point()
-            ),
-            None => format!("`{}`", self.tensor),
-        }
-    }
-}
-
-/// The inputs and the outputs.
-pub(super) fn ports<'a>(plan: &'a Plan<'_>) -> [Vec<Port<'a>>; 2] {
-    let side = |side: &str, ports: &'a [graph::Port]| {
-        let names = names::identifiers(side, ports.iter().map(|port| port.info.name()));
-        let port = |(name, port): (String, &'a graph::Port)| Port {
-            name,
-            tensor: &port.info,
-            codes: port.value.codes(),
-            offset: plan.offset(port),
-        };
-        names.into_iter().zip(ports).map(port).collect()
-    };
-    [side("input", &plan.graph.inputs), side("output", &plan.graph.outputs)]
-}
+use super::ports::{Port, ports};
+use super::running;
+use crate::Plan;
 
 pub(super) fn source(plan: &Plan<'_>, kernels: KernelSet) -> String {
     let [inputs, outputs] = &ports(plan);
     let (version, arena_bytes) = (env!("CARGO_PKG_VERSION"), plan.arena_bytes());
     let shapes: String = inputs.iter().chain(outputs).map(Port::shape_item).collect();
-    let accessors: String = inputs.iter().map(input_method).collect();
 
-    let Returned { item: outputs_item, value: output_value, docs: output_docs } = returned(outputs);
-    let output_type = output_type(outputs, "'_");
+    let Returned { item: outputs_item, value: mut result } = returned(outputs);
+    if plan.can_fault() {
+        result = format!("::tensorlet::codegen::unless_faulted(self.had_fault, {result})");
+    }
+    let result_type = running::result_type(plan, "'_");
     let (state_bytes, has_state) = (plan.state_bytes(), plan.state_bytes() > 0);
     let constructor = constructor(has_state);
     let bools = outputs.iter().filter(|port| port.tensor.dtype() == DType::Bool);
@@ -79,8 +23,10 @@ pub(super) fn source(plan: &Plan<'_>, kernels: KernelSet) -> String {
         bools.map(|port| format!("        self.memory.make_valid(layers::{});\n", port.constant())).collect();
     let parameters: String =
         inputs.iter().map(|port| format!(", {}: &[{}]", port.name, port.elements(';'))).collect();
-    let copies: String =
-        inputs.iter().map(|port| format!("        self.{0}().copy_from({0});\n", port.name)).collect();
+    let copy = |port: &Port<'_>| {
+        format!("        self.memory.copy_in(layers::{}, {});\n", port.constant(), port.name)
+    };
+    let copies: String = inputs.iter().map(copy).collect();
     let [input_arms, output_arms] = [("input", inputs), ("output", outputs)].map(|(side, ports)| {
         let arm = |(index, port): (usize, &Port<'_>)| {
             format!("            {index} => Some(self.memory.{side}_bytes(layers::{})),\n", port.constant())
@@ -126,22 +72,20 @@ impl<'a> Model<'a> {{
     pub fn with_state<const BYTES: usize>(arena: &'a mut ::tensorlet::Arena<BYTES>, state: &'a mut State) -> Self {{
         Self {{ memory: ::tensorlet::codegen::ModelMemory::new(arena), state: &mut state.0, had_fault: false }}
     }}
-{accessors}
-    /// Runs the model, which overwrites its input. It cannot fail, panic or allocate.
-    ///
-{output_docs}    pub fn run(&mut self) -> {output_type} {{
+
+    fn run_layers(&mut self) -> {result_type} {{
         self.had_fault = layers::run(&mut self.memory, self.state);
         self.finished_run()
     }}
 
     #[inline(always)]
-    fn finished_run(&mut self) -> {output_type} {{
-{validations}        {output_value}
+    fn finished_run(&mut self) -> {result_type} {{
+{validations}        {result}
     }}
 
     /// Runs the model on a copy of your own buffer, which stays as it is.
-    pub fn run_on(&mut self{parameters}) -> {output_type} {{
-{copies}        self.run()
+    pub fn run_on(&mut self{parameters}) -> {result_type} {{
+{copies}        self.run_layers()
     }}
 
     /// Whether the last run met an index out of range or a zero divisor. It went on to the end all the same.
@@ -163,7 +107,11 @@ impl ::tensorlet::codegen::RawModel for Model<'_> {{
     }}
 
     fn invoke(&mut self) {{
-        self.run();
+        let _ = self.run_layers();
+    }}
+
+    fn invoke_observed(&mut self, observer: impl FnMut(::tensorlet::Layer<'_>)) {{
+        let _ = self.observe_layers(observer);
     }}
 
     fn has_state(&self) -> bool {{
@@ -181,21 +129,6 @@ impl ::tensorlet::codegen::RawModel for Model<'_> {{
     }}
 }}
 "#
-    )
-}
-
-fn input_method(port: &Port<'_>) -> String {
-    format!(
-        "
-    /// The input, to fill before each run: {}.
-    pub fn {}(&mut self) -> ::tensorlet::Input<'_, {}> {{
-        self.memory.input(layers::{})
-    }}
-",
-        port.description(),
-        port.name,
-        port.elements(','),
-        port.constant(),
     )
 }
 
@@ -218,30 +151,15 @@ fn constructor(has_state: bool) -> &'static str {
 struct Returned {
     item: String,
     value: String,
-    docs: String,
-}
-
-/// The type of what a run gives.
-pub(super) fn output_type(outputs: &[Port<'_>], lifetime: &str) -> String {
-    match outputs {
-        [only] => format!("::tensorlet::Output<{lifetime}, {}>", only.elements(',')),
-        _ => format!("Outputs<{lifetime}>"),
-    }
 }
 
 fn returned(outputs: &[Port<'_>]) -> Returned {
     let value = |port: &Port<'_>| format!("self.memory.output(layers::{})", port.constant());
     if let [only] = outputs {
-        let docs = format!("    /// It gives {}.\n", only.description());
-        return Returned { item: String::new(), value: value(only), docs };
+        return Returned { item: String::new(), value: value(only) };
     }
     let field = |port: &Port<'_>| {
-        format!(
-            "    /// {}.\n    pub {}: {},\n",
-            port.description(),
-            port.name,
-            output_type(std::slice::from_ref(port), "'a")
-        )
+        format!("    /// {}.\n    pub {}: {},\n", port.description(), port.name, port.output_type("'a"))
     };
     let fields: String = outputs.iter().map(field).collect();
     let values: String =
@@ -251,6 +169,5 @@ fn returned(outputs: &[Port<'_>]) -> Returned {
             "/// What a run gives.\n#[allow(dead_code)]\npub struct Outputs<'a> {{\n{fields}}}\n\n"
         ),
         value: format!("Outputs {{\n{values}        }}"),
-        docs: "    /// It gives all the [`Outputs`].\n".to_owned(),
     }
 }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use tensorlet::KernelSet;
 use tensorlet::hook::ConvKernel;
 
-use super::{api, stepping};
+use super::ports::{self, Port};
+use super::stepping;
 use crate::graph::{Literal, Site};
 use crate::{Layer, Plan};
 
@@ -23,7 +24,7 @@ pub(super) fn source(
 ) -> String {
     let (version, constant_bytes) = (env!("CARGO_PKG_VERSION"), plan.constant_bytes());
     let (weights_file, state_file) = (format!("{name}.weights"), format!("{name}.state"));
-    let ports: String = api::ports(plan).iter().flatten().map(port).collect();
+    let ports: String = ports::ports(plan).iter().flatten().map(port).collect();
     let mut weights = format!(
         "static CONSTANTS: Arena<{constant_bytes}> = Arena::from_bytes(*include_bytes!({weights_file:?}));"
     );
@@ -75,7 +76,7 @@ mod layers {{
     )
 }
 
-fn port(port: &api::Port<'_>) -> String {
+fn port(port: &Port<'_>) -> String {
     format!(
         "\n    pub const {}: Port<{}, ARENA_BYTES> = valid(Port::new({}, {}));\n",
         port.constant(),

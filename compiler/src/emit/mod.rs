@@ -5,6 +5,8 @@ mod api;
 mod c;
 mod layers;
 mod names;
+mod ports;
+mod running;
 mod stepping;
 
 use std::path::Path;
@@ -56,6 +58,7 @@ impl Generated {
         }
         let source = [
             api::source(&plan, kernels),
+            running::source(&plan),
             stepping::source(&plan),
             layers::source(&plan, kernels, &conv_kernels, name, section),
         ]

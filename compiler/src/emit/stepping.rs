@@ -2,13 +2,12 @@
 
 use tensorlet::hook::Place;
 
-use super::api;
+use super::running;
 use crate::graph::{Literal, Value};
 use crate::{Layer, Plan};
 
 pub(super) fn source(plan: &Plan<'_>) -> String {
-    let [_, outputs] = &api::ports(plan);
-    let [borrowed, kept] = ["'_", "'m"].map(|lifetime| api::output_type(outputs, lifetime));
+    let [borrowed, kept] = ["'_", "'m"].map(|lifetime| running::result_type(plan, lifetime));
     let layers = plan.layers().len();
     format!(
         r#"
@@ -18,16 +17,14 @@ pub const LAYERS: usize = {layers};
 
 #[allow(dead_code, clippy::type_complexity)]
 impl<'a> Model<'a> {{
-    /// Begins a run that goes a layer at a time, so that a task can yield between them. Fill the input first.
     #[inline]
-    pub fn start(&mut self) -> Steps<'_, 'a> {{
+    fn first_step(&mut self) -> Steps<'_, 'a> {{
         self.had_fault = false;
         Steps {{ model: self, next: 0 }}
     }}
 
-    /// As [`run`](Self::run), but shows `observer` each layer as soon as it has run.
-    pub fn run_observed(&mut self, mut observer: impl FnMut(::tensorlet::Layer<'_>)) -> {borrowed} {{
-        let mut steps = self.start();
+    fn observe_layers(&mut self, mut observer: impl FnMut(::tensorlet::Layer<'_>)) -> {borrowed} {{
+        let mut steps = self.first_step();
         while let Some(layer) = steps.step() {{
             observer(layer);
         }}
@@ -45,7 +42,7 @@ pub struct Steps<'m, 'a> {{
 
 #[allow(dead_code, clippy::type_complexity)]
 impl<'m> Steps<'m, '_> {{
-    /// Runs the next layer and gives it, unless all have run. It cannot fail, panic or allocate.
+    /// Runs the next layer and gives it, unless all have run. It cannot panic or allocate.
     #[inline]
     pub fn step(&mut self) -> Option<::tensorlet::Layer<'_>> {{
         let (facts, model) = (layers::FACTS.get(self.next)?, &mut *self.model);
@@ -54,7 +51,7 @@ impl<'m> Steps<'m, '_> {{
         Some(facts.in_memory(model.memory.as_bytes(), model.state.as_bytes()))
     }}
 
-    /// Runs the layers that are left, and gives what [`Model::run`] does.
+    /// Runs the layers that are left, and gives what `run` does.
     #[inline]
     pub fn finish(mut self) -> {kept} {{
         while self.step().is_some() {{}}

@@ -2,6 +2,7 @@
 
 mod arena;
 mod budget;
+mod faults;
 mod lasting;
 mod layer;
 mod lifetimes;

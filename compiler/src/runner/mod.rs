@@ -1,5 +1,6 @@
 //! Runs a plan on a backend, with no code generation.
 
+mod freshness;
 mod host_memory;
 mod port;
 mod trace;
@@ -9,6 +10,7 @@ use std::cell::RefCell;
 use tensorlet::hook::{Execute, Machine, REGION_ALIGNMENT};
 use tensorlet::{Backend, Memory, Plain, View, ViewMut};
 
+use self::freshness::Freshness;
 pub use self::host_memory::HostMemory;
 use self::port::Port;
 use crate::error::Cause;
@@ -30,6 +32,7 @@ pub struct Runner<'m, B: Backend> {
     work: Vec<Work<B>>,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
+    freshness: Freshness,
 }
 
 /// A layer that is ready to run.
@@ -73,6 +76,7 @@ impl<'m, B: Backend> Runner<'m, B> {
             work,
             inputs: ports(&plan.graph.inputs),
             outputs: ports(&plan.graph.outputs),
+            freshness: Freshness::new(plan),
         };
         runner.reset()?;
         Ok(runner)
@@ -86,7 +90,8 @@ impl<'m, B: Backend> Runner<'m, B> {
         self.backend.write(&mut self.state, &self.initial_state).map_err(Error::backend)
     }
 
-    /// Fills input `index`. A run overwrites the inputs, so fill all of them before each.
+    /// Fills input `index`. It keeps these values from run to run, unless the model
+    /// [reuses its inputs](crate::Options::reuse_inputs).
     ///
     /// # Errors
     /// If there is no such input, or it has another type or number of elements.
@@ -98,13 +103,18 @@ impl<'m, B: Backend> Runner<'m, B> {
     /// As [`write_input`](Self::write_input), from the elements' bytes.
     pub fn write_input_bytes(&mut self, index: usize, bytes: &[u8]) -> Result<(), Error> {
         let offset = Port::find("input", &self.inputs, index)?.offset_for("input", index, bytes.len())?;
-        self.backend.write(&mut part(&mut self.arena, offset, bytes.len())?, bytes).map_err(Error::backend)
+        self.backend
+            .write(&mut part(&mut self.arena, offset, bytes.len())?, bytes)
+            .map_err(Error::backend)?;
+        self.freshness.wrote_input(index);
+        Ok(())
     }
 
     /// Runs every layer. The backend may only queue the work, until an output is read.
     ///
     /// # Errors
-    /// If the backend fails, or a layer meets a bad index or a zero divisor. The others run all the same.
+    /// If an input holds no values, the backend fails, or a layer meets a bad index or a zero divisor. After that
+    /// last kind, the other layers run all the same.
     pub fn run(&mut self) -> Result<(), Error> {
         self.run_observed(&mut || {})
     }
@@ -117,7 +127,7 @@ impl<'m, B: Backend> Runner<'m, B> {
     }
 
     /// Runs the model from and into buffers of your own, one for each input and output, which
-    /// [`Tensor::bytes`](tensorlet::Tensor::bytes) gives. The inputs stay as they are.
+    /// [`Tensor::bytes`](tensorlet::Tensor::bytes) gives. The inputs stay as they are, and count as written.
     ///
     /// A GPU only queues the work, so the next frame can be filled while this one runs.
     ///
@@ -130,6 +140,7 @@ impl<'m, B: Backend> Runner<'m, B> {
     ) -> Result<(), Error> {
         Port::check_all("input", &self.inputs, inputs.iter().map(View::layout))?;
         Port::check_all("output", &self.outputs, outputs.iter().map(ViewMut::layout))?;
+        self.freshness.wrote_every_input();
         self.replay(inputs, outputs, &mut || {})
     }
 
@@ -148,6 +159,7 @@ impl<'m, B: Backend> Runner<'m, B> {
         outputs: &mut [Bytes<'_, B>],
         observe: &mut dyn FnMut(),
     ) -> Result<(), Error> {
+        self.freshness.begin_run()?;
         // One cell, since the addresses are listed before the work that writes through them is done.
         let outputs = RefCell::new(outputs);
         let output_addresses = (0..outputs.borrow().len()).map(|index| outputs.borrow()[index].address());
@@ -176,10 +188,11 @@ impl<'m, B: Backend> Runner<'m, B> {
         unsafe { self.backend.replay(&mut self.recording, buffers, work) }.map_err(Error::backend)
     }
 
-    /// Waits for the run, and copies output `index`. Writing an input overwrites the outputs.
+    /// Waits for the run, and copies output `index`.
     ///
     /// # Errors
-    /// If there is no such output, it has another type or number of elements, or the backend fails.
+    /// If there is no such output, it has another type or number of elements, or the backend fails. Also before the
+    /// first run, and once an input has been written over it.
     pub fn read_output<T: Plain>(&mut self, index: usize, values: &mut [T]) -> Result<(), Error> {
         Port::find("output", &self.outputs, index)?.expect::<T>("output", index)?;
         self.read_output_bytes(index, bytemuck::cast_slice_mut(values))
@@ -188,6 +201,7 @@ impl<'m, B: Backend> Runner<'m, B> {
     /// As [`read_output`](Self::read_output), into the elements' bytes.
     pub fn read_output_bytes(&mut self, index: usize, bytes: &mut [u8]) -> Result<(), Error> {
         let offset = Port::find("output", &self.outputs, index)?.offset_for("output", index, bytes.len())?;
+        self.freshness.check_outputs()?;
         self.backend.read(&part(&mut self.arena, offset, bytes.len())?, bytes).map_err(Error::backend)
     }
 }

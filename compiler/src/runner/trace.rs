@@ -11,6 +11,7 @@ impl<B: Backend> Runner<'_, B> {
     /// As [`run`](Self::run), and gives each layer's output in row-major order. `plan` is this runner's.
     #[doc(hidden)]
     pub fn run_traced(&mut self, plan: &Plan<'_>) -> Result<Vec<Vec<u8>>, Error> {
+        self.freshness.begin_run()?;
         let mut outputs = Vec::new();
         for (Work { op, step, kernel }, layer) in self.work.iter().zip(plan.layers()) {
             let mut machine = Machine::new(&mut self.backend, self.arena.view_mut(), self.constants.view())

@@ -7,12 +7,14 @@
 #[cfg(feature = "embedded-hal")]
 mod burst;
 mod format;
+mod span;
 mod window;
 
 #[cfg(feature = "embedded-hal")]
 pub use burst::{Burst, ReadError};
 pub use format::{Encoding, Format, Frames};
-pub use window::{Span, Window};
+pub use span::{ChannelsFirst, ChannelsLast, InputOrder, Order, Span};
+pub use window::Window;
 
 use crate::{Dims, Error, ErrorKind};
 

@@ -1,7 +1,7 @@
 //! A sliding window over a stream of frames.
 
-use super::check_shape;
-use crate::{Cast, Code, Element, Error, Host, Input, StorageMut, Tensor};
+use super::Span;
+use crate::Element;
 
 /// The latest `LEN` frames of a stream. It is due once it is full, and then after every `HOP` frames.
 ///
@@ -55,7 +55,7 @@ impl<T: Element, const LEN: usize, const CHANNELS: usize, const HOP: usize> Wind
     pub fn take(&mut self) -> Option<Span<'_, T, LEN, CHANNELS>> {
         let late_by = self.fresh.checked_sub(self.frames_to_wait())?;
         (self.fresh, self.was_taken) = (0, true);
-        Some(Span { ring: &self.ring, oldest: self.oldest, late_by })
+        Some(Span::new(&self.ring, self.oldest, late_by))
     }
 
     /// Forgets every frame, so that no span reaches across a gap in the stream.
@@ -81,90 +81,5 @@ impl<T: Element, const LEN: usize, const CHANNELS: usize, const HOP: usize> Exte
 {
     fn extend<I: IntoIterator<Item = [T; CHANNELS]>>(&mut self, frames: I) {
         frames.into_iter().for_each(|frame| self.push(frame));
-    }
-}
-
-/// The frames of a full [`Window`]: a tensor of shape `[LEN, CHANNELS]`, oldest first.
-///
-/// It fits a model's input of `LEN * CHANNELS` values, with the channels last:
-///
-/// ```
-/// # use tensorlet::{Input, sensor::Span};
-/// fn fill(span: Span<f32, 50, 3>, input: Input<i8, 150>) {
-///     span.quantize_into(input);
-/// }
-/// # std::hint::black_box(fill as fn(_, _));
-/// ```
-///
-/// An input of another size does not compile:
-///
-/// ```compile_fail,E0080
-/// # use tensorlet::{Input, sensor::Span};
-/// fn fill(span: Span<f32, 50, 3>, input: Input<i8, 100>) {
-///     span.quantize_into(input);
-/// }
-/// # std::hint::black_box(fill as fn(_, _));
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct Span<'a, T, const LEN: usize, const CHANNELS: usize> {
-    ring: &'a [[T; CHANNELS]; LEN],
-    oldest: usize,
-    late_by: usize,
-}
-
-impl<T: Element, const LEN: usize, const CHANNELS: usize> Span<'_, T, LEN, CHANNELS> {
-    /// The frames, oldest first.
-    pub fn frames(&self) -> impl DoubleEndedIterator<Item = [T; CHANNELS]> + Clone {
-        let (newer, older) = self.ring.split_at(self.oldest.min(LEN));
-        older.iter().chain(newer).copied()
-    }
-
-    /// The frames that were pushed after the window became due, and before it was taken.
-    pub const fn late_by(&self) -> usize {
-        self.late_by
-    }
-
-    /// Fills a model's input with the codes nearest to the samples.
-    pub fn quantize_into<Q: Code, const N: usize>(&self, input: Input<'_, Q, N>) {
-        self.quantize_with(input, |frame| frame.map(Cast::cast_to));
-    }
-
-    /// Fills a model's input with the codes nearest to `reals` of each frame, which may scale or normalise it.
-    pub fn quantize_with<Q: Code, const N: usize>(
-        &self,
-        input: Input<'_, Q, N>,
-        mut reals: impl FnMut([T; CHANNELS]) -> [f32; CHANNELS],
-    ) {
-        let quantization = input.quantization();
-        self.fill(input, |frame| reals(frame).map(|real| quantization.quantize(real)));
-    }
-
-    /// Fills a model's input with samples that are already of its type.
-    pub fn copy_into<const N: usize>(&self, input: Input<'_, T, N>) {
-        self.fill(input, |frame| frame);
-    }
-
-    /// Writes a frame to each row of `output`, which may have any strides.
-    ///
-    /// # Errors
-    /// If its shape is not `[LEN, CHANNELS]`.
-    pub fn write_to<S>(&self, output: &mut Tensor<S, 2>) -> Result<(), Error>
-    where
-        S: StorageMut<Element = T, Memory = Host>,
-    {
-        check_shape("window", output.dims(), [LEN, CHANNELS])?;
-        output.iter_mut().zip(self.frames().flatten()).for_each(|(slot, sample)| *slot = sample);
-        Ok(())
-    }
-
-    fn fill<U, const N: usize>(
-        &self,
-        mut input: Input<'_, U, N>,
-        mut convert: impl FnMut([T; CHANNELS]) -> [U; CHANNELS],
-    ) {
-        const { assert!(N == LEN * CHANNELS, "the model's input and the window differ in size") };
-        for (row, frame) in input.as_chunks_mut().0.iter_mut().zip(self.frames()) {
-            *row = convert(frame);
-        }
     }
 }

@@ -5,13 +5,15 @@ use tensorlet::codegen::{ModelMemory, Port};
 use tensorlet::sensor::Window;
 use tensorlet::{Arena, Array, Array2, Element, Input, Quantization};
 
-/// What `fill` leaves in a model's input, whose codes are halves from a zero point of 10.
-fn filled<T: Element, const N: usize>(fill: impl FnOnce(Input<'_, T, N>)) -> [T; N] {
+/// What `fill` leaves in a model's input, whose codes are halves from a zero point of 10, and its count.
+fn filled<T: Element, const N: usize, const COLUMNS: usize>(
+    fill: impl FnOnce(Input<'_, T, N, COLUMNS>) -> usize,
+) -> ([T; N], usize) {
     let mut arena = Arena::<64>::new();
     let mut memory = ModelMemory::<64>::new(&mut arena);
     let port = Port::new(0, Quantization::new(0.5, 10)).unwrap();
-    fill(memory.input(port));
-    *memory.input(port)
+    let lost = fill(memory.input(port));
+    (*memory.input::<T, N, N>(port), lost)
 }
 
 fn slides_like_slice_windows<const LEN: usize, const HOP: usize>() {
@@ -65,18 +67,43 @@ fn a_span_fills_a_models_input_oldest_first() {
     let mut window = Window::<f32, 3, 2, 1>::new();
     window.extend([[9.0, 9.0], [0.25, -0.25], [1000.0, -1000.0], [f32::NAN, 3.0]]);
     let span = window.take().unwrap();
-    assert_eq!(filled::<i8, 6>(|input| span.quantize_into(input)), [11, 9, 127, -128, 10, 16]);
-    assert_eq!(filled::<i16, 6>(|input| span.quantize_into(input)), [11, 9, 2010, -1990, 10, 16]);
+    assert_eq!(filled::<i8, 6, 2>(|input| span.quantize_into(input)), ([11, 9, 127, -128, 10, 16], 3));
+    assert_eq!(filled::<i16, 6, 2>(|input| span.quantize_into(input)), ([11, 9, 2010, -1990, 10, 16], 1));
+}
+
+#[test]
+fn a_span_takes_the_order_that_the_input_shows_or_that_is_stated() {
+    let mut window = Window::<f32, 3, 2, 1>::new();
+    window.extend([[9.0, 9.0], [1.0, -1.0], [2.0, -2.0], [3.0, -3.0]]);
+    let span = window.take().unwrap();
+    let (by_frame, by_channel) = (([12, 8, 14, 6, 16, 4], 0), ([12, 14, 16, 8, 6, 4], 0));
+    assert_eq!(filled::<i8, 6, 2>(|input| span.quantize_into(input)), by_frame);
+    assert_eq!(filled::<i8, 6, 3>(|input| span.quantize_into(input)), by_channel);
+    assert_eq!(filled::<i8, 6, 6>(|input| span.channels_last().quantize_into(input)), by_frame);
+    assert_eq!(filled::<i8, 6, 6>(|input| span.channels_first().quantize_into(input)), by_channel);
+}
+
+#[test]
+fn only_what_a_type_cannot_hold_counts_as_lost() {
+    let reals = [58.7, 58.75, -69.2, -69.25, f32::INFINITY, f32::NAN];
+    assert_eq!(
+        filled::<i8, 6, 6>(|mut input| input.quantize_from(&reals)),
+        ([127, 127, -128, -128, 127, 10], 4)
+    );
 }
 
 #[test]
 fn raw_samples_are_scaled_on_the_way_or_copied() {
     let mut window = Window::<i16, 2, 2, 1>::new();
     window.extend([[0, 0], [100, 1], [-300, 2]]);
-    let span = window.take().unwrap();
+    let span = window.take().unwrap().channels_last();
     let reals = |[a, b]: [i16; 2]| [f32::from(a) / 100.0, f32::from(b) - 1.0];
-    assert_eq!(filled::<u8, 4>(|input| span.quantize_with(input, reals)), [12, 10, 4, 12]);
-    assert_eq!(filled(|input| span.copy_into(input)), [100, 1, -300, 2]);
+    assert_eq!(filled::<u8, 4, 2>(|input| span.quantize_with(input, reals)), ([12, 10, 4, 12], 0));
+    let copied = filled::<i16, 4, 2>(|input| {
+        span.copy_into(input);
+        0
+    });
+    assert_eq!(copied.0, [100, 1, -300, 2]);
 }
 
 #[test]

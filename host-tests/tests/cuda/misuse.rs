@@ -113,6 +113,7 @@ fn a_panic_while_a_run_is_recorded_leaves_no_half_of_it() -> Result<()> {
     let plan = Plan::new(&model, &gpu)?;
     let mut memory = gpu.zeros([plan.memory_bytes()])?;
     let mut runner = Runner::new(gpu.clone(), &plan, memory.view_mut())?;
+    runner.write_input(0, &[0_i8; 64])?;
     cuda_sim::clear_logs();
     let mut layers = 0..2;
     let mut observe = || assert!(layers.next().is_some(), "the observer gives up");

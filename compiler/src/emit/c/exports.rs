@@ -2,7 +2,7 @@
 
 use super::HANDLE_BYTES;
 use crate::Plan;
-use crate::emit::api::{self, Port};
+use crate::emit::ports::{Port, ports};
 
 pub(super) fn source(plan: &Plan<'_>, prefix: &str) -> String {
     let accessor = |Port { name, offset, .. }: &Port<'_>| {
@@ -15,7 +15,11 @@ extern "C" fn {prefix}_{name}(handle: &Handle) -> *mut u8 {{
 "#
         )
     };
-    let accessors: String = api::ports(plan).iter().flatten().map(accessor).collect();
+    let accessors: String = ports(plan).iter().flatten().map(accessor).collect();
+    let (status_type, status) = match plan.can_fault() {
+        true => (" -> core::ffi::c_int", format!("    {prefix}_had_fault(handle).into()\n")),
+        false => ("", String::new()),
+    };
     format!(
         r#"//! What {prefix}.h declares. Its rules for callers make these sound, and its prefix makes the names unique.
 
@@ -73,15 +77,20 @@ extern "C" fn {prefix}_step(handle: &mut Handle) -> bool {{
     handle.next += 1;
     handle.had_fault |= model.had_fault;
     if handle.next == LAYERS {{
-        model.finished_run();
+        let _ = model.finished_run();
     }}
     true
 }}
 
 #[unsafe(no_mangle)]
-extern "C" fn {prefix}_run(handle: &mut Handle) {{
-    {prefix}_start(handle);
+extern "C" fn {prefix}_finish(handle: &mut Handle){status_type} {{
     while {prefix}_step(handle) {{}}
+{status}}}
+
+#[unsafe(no_mangle)]
+extern "C" fn {prefix}_run(handle: &mut Handle){status_type} {{
+    {prefix}_start(handle);
+    {prefix}_finish(handle)
 }}
 
 #[unsafe(no_mangle)]

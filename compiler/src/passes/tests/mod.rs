@@ -30,16 +30,23 @@ fn interpreted(graph: &Graph, inputs: &Runs) -> Result<Runs, Error> {
     inputs.iter().map(run).collect()
 }
 
-/// It runs in junk, and is reset after a run that does not count.
+/// It runs in junk, and is reset after a run that does not count. Unless it reuses its inputs, the first run that
+/// counts takes them as that one left them.
 fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -> Result<Runs, Error> {
     let plan = Plan::new(model, &backend)?;
     let mut memory = HostMemory::new(plan.memory_bytes());
     Random::new(0).fill(memory.as_bytes_mut());
     let mut runner = Runner::new(backend, &plan, memory.view_mut())?;
+    let write = |runner: &mut Runner<'_, _>, inputs: &[Vec<u8>]| {
+        inputs.iter().enumerate().try_for_each(|(index, bytes)| runner.write_input_bytes(index, bytes))
+    };
+    write(&mut runner, &inputs[0])?;
     runner.run()?;
     runner.reset()?;
-    let run = |inputs: &Vec<Vec<u8>>| {
-        inputs.iter().enumerate().try_for_each(|(index, bytes)| runner.write_input_bytes(index, bytes))?;
+    let run = |(number, inputs): (usize, &Vec<Vec<u8>>)| {
+        if number > 0 || model.reuse_inputs {
+            write(&mut runner, inputs)?;
+        }
         runner.run()?;
         let mut outputs: Vec<_> = model.outputs().map(|output| vec![0; output.bytes()]).collect();
         outputs
@@ -48,7 +55,7 @@ fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -
             .try_for_each(|(index, bytes)| runner.read_output_bytes(index, bytes))?;
         Ok(outputs)
     };
-    inputs.iter().map(run).collect()
+    inputs.iter().enumerate().map(run).collect()
 }
 
 #[test]
@@ -60,11 +67,15 @@ fn optimising_changes_no_result() -> Result<(), Error> {
             .collect();
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
-        let model = Model { graph, budgets: Default::default(), reuse_inputs: true };
-        for (name, outputs) in [
+        let mut model = Model { graph, budgets: Default::default(), reuse_inputs: true };
+        let reusing = [
             ("Reference", planned(&model, Reference, &inputs)),
             ("Cpu", planned(&model, Cpu::new(), &inputs)),
-        ] {
+        ];
+        model.reuse_inputs = false;
+        for (name, outputs) in
+            reusing.into_iter().chain([("Cpu, with inputs kept", planned(&model, Cpu::new(), &inputs))])
+        {
             assert!(outputs.as_ref().ok() == Some(&expected), "seed {seed}, on {name}: {:?}", outputs.err());
         }
     }

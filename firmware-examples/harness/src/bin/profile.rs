@@ -23,7 +23,7 @@ fn main() -> ! {
 
     cpu::start_clock();
     let mut start = cpu::ticks();
-    model.run_observed(|layer| {
+    model.invoke_observed(|layer| {
         print(c"layer=", &cpu::ticks().wrapping_sub(start).to_be_bytes());
         // So that the image shows that reading a tensor cannot panic either.
         black_box(black_box(layer).dequantized().next());

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use super::compile;
 use crate::hostile;
@@ -10,24 +10,30 @@ use crate::support::{Folder, assert_success, case_file};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-/// Runs Cargo on a package in `folder` with these dependencies, at the versions that the project has locked.
-fn cargo(folder: &Folder, dependencies: &str, arguments: &[&str]) -> String {
+const PROGRAM: &str = include_str!("program.rs");
+
+/// Each line that ends in a comment is a mistake, and the comment is part of its error. Type errors would hide
+/// those that only a full build finds, so they have a file of their own.
+const MISTAKES: [&str; 2] = [include_str!("mistakes_of_type.rs"), include_str!("mistakes_of_shape.rs")];
+
+/// Runs Cargo on a `program` in `folder` with these dependencies, at the versions that the project has locked.
+fn cargo(folder: &Folder, program: &str, dependencies: &str, arguments: &[&str]) -> Output {
     let package =
         "[package]\nname = 'program'\nedition = '2024'\n[[bin]]\nname = 'program'\npath = 'main.rs'";
     let manifest = format!(
         "{package}\n[workspace]\n[profile.dev]\ndebug = false\nincremental = false\n[dependencies]\n{dependencies}"
     );
     folder.file("Cargo.toml", manifest.as_bytes());
-    folder.file("main.rs", include_bytes!("program.rs"));
+    folder.file("main.rs", program.as_bytes());
     fs::copy(Path::new(ROOT).join("Cargo.lock"), folder.path("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.arg("--quiet").args(arguments).current_dir(folder.path("")).env("RUSTFLAGS", "--deny warnings");
     cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("crates"));
-    assert_success(cargo.output().unwrap())
+    cargo.output().unwrap()
 }
 
 #[test]
-fn four_models_share_one_core_and_run_in_steps() {
+fn models_share_one_core_and_mistakes_do_not_compile() {
     let folder = Folder::new();
     assert_success(compile(&folder, &folder.file("names.tflite", &hostile::model()), &[]));
     let section = if cfg!(target_vendor = "apple") { "__TEXT,__weights" } else { ".weights" };
@@ -36,10 +42,13 @@ fn four_models_share_one_core_and_run_in_steps() {
         ("joins", "producers_of_a_concatenation"),
         ("stream", "variables_streaming_buffer"),
         ("lookups", "gathers"),
+        ("signal", "conv_1d"),
+        ("mixer", "signature_names"),
     ] {
         let output = format!("more models/{name}");
         let flags =
             ["--name", name, "--output", &output, "--core=names/tensorlet", "--weights-section", section];
+        let flags = Vec::from_iter(flags.into_iter().chain((name == "mixer").then_some("--reuse-inputs")));
         assert_success(compile(&folder, &case_file(case, "model.tflite"), &flags));
         dependencies += &format!("{name}.path = '{output}'\n");
     }
@@ -49,7 +58,20 @@ fn four_models_share_one_core_and_run_in_steps() {
         fs::rename(folder.path(entry), moved.path(entry)).unwrap();
     }
     let cases = format!("{ROOT}/host-tests/cases");
-    assert_eq!(cargo(&moved, &dependencies, &["run", "--", &cases, hostile::OUTPUT]), "all agree\n");
+    let printed =
+        assert_success(cargo(&moved, PROGRAM, &dependencies, &["run", "--", &cases, hostile::OUTPUT]));
+    assert_eq!(printed, "all agree\n");
+
+    for program in MISTAKES {
+        let errors = cargo(&moved, program, &dependencies, &["build", "--message-format=short"]).stderr;
+        let errors = String::from_utf8(errors).unwrap();
+        let expected: Vec<_> = program.lines().filter_map(|line| Some(line.split_once("; // ")?.1)).collect();
+        for words in &expected {
+            let times = expected.iter().filter(|&other| other == words).count();
+            assert_eq!(errors.matches(words).count(), times, "{words}, in:\n{errors}");
+        }
+        assert!(errors.contains(&format!("due to {} previous errors", expected.len())), "{errors}");
+    }
 }
 
 #[test]
@@ -60,7 +82,7 @@ fn copies_of_the_core_do_not_clash_with_each_other_or_the_original() {
     }
     let dependencies =
         format!("first.path = 'first'\nsecond.path = 'second'\ntensorlet.path = '{ROOT}/core'");
-    let tree = cargo(&folder, &dependencies, &["tree", "--prefix=none"]);
+    let tree = assert_success(cargo(&folder, PROGRAM, &dependencies, &["tree", "--prefix=none"]));
     for core in ["\nfirst-tensorlet v", "\nsecond-tensorlet v", "\ntensorlet v"] {
         assert!(tree.contains(core), "{tree}");
     }

@@ -25,6 +25,7 @@ int main(void) {
     size_t shape[LOOKUPS_INPUT_0_RANK] = LOOKUPS_INPUT_0_SHAPE;
     printf("%s|%s|%s|", NAMES_INPUT_FN_NAME, NAMES_INPUT_INT_NAME, NAMES_OUTPUT_2_NAME);
     printf("%zu %.9f %d|", shape[2], LOOKUPS_INPUT_0_SCALE, 0-LOOKUPS_INPUT_0_ZERO_POINT);
+    printf("%d %d|", sizeof lookups_run(NULL) == sizeof(lookups_status), LOOKUPS_OK);
     printf("%zu %zu %d", sizeof *lookups_output_7(NULL), sizeof *truths_output(NULL), TRUTHS_INPUT_1_RANK);
     return sizeof(names_arena) != NAMES_ARENA_BYTES;
 }
@@ -52,6 +53,6 @@ fn names_stay_text_in_c_and_in_cpp() {
         };
         assert_success(built);
         let printed = assert_success(Command::new(folder.path("main")).output().unwrap());
-        assert_eq!(printed, format!("fn|int|{}|5 0.028054062 4|4 1 0", hostile::OUTPUT));
+        assert_eq!(printed, format!("fn|int|{}|5 0.028054062 4|1 0|4 1 0", hostile::OUTPUT));
     }
 }

@@ -1,6 +1,7 @@
 //! A user's program, which `crates.rs` builds. Its arguments are the folder of the recorded cases, and the
 //! name of the outputs of `names`.
 
+use names::tensorlet::sensor::Window;
 use names::tensorlet::{Arena, DType, Layer};
 
 /// The samples of `N` int8 values in a recorded file.
@@ -63,14 +64,46 @@ fn a_run_may_be_finished_after_any_step(arena: &mut Arena<8192>) {
     }
 }
 
-fn steps_report_a_fault_until_the_next_run(arena: &mut Arena<8192>) {
+fn every_way_to_run_reports_a_fault(arena: &mut Arena<8192>) {
     let mut model = lookups::Model::new(arena);
     for (index, is_bad) in [(5, true), (4, false)] {
         model.input_1().fill(index);
         model.input_2().fill(1);
-        model.start().finish();
-        assert_eq!(model.had_fault(), is_bad);
+        assert_eq!([model.run().is_err(), model.had_fault()], [is_bad; 2]);
+        assert_eq!(model.start().finish().is_err(), is_bad);
+        assert_eq!(model.run_observed(|_| {}).is_err(), is_bad);
     }
+}
+
+fn inputs_keep_their_values(arena: &mut Arena<8192>) {
+    let mut model = signal::Model::new(arena);
+    let (input, expected) = (recorded("conv_1d/input_0")[0], recorded("conv_1d/output_0")[0]);
+    model.input().copy_from(&input);
+    assert_eq!([*model.run(), *model.run()], [expected; 2]);
+    assert_eq!(*model.input(), input);
+}
+
+fn a_window_goes_in_and_a_class_for_each_row_comes_out(arena: &mut Arena<8192>) {
+    let mut model = signal::Model::new(arena);
+    let (input, expected) = (recorded::<60>("conv_1d/input_0")[0], recorded::<45>("conv_1d/output_0")[0]);
+    // To a window of 3 frames of 20 channels, this [1, 20, 3] has its channels first.
+    let mut window = Window::<i8, 3, 20, 1>::new();
+    window.extend((0..3).map(|time| std::array::from_fn(|channel| input[3 * channel + time])));
+    window.take().unwrap().copy_into(model.input());
+    let first_best = |row: &[i8]| row.iter().position(|score| Some(score) == row.iter().max()).unwrap();
+    assert!(model.run().argmax_rows().eq(expected.chunks(5).map(first_best)));
+}
+
+fn reused_inputs_are_filled_in_turn(arena: &mut Arena<8192>) {
+    let mut model = mixer::Model::new(arena);
+    let [sound, motion, mixed] = ["input_0", "input_1", "output_0"].map(|file| recorded(&format!("signature_names/{file}"))[0]);
+    assert_eq!(*model.input_sound().copy_from(&sound).input_motion().copy_from(&motion).run().output_mixed, mixed);
+    assert_eq!(*model.run_on(&sound, &motion).output_mixed, mixed);
+
+    // The second output joins the inputs, whose zero point is -12.
+    let (filling, lost) = model.input_sound().quantize_from(&[0.0, 1e3, f32::NAN, 0.035, 0.0, 0.0]);
+    let joined = filling.input_motion().fill_with(|mut input| input[1] = 7).start().finish().output_joined;
+    assert_eq!((*joined, lost), ([-12, 7, -12, -12, -12, -12, -12, 127, -12, -11, -12, -12], 2));
 }
 
 fn main() {
@@ -78,6 +111,9 @@ fn main() {
     names_stay_text(arena);
     strided_tensors_are_read_in_order(arena);
     a_run_may_be_finished_after_any_step(arena);
-    steps_report_a_fault_until_the_next_run(arena);
+    every_way_to_run_reports_a_fault(arena);
+    inputs_keep_their_values(arena);
+    a_window_goes_in_and_a_class_for_each_row_comes_out(arena);
+    reused_inputs_are_filled_in_turn(arena);
     println!("all agree");
 }

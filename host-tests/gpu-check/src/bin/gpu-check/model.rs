@@ -119,7 +119,6 @@ impl Subject {
         let mut outputs = self.inputs.blank_outputs(&self.model);
         self.with_runner(cuda, |runner| {
             let with_copies = timer.median(&mut || infer(runner, &self.inputs, &mut outputs, 0))?;
-            // A run overwrites its input, but no kernel's time depends on the values.
             let on_device = timer.median(&mut || Ok(runner.run().and_then(|()| runner.wait())?))?;
             Ok(Latency { on_device, with_copies })
         })
