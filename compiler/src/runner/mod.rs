@@ -29,6 +29,9 @@ pub struct Runner<'m, B: Backend> {
     constants: Bytes<'m, B>,
     state: Bytes<'m, B>,
     initial_state: Vec<u8>,
+    /// As the graph's. With one, only the first run after a reset has a sure meaning.
+    undecided_lstm: Option<usize>,
+    has_run: bool,
     work: Vec<Work<B>>,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
@@ -73,6 +76,8 @@ impl<'m, B: Backend> Runner<'m, B> {
             constants,
             state,
             initial_state: plan.state.image(plan.state_bytes()),
+            undecided_lstm: plan.graph.undecided_lstm,
+            has_run: false,
             work,
             inputs: ports(&plan.graph.inputs),
             outputs: ports(&plan.graph.outputs),
@@ -87,7 +92,19 @@ impl<'m, B: Backend> Runner<'m, B> {
     /// # Errors
     /// If the backend fails.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.backend.write(&mut self.state, &self.initial_state).map_err(Error::backend)
+        self.backend.write(&mut self.state, &self.initial_state).map_err(Error::backend)?;
+        self.has_run = false;
+        Ok(())
+    }
+
+    /// Refuses a run on stale inputs, or one that depends on a choice of [`state`](crate::Options::state) that was not made.
+    fn begin_run(&mut self) -> Result<(), Error> {
+        if let Some(operator) = self.undecided_lstm.filter(|_| self.has_run) {
+            return Err(Cause::StateNotChosen { operator }.into());
+        }
+        self.freshness.begin_run()?;
+        self.has_run = true;
+        Ok(())
     }
 
     /// Fills input `index`. It keeps these values from run to run, unless the model
@@ -115,6 +132,7 @@ impl<'m, B: Backend> Runner<'m, B> {
     /// # Errors
     /// If an input holds no values, the backend fails, or a layer meets a bad index or a zero divisor. After that
     /// last kind, the other layers run all the same.
+    /// A model that needs [`Options::state`](crate::Options::state) and lacks it runs once after each [`reset`](Self::reset).
     pub fn run(&mut self) -> Result<(), Error> {
         self.run_observed(&mut || {})
     }
@@ -159,7 +177,7 @@ impl<'m, B: Backend> Runner<'m, B> {
         outputs: &mut [Bytes<'_, B>],
         observe: &mut dyn FnMut(),
     ) -> Result<(), Error> {
-        self.freshness.begin_run()?;
+        self.begin_run()?;
         // One cell, since the addresses are listed before the work that writes through them is done.
         let outputs = RefCell::new(outputs);
         let output_addresses = (0..outputs.borrow().len()).map(|index| outputs.borrow()[index].address());

@@ -15,23 +15,23 @@ pub struct Output<'a, T, const N: usize, const CLASSES: usize = N> {
 }
 
 impl<'a, T: Element, const N: usize, const CLASSES: usize> Output<'a, T, N, CLASSES> {
-    const HAS_A_CHOICE: () = assert!(
-        CLASSES > 1,
-        "this output has one score a row, so its argmax is always 0: compare the score with a threshold"
-    );
-
     /// The index of the greatest value, or of the first such. A NaN never wins over a number.
     ///
     /// It does not compile for an output with several rows, or for a lone score such as a sigmoid's.
     pub fn argmax(&self) -> usize {
-        let () = Self::HAS_A_CHOICE;
-        const { assert!(CLASSES == N || CLASSES <= 1, "this output has several rows: use `argmax_rows`") };
+        const {
+            assert!(
+                CLASSES > 1,
+                "the argmax of a lone score is always 0: compare the score with a threshold"
+            );
+            assert!(CLASSES == N, "this output has several rows: use `argmax_rows`");
+        }
         argmax(self.values)
     }
 
     /// The [`argmax`](Self::argmax) within each row, such as the class of each time step or pixel.
     pub fn argmax_rows(&self) -> impl ExactSizeIterator<Item = usize> + use<'a, T, N, CLASSES> {
-        let () = Self::HAS_A_CHOICE;
+        const { assert!(CLASSES > 1, "each row is a lone score: compare the scores with a threshold") };
         self.values.as_chunks::<CLASSES>().0.iter().map(argmax)
     }
 }
