@@ -17,7 +17,7 @@ pub(super) fn source(plan: &Plan<'_>, kernels: KernelSet) -> String {
     }
     let result_type = running::result_type(plan, "'_");
     let (state_bytes, has_state) = (plan.state_bytes(), plan.state_bytes() > 0);
-    let constructor = constructor(has_state);
+    let (constructor, flags) = (constructor(has_state), usize::from(has_state));
     let bools = outputs.iter().filter(|port| port.tensor.dtype() == DType::Bool);
     let validations: String =
         bools.map(|port| format!("        self.memory.make_valid(layers::{});\n", port.constant())).collect();
@@ -48,20 +48,20 @@ pub type Arena = ::tensorlet::Arena<ARENA_BYTES>;
 pub const STATE_BYTES: usize = {state_bytes};
 
 /// That memory. Unlike the arena, it cannot be shared.
-pub struct State(::tensorlet::Arena<STATE_BYTES>);
+pub struct State(::tensorlet::codegen::ModelState<STATE_BYTES, {flags}>);
 
 impl State {{
     /// The state before the first run.
     #[allow(dead_code, clippy::new_without_default)]
     pub const fn new() -> Self {{
-        Self(::tensorlet::Arena::from_bytes(*layers::INITIAL_STATE))
+        Self(::tensorlet::codegen::ModelState::new(layers::INITIAL_STATE))
     }}
 }}
 
 {shapes}{outputs_item}/// The model, working in a borrowed arena. Its weights stay in flash.
 pub struct Model<'a> {{
     memory: ::tensorlet::codegen::ModelMemory<'a, ARENA_BYTES>,
-    state: &'a mut ::tensorlet::Arena<STATE_BYTES>,
+    state: &'a mut ::tensorlet::codegen::ModelState<STATE_BYTES, {flags}>,
     had_fault: bool,
 }}
 
@@ -74,7 +74,8 @@ impl<'a> Model<'a> {{
     }}
 
     fn run_layers(&mut self) -> {result_type} {{
-        self.had_fault = layers::run(&mut self.memory, self.state);
+        self.state.begin_run(layers::INITIAL_STATE);
+        self.had_fault = layers::run(&mut self.memory, self.state.values());
         self.finished_run()
     }}
 
@@ -95,7 +96,7 @@ impl<'a> Model<'a> {{
 
     /// Forgets every run so far, as at the start of a new sequence.
     pub fn reset(&mut self) {{
-        self.state.as_bytes_mut().copy_from_slice(layers::INITIAL_STATE);
+        self.state.reset(layers::INITIAL_STATE);
     }}
 }}
 
@@ -142,7 +143,7 @@ fn constructor(has_state: bool) -> &'static str {
     }
     "    /// Borrows an arena. One smaller than [`ARENA_BYTES`] does not compile.
     pub fn new<const BYTES: usize>(arena: &'a mut ::tensorlet::Arena<BYTES>) -> Self {
-        Self { memory: ::tensorlet::codegen::ModelMemory::new(arena), state: ::tensorlet::codegen::no_state(), had_fault: false }
+        Self { memory: ::tensorlet::codegen::ModelMemory::new(arena), state: ::tensorlet::codegen::ModelState::none(), had_fault: false }
     }
 "
 }

@@ -19,6 +19,7 @@ pub const LAYERS: usize = {layers};
 impl<'a> Model<'a> {{
     #[inline]
     fn first_step(&mut self) -> Steps<'_, 'a> {{
+        self.state.begin_run(layers::INITIAL_STATE);
         self.had_fault = false;
         Steps {{ model: self, next: 0 }}
     }}
@@ -32,7 +33,7 @@ impl<'a> Model<'a> {{
     }}
 }}
 
-/// A run that has begun. Dropping it gives the run up, which may leave a model's state half updated.
+/// A run that has begun. Dropping it partway gives the run up, and a model with state then starts afresh.
 #[allow(dead_code)]
 #[must_use = "no layer runs until `step` or `finish` is called"]
 pub struct Steps<'m, 'a> {{
@@ -46,9 +47,10 @@ impl<'m> Steps<'m, '_> {{
     #[inline]
     pub fn step(&mut self) -> Option<::tensorlet::Layer<'_>> {{
         let (facts, model) = (layers::FACTS.get(self.next)?, &mut *self.model);
-        model.had_fault |= layers::run_one(self.next, &mut model.memory, model.state);
+        model.had_fault |= layers::run_one(self.next, &mut model.memory, model.state.values());
         self.next += 1;
-        Some(facts.in_memory(model.memory.as_bytes(), model.state.as_bytes()))
+        model.state.set_partway(self.next != LAYERS);
+        Some(facts.in_memory(model.memory.as_bytes(), model.state.values().as_bytes()))
     }}
 
     /// Runs the layers that are left, and gives what `run` does.

@@ -55,12 +55,13 @@ unsafe extern "C" fn {prefix}_init(handle: *mut Handle, arena: *mut Arena, arena
 
 #[unsafe(no_mangle)]
 extern "C" fn {prefix}_reset(handle: &mut Handle) {{
-    handle.state.0.as_bytes_mut().copy_from_slice(layers::INITIAL_STATE);
+    handle.state.0.reset(layers::INITIAL_STATE);
     handle.next = LAYERS;
 }}
 
 #[unsafe(no_mangle)]
 extern "C" fn {prefix}_start(handle: &mut Handle) {{
+    handle.state.0.begin_run(layers::INITIAL_STATE);
     (handle.next, handle.had_fault) = (0, false);
 }}
 

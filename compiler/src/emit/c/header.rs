@@ -95,7 +95,8 @@ bool {prefix}_init({prefix}_model *model, void *arena, size_t arena_bytes);
 /** Runs the whole model. Nothing else may use the arena meanwhile. */
 {status} {prefix}_run({prefix}_model *model);
 
-/** Begins a run that goes a layer at a time. Nothing else may use the arena until its last step. */
+/** Begins a run that goes a layer at a time. Nothing else may use the arena until its last step.
+ * If the last run was left partway, a model with state starts afresh. */
 void {prefix}_start({prefix}_model *model);
 
 /** Runs the next layer and gives true, unless all have run. */

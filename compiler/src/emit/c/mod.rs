@@ -8,8 +8,8 @@ use tensorlet::KernelSet;
 
 use crate::{Error, Model, Plan};
 
-/// What a model's handle holds beside its state: a pointer, a count and a flag, on any target.
-const HANDLE_BYTES: usize = 24;
+/// What a model's handle holds beside its state: a pointer, a count and two flags, on any target.
+const HANDLE_BYTES: usize = 32;
 
 /// The two sides of a model's C interface.
 #[derive(Debug)]

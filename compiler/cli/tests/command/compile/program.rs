@@ -64,6 +64,19 @@ fn a_run_may_be_finished_after_any_step(arena: &mut Arena<8192>) {
     }
 }
 
+fn a_run_that_is_given_up_leaves_no_half_of_a_state(arena: &mut Arena<8192>) {
+    let mut state = stream::State::new();
+    let [inputs, outputs] = ["input_0", "output_0"].map(|file| format!("variables_streaming_buffer/{file}"));
+    let (input, expected) = (recorded(&inputs)[0], recorded(&outputs)[0]);
+    for taken in 1..stream::LAYERS {
+        let mut model = stream::Model::new(arena, &mut state);
+        model.input().fill(99);
+        let mut steps = model.start();
+        (0..taken).for_each(|_| assert!(steps.step().is_some()));
+        assert_eq!(*stream::Model::new(arena, &mut state).run_on(&input), expected);
+    }
+}
+
 fn every_way_to_run_reports_a_fault(arena: &mut Arena<8192>) {
     let mut model = lookups::Model::new(arena);
     for (index, is_bad) in [(5, true), (4, false)] {
@@ -111,6 +124,7 @@ fn main() {
     names_stay_text(arena);
     strided_tensors_are_read_in_order(arena);
     a_run_may_be_finished_after_any_step(arena);
+    a_run_that_is_given_up_leaves_no_half_of_a_state(arena);
     every_way_to_run_reports_a_fault(arena);
     inputs_keep_their_values(arena);
     a_window_goes_in_and_a_class_for_each_row_comes_out(arena);

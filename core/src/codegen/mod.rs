@@ -1,0 +1,77 @@
+//! What generated code calls. It checks at compile time that this is the release it was made for.
+
+mod memory;
+mod section;
+mod state;
+
+pub use self::memory::{ModelMemory, Port};
+pub use self::section::can_hold_weights;
+pub use self::state::ModelState;
+pub use crate::hook::*;
+pub use crate::layer::LayerFacts;
+pub use crate::op::*;
+pub use crate::weights::array_of_bytes;
+pub use crate::{Activation, Cpu, DType, Error, Input, KernelSet, MAX_RANK, Output, Quantization};
+use crate::{Fault, Unfilled};
+
+/// Unwraps a result in a `const` or `static`, where a failure stops the build.
+#[expect(clippy::panic, reason = "generated code calls it only at compile time")]
+pub const fn valid<T: Copy>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(_) => panic!("this generated model is inconsistent: compile it again"),
+    }
+}
+
+/// Whether code that the compiler of `version` generated for `kernels` can run here.
+pub const fn is_compatible(version: &str, kernels: KernelSet) -> bool {
+    let ours = env!("CARGO_PKG_VERSION");
+    version.eq_ignore_ascii_case(ours)
+        && kernels as u8 == KernelSet::NATIVE as u8
+        && cfg!(target_endian = "little")
+}
+
+/// Whether a layer met a bad index or a zero divisor. Nothing else can fail, since its step was
+/// checked in `const`.
+#[inline(always)]
+pub fn faulted(outcome: Result<(), Error>) -> bool {
+    use crate::ErrorKind::{Misaligned, TooShort, WrongKernel};
+    debug_assert!(
+        !outcome
+            .is_err_and(|error| matches!(error.kind(), WrongKernel | TooShort { .. } | Misaligned { .. }))
+    );
+    outcome.is_err()
+}
+
+/// The result of a run that can meet a fault.
+#[inline(always)]
+pub fn unless_faulted<T>(had_fault: bool, outputs: T) -> Result<T, Fault> {
+    if had_fault { Err(Fault) } else { Ok(outputs) }
+}
+
+/// Withholds `next` until the input that `lend` finds in it is filled.
+#[inline(always)]
+pub fn unfilled<Next, T, const N: usize, const COLUMNS: usize>(
+    next: Next,
+    lend: fn(&mut Next) -> Input<'_, T, N, COLUMNS>,
+) -> Unfilled<Next, T, N, COLUMNS> {
+    Unfilled { next, lend }
+}
+
+/// A generated model seen as bytes, for harnesses that take any model.
+pub trait RawModel {
+    /// The bytes of an input, or `None` past the last.
+    fn input_bytes(&mut self, index: usize) -> Option<&mut [u8]>;
+    /// Runs the model once.
+    fn invoke(&mut self);
+    /// Runs it once, and shows `observer` each layer.
+    fn invoke_observed(&mut self, observer: impl FnMut(crate::Layer<'_>))
+    where
+        Self: Sized;
+    /// Whether a run can change the next.
+    fn has_state(&self) -> bool;
+    /// Restores the state.
+    fn reset(&mut self);
+    /// The bytes of an output, or `None` past the last.
+    fn output_bytes(&self, index: usize) -> Option<&[u8]>;
+}
