@@ -1,86 +1,32 @@
-//! The part of a generated model that firmware calls.
+//! The types of a generated model that firmware holds.
 
-use tensorlet::{DType, KernelSet, Quantization};
+use tensorlet::{DType, KernelSet};
 
-use super::names;
-use crate::{Plan, TensorInfo, graph};
-
-/// One of a model's inputs or outputs.
-pub(super) struct Port<'a> {
-    /// `input` if it is the only one, else like `input_image`.
-    pub(super) name: String,
-    pub(super) tensor: &'a TensorInfo,
-    pub(super) codes: Quantization,
-    pub(super) offset: usize,
-}
-
-impl Port<'_> {
-    pub(super) fn constant(&self) -> String {
-        self.name.to_uppercase()
-    }
-
-    /// The arguments for a type that is generic over the elements and their number.
-    pub(super) fn elements(&self, separator: char) -> String {
-        format!(
-            "{}{separator} {}",
-            format!("{:?}", self.tensor.dtype()).to_lowercase(),
-            self.tensor.elements()
-        )
-    }
-
-    fn shape_item(&self) -> String {
-        let (name, constant, shape) = (&self.name, self.constant(), self.tensor.shape());
-        format!(
-            "/// The shape of `{name}`.\n#[allow(dead_code)]\npub const {constant}_SHAPE: [usize; {}] = {shape:?};\n\n",
-            shape.len()
-        )
-    }
-
-    pub(super) fn description(&self) -> String {
-        match self.tensor.quantization() {
-            Some(codes) => format!(
-                "`{}`, with scale {:?} and zero point {}",
-                self.tensor,
-                codes.scale(),
-                codes.zero_point()
-            ),
-            None => format!("`{}`", self.tensor),
-        }
-    }
-}
-
-/// The inputs and the outputs.
-pub(super) fn ports<'a>(plan: &'a Plan<'_>) -> [Vec<Port<'a>>; 2] {
-    let side = |side: &str, ports: &'a [graph::Port]| {
-        let names = names::identifiers(side, ports.iter().map(|port| port.info.name()));
-        let port = |(name, port): (String, &'a graph::Port)| Port {
-            name,
-            tensor: &port.info,
-            codes: port.value.codes(),
-            offset: plan.offset(port),
-        };
-        names.into_iter().zip(ports).map(port).collect()
-    };
-    [side("input", &plan.graph.inputs), side("output", &plan.graph.outputs)]
-}
+use super::ports::{Port, ports};
+use super::running;
+use crate::Plan;
 
 pub(super) fn source(plan: &Plan<'_>, kernels: KernelSet) -> String {
     let [inputs, outputs] = &ports(plan);
     let (version, arena_bytes) = (env!("CARGO_PKG_VERSION"), plan.arena_bytes());
     let shapes: String = inputs.iter().chain(outputs).map(Port::shape_item).collect();
-    let accessors: String = inputs.iter().map(input_method).collect();
 
-    let Returned { item: outputs_item, value: output_value, docs: output_docs } = returned(outputs);
-    let output_type = output_type(outputs, "'_");
+    let Returned { item: outputs_item, value: mut result } = returned(outputs);
+    if plan.can_fault() {
+        result = format!("::tensorlet::codegen::unless_faulted(self.had_fault, {result})");
+    }
+    let result_type = running::result_type(plan, "'_");
     let (state_bytes, has_state) = (plan.state_bytes(), plan.state_bytes() > 0);
-    let constructor = constructor(has_state);
+    let (constructor, flags) = (constructor(has_state), usize::from(has_state));
     let bools = outputs.iter().filter(|port| port.tensor.dtype() == DType::Bool);
     let validations: String =
         bools.map(|port| format!("        self.memory.make_valid(layers::{});\n", port.constant())).collect();
     let parameters: String =
         inputs.iter().map(|port| format!(", {}: &[{}]", port.name, port.elements(';'))).collect();
-    let copies: String =
-        inputs.iter().map(|port| format!("        self.{0}().copy_from({0});\n", port.name)).collect();
+    let copy = |port: &Port<'_>| {
+        format!("        self.memory.copy_in(layers::{}, {});\n", port.constant(), port.name)
+    };
+    let copies: String = inputs.iter().map(copy).collect();
     let [input_arms, output_arms] = [("input", inputs), ("output", outputs)].map(|(side, ports)| {
         let arm = |(index, port): (usize, &Port<'_>)| {
             format!("            {index} => Some(self.memory.{side}_bytes(layers::{})),\n", port.constant())
@@ -102,20 +48,20 @@ pub type Arena = ::tensorlet::Arena<ARENA_BYTES>;
 pub const STATE_BYTES: usize = {state_bytes};
 
 /// That memory. Unlike the arena, it cannot be shared.
-pub struct State(::tensorlet::Arena<STATE_BYTES>);
+pub struct State(::tensorlet::codegen::ModelState<STATE_BYTES, {flags}>);
 
 impl State {{
     /// The state before the first run.
     #[allow(dead_code, clippy::new_without_default)]
     pub const fn new() -> Self {{
-        Self(::tensorlet::Arena::from_bytes(*layers::INITIAL_STATE))
+        Self(::tensorlet::codegen::ModelState::new(layers::INITIAL_STATE))
     }}
 }}
 
 {shapes}{outputs_item}/// The model, working in a borrowed arena. Its weights stay in flash.
 pub struct Model<'a> {{
     memory: ::tensorlet::codegen::ModelMemory<'a, ARENA_BYTES>,
-    state: &'a mut ::tensorlet::Arena<STATE_BYTES>,
+    state: &'a mut ::tensorlet::codegen::ModelState<STATE_BYTES, {flags}>,
     had_fault: bool,
 }}
 
@@ -126,22 +72,21 @@ impl<'a> Model<'a> {{
     pub fn with_state<const BYTES: usize>(arena: &'a mut ::tensorlet::Arena<BYTES>, state: &'a mut State) -> Self {{
         Self {{ memory: ::tensorlet::codegen::ModelMemory::new(arena), state: &mut state.0, had_fault: false }}
     }}
-{accessors}
-    /// Runs the model, which overwrites its input. It cannot fail, panic or allocate.
-    ///
-{output_docs}    pub fn run(&mut self) -> {output_type} {{
-        self.had_fault = layers::run(&mut self.memory, self.state);
+
+    fn run_layers(&mut self) -> {result_type} {{
+        self.state.begin_run(layers::INITIAL_STATE);
+        self.had_fault = layers::run(&mut self.memory, self.state.values());
         self.finished_run()
     }}
 
     #[inline(always)]
-    fn finished_run(&mut self) -> {output_type} {{
-{validations}        {output_value}
+    fn finished_run(&mut self) -> {result_type} {{
+{validations}        {result}
     }}
 
     /// Runs the model on a copy of your own buffer, which stays as it is.
-    pub fn run_on(&mut self{parameters}) -> {output_type} {{
-{copies}        self.run()
+    pub fn run_on(&mut self{parameters}) -> {result_type} {{
+{copies}        self.run_layers()
     }}
 
     /// Whether the last run met an index out of range or a zero divisor. It went on to the end all the same.
@@ -151,7 +96,7 @@ impl<'a> Model<'a> {{
 
     /// Forgets every run so far, as at the start of a new sequence.
     pub fn reset(&mut self) {{
-        self.state.as_bytes_mut().copy_from_slice(layers::INITIAL_STATE);
+        self.state.reset(layers::INITIAL_STATE);
     }}
 }}
 
@@ -163,7 +108,11 @@ impl ::tensorlet::codegen::RawModel for Model<'_> {{
     }}
 
     fn invoke(&mut self) {{
-        self.run();
+        let _ = self.run_layers();
+    }}
+
+    fn invoke_observed(&mut self, observer: impl FnMut(::tensorlet::Layer<'_>)) {{
+        let _ = self.observe_layers(observer);
     }}
 
     fn has_state(&self) -> bool {{
@@ -184,21 +133,6 @@ impl ::tensorlet::codegen::RawModel for Model<'_> {{
     )
 }
 
-fn input_method(port: &Port<'_>) -> String {
-    format!(
-        "
-    /// The input, to fill before each run: {}.
-    pub fn {}(&mut self) -> ::tensorlet::Input<'_, {}> {{
-        self.memory.input(layers::{})
-    }}
-",
-        port.description(),
-        port.name,
-        port.elements(','),
-        port.constant(),
-    )
-}
-
 fn constructor(has_state: bool) -> &'static str {
     if has_state {
         return "    /// Borrows an arena and the state, which it leaves as it is. An arena smaller than [`ARENA_BYTES`] does not compile.
@@ -209,7 +143,7 @@ fn constructor(has_state: bool) -> &'static str {
     }
     "    /// Borrows an arena. One smaller than [`ARENA_BYTES`] does not compile.
     pub fn new<const BYTES: usize>(arena: &'a mut ::tensorlet::Arena<BYTES>) -> Self {
-        Self { memory: ::tensorlet::codegen::ModelMemory::new(arena), state: ::tensorlet::codegen::no_state(), had_fault: false }
+        Self { memory: ::tensorlet::codegen::ModelMemory::new(arena), state: ::tensorlet::codegen::ModelState::none(), had_fault: false }
     }
 "
 }
@@ -218,30 +152,15 @@ fn constructor(has_state: bool) -> &'static str {
 struct Returned {
     item: String,
     value: String,
-    docs: String,
-}
-
-/// The type of what a run gives.
-pub(super) fn output_type(outputs: &[Port<'_>], lifetime: &str) -> String {
-    match outputs {
-        [only] => format!("::tensorlet::Output<{lifetime}, {}>", only.elements(',')),
-        _ => format!("Outputs<{lifetime}>"),
-    }
 }
 
 fn returned(outputs: &[Port<'_>]) -> Returned {
     let value = |port: &Port<'_>| format!("self.memory.output(layers::{})", port.constant());
     if let [only] = outputs {
-        let docs = format!("    /// It gives {}.\n", only.description());
-        return Returned { item: String::new(), value: value(only), docs };
+        return Returned { item: String::new(), value: value(only) };
     }
     let field = |port: &Port<'_>| {
-        format!(
-            "    /// {}.\n    pub {}: {},\n",
-            port.description(),
-            port.name,
-            output_type(std::slice::from_ref(port), "'a")
-        )
+        format!("    /// {}.\n    pub {}: {},\n", port.description(), port.name, port.output_type("'a"))
     };
     let fields: String = outputs.iter().map(field).collect();
     let values: String =
@@ -251,6 +170,5 @@ fn returned(outputs: &[Port<'_>]) -> Returned {
             "/// What a run gives.\n#[allow(dead_code)]\npub struct Outputs<'a> {{\n{fields}}}\n\n"
         ),
         value: format!("Outputs {{\n{values}        }}"),
-        docs: "    /// It gives all the [`Outputs`].\n".to_owned(),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::HANDLE_BYTES;
 use crate::Plan;
-use crate::emit::api::{self, Port};
+use crate::emit::ports::{Port, ports};
 
 pub(super) fn source(plan: &Plan<'_>, prefix: &str) -> String {
     let accessor = |Port { name, offset, .. }: &Port<'_>| {
@@ -15,7 +15,11 @@ extern "C" fn {prefix}_{name}(handle: &Handle) -> *mut u8 {{
 "#
         )
     };
-    let accessors: String = api::ports(plan).iter().flatten().map(accessor).collect();
+    let accessors: String = ports(plan).iter().flatten().map(accessor).collect();
+    let (status_type, status) = match plan.can_fault() {
+        true => (" -> core::ffi::c_int", format!("    {prefix}_had_fault(handle).into()\n")),
+        false => ("", String::new()),
+    };
     format!(
         r#"//! What {prefix}.h declares. Its rules for callers make these sound, and its prefix makes the names unique.
 
@@ -51,12 +55,13 @@ unsafe extern "C" fn {prefix}_init(handle: *mut Handle, arena: *mut Arena, arena
 
 #[unsafe(no_mangle)]
 extern "C" fn {prefix}_reset(handle: &mut Handle) {{
-    handle.state.0.as_bytes_mut().copy_from_slice(layers::INITIAL_STATE);
+    handle.state.0.reset(layers::INITIAL_STATE);
     handle.next = LAYERS;
 }}
 
 #[unsafe(no_mangle)]
 extern "C" fn {prefix}_start(handle: &mut Handle) {{
+    handle.state.0.begin_run(layers::INITIAL_STATE);
     (handle.next, handle.had_fault) = (0, false);
 }}
 
@@ -73,15 +78,20 @@ extern "C" fn {prefix}_step(handle: &mut Handle) -> bool {{
     handle.next += 1;
     handle.had_fault |= model.had_fault;
     if handle.next == LAYERS {{
-        model.finished_run();
+        let _ = model.finished_run();
     }}
     true
 }}
 
 #[unsafe(no_mangle)]
-extern "C" fn {prefix}_run(handle: &mut Handle) {{
-    {prefix}_start(handle);
+extern "C" fn {prefix}_finish(handle: &mut Handle){status_type} {{
     while {prefix}_step(handle) {{}}
+{status}}}
+
+#[unsafe(no_mangle)]
+extern "C" fn {prefix}_run(handle: &mut Handle){status_type} {{
+    {prefix}_start(handle);
+    {prefix}_finish(handle)
 }}
 
 #[unsafe(no_mangle)]
