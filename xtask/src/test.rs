@@ -74,6 +74,7 @@ pub fn test_aarch64() -> Result<()> {
 fn aarch64_tests(tally: &mut Tally, own_cases: &[Case]) {
     tally.check("aarch64: the sdot loops", || sdot_loop::check(&aarch64::build_command()?));
     tally.check("aarch64: kernels against Reference", aarch64::selftest);
+    tally.check("aarch64: the model options", || crate::model_options::check(Target::Aarch64(aarch64::A76)));
     for (core, threads) in [(aarch64::A76, 3), (aarch64::A53, 1)] {
         tally.check(&format!("{}: recorded cases, --threads {threads}", core.name), || {
             cases::check_on_threads(own_cases, Target::Aarch64(core), threads)

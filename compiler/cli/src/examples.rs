@@ -40,7 +40,7 @@ Examples:
 
 pub const RUN: &str = "\
 Examples:
-  # Print the top classes. Floats are quantised for you, and integers are codes
+  # Print the top classes. Floats are quantised for you
   tensorlet run model.tflite --input x.npy
 
   # Write results/output_0.npy, on two threads
