@@ -17,6 +17,9 @@ fn a_second_run_of_an_lstm_needs_the_choice_or_a_reset() -> Result<()> {
     let mut memory = HostMemory::new(plan.memory_bytes());
     let mut runner = Runner::new(Cpu::new(), &plan, memory.view_mut())?;
     for _ in 0..2 {
+        for (index, input) in model.inputs().enumerate() {
+            runner.write_input_bytes(index, &vec![0; input.bytes()])?;
+        }
         runner.run()?;
         for refusal in [runner.run().unwrap_err(), runner.run_traced(&plan).unwrap_err()] {
             assert!(refusal.to_string().contains("`Options::state(State::Reset)`"), "{refusal}");

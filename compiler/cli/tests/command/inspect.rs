@@ -46,17 +46,19 @@ fn json_has_just_these_fields() {
     let layer = &plan.layers()[0];
     let [read, written] = [layer.inputs().next().unwrap(), layer.output()];
     let tensors = [model.inputs().next().unwrap(), model.outputs().next().unwrap(), &read, &written];
-    let [input, output, read, written] = tensors.map(|tensor| {
+    let [mut input, output, read, written] = tensors.map(|tensor| {
         let (name, codes) = (tensor.name(), tensor.quantization().unwrap());
         let (scale, zero_point) = (codes.scale().to_string().parse::<f64>().unwrap(), codes.zero_point());
         json!({
             "name": name, "dtype": "int8", "shape": [1, 7, 6, 8], "scale": scale, "zero_point": zero_point,
         })
     });
+    input["open_axes"] = json!([]);
     let (arena, weights) = (plan.arena_bytes(), plan.constant_bytes());
     let expected = json!({
         "kernels": "dsp", "macs": 24192, "ram_bytes": arena, "flash_bytes": weights,
         "arena_bytes": arena, "state_bytes": 0, "weight_bytes": weights,
+        "signatures": [], "signature": null, "missing_options": [],
         "inputs": [input], "outputs": [output],
         "layers": [{
             "index": 0, "operator": "CONV_2D", "kernel": layer.kernel(), "inputs": [read], "output": written,

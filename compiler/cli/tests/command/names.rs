@@ -35,7 +35,11 @@ fn in_the_terminal() {
         run.arg("--input").arg(case_file(CASE, input));
     }
     for mut command in [tensorlet("inspect", &model), run] {
-        let text = assert_success(command.output().unwrap());
+        // `run` also notes which file went to which name.
+        let output = command.output().unwrap();
+        assert!(output.status.success());
+        let [text, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_harmless(&notes);
         assert_harmless(&text);
         assert!(text.lines().any(|line| line.contains("<script>") && line.contains("größe 名")), "{text}");
     }

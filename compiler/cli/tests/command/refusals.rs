@@ -180,7 +180,7 @@ fn the_wrong_number_of_inputs_or_samples() {
         (vec![], "needs 2 --input, but got 0"),
         (vec![first.clone()], "needs 2 --input, but got 1"),
         (vec![first.clone(), second.clone(), second.clone()], "needs 2 --input, but got 3"),
-        (vec![second, first.clone()], "input 0 is int8[1, 6, 6, 2]"),
+        (vec![second.clone(), second], "input 0 is int8[1, 6, 6, 2]"),
         (vec![first, three_samples], "it has 3 samples, but input 0 has 4"),
     ] {
         assert_leaves_nothing(&folder, folder.run(&file("model.tflite"), &inputs, &[]), &[words]);

@@ -86,7 +86,11 @@ fn a_trace_replaces_its_own_files_and_is_never_mixed_with_another() {
     let folder = Folder::new();
     let trace = |case| {
         let flag = format!("--trace={}", folder.path("trace").display());
-        folder.run(&case_file(case, "model.tflite"), &[case_file(case, "input_0.npy")], &[&flag])
+        folder.run(
+            &case_file(case, "model.tflite"),
+            &[case_file(case, "input_0.npy")],
+            &[&flag, "--state=keep"],
+        )
     };
     assert_success(trace("residual"));
     assert_success(trace("residual"));

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tensorlet::DType;
 use tensorlet_cli::host::{HostTarget, infer};
+use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::npy::Array;
 use tensorlet_cli::samples::Samples;
 use tensorlet_compiler::{Model, Plan, Runner};
@@ -51,7 +52,7 @@ impl Subject {
     }
 
     fn of_file(path: &Path) -> Result<Self> {
-        let model = Model::load(path)?;
+        let model = ModelOptions::default().with_any_state().load(path)?;
         let inputs = Samples::for_benchmark(&model);
         Ok(Self { name: path.display().to_string(), model, inputs, case: None })
     }
