@@ -13,9 +13,9 @@ fn undecided(case: &str) -> Result<Model> {
 #[test]
 fn a_second_run_of_an_lstm_needs_the_choice_or_a_reset() -> Result<()> {
     let model = undecided("lstm_int8")?;
-    let plan = Plan::new(&model, &Cpu::new())?;
+    let plan = Plan::new(&model, &Cpu::detect())?;
     let mut memory = HostMemory::new(plan.memory_bytes());
-    let mut runner = Runner::new(Cpu::new(), &plan, memory.view_mut())?;
+    let mut runner = Runner::new(Cpu::detect(), &plan, memory.view_mut())?;
     for _ in 0..2 {
         for (index, input) in model.inputs().enumerate() {
             runner.write_input_bytes(index, &vec![0; input.bytes()])?;
@@ -53,13 +53,13 @@ fn with_reset_every_run_is_a_first_run_and_no_state_is_kept() -> Result<()> {
     let mut stateful = 0;
     for case in Case::own()? {
         let Some(Loaded { path, model, inputs, .. }) = case.load()? else { continue };
-        let plan = Plan::new(&model, &Cpu::new())?;
+        let plan = Plan::new(&model, &Cpu::detect())?;
         if plan.state_bytes() == 0 {
             continue;
         }
         stateful += 1;
         let (mut memory, mut expected) = (HostMemory::new(plan.memory_bytes()), inputs.blank_outputs(&model));
-        let mut runner = Runner::new(Cpu::new(), &plan, memory.view_mut())?;
+        let mut runner = Runner::new(Cpu::detect(), &plan, memory.view_mut())?;
         for sample in 0..inputs.count() {
             runner.reset()?;
             infer(&mut runner, &inputs, &mut expected, sample)?;
