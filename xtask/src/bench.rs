@@ -16,6 +16,7 @@ use tensorlet_cli::text::grouped;
 use tensorlet_compiler::Model;
 
 use crate::board::Board;
+use crate::cycles::{self, Cycles};
 use crate::firmware::Build;
 use crate::image::Image;
 use crate::run::Target;
@@ -26,6 +27,9 @@ use crate::{aarch64, command, profile, workspace};
 pub struct Measurement {
     /// Good to one tick of the board's timer, which is at most 63 instructions.
     pub instructions: u64,
+    /// `None` if the emulator takes no plugin.
+    #[serde(flatten)]
+    pub modelled: Option<Cycles>,
     pub stack_bytes: u64,
     /// Statics and stack.
     pub ram_bytes: u64,
@@ -87,7 +91,12 @@ pub fn measure(path: &Path, options: &ModelOptions, board: Board) -> Result<Meas
     check_output(&options.load(path)?, report.field("out")?).with_context(|| format!("on {}", board.name))?;
 
     let (image, stack_bytes) = (Image::read(&firmware.elf())?, report.number("stack")?);
+    let modelled = cycles::measure(&firmware, board)?;
+    if modelled.is_none() {
+        eprintln!("NOT RUN: the model of cycles, since {} takes no plugin", board.emulator());
+    }
     Ok(Measurement {
+        modelled,
         instructions: report.instructions(report.field("ticks")?)?,
         stack_bytes,
         ram_bytes: image.static_ram_bytes + stack_bytes,
@@ -149,6 +158,10 @@ fn keep(elf: &Path, model: &Path, options: &ModelOptions, board: Board) -> Resul
 impl std::fmt::Display for Measurement {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         writeln!(f, "{:>13} instructions", grouped(self.instructions))?;
+        if let Some(Cycles { cycles, cycles_from_flash }) = self.modelled {
+            let from_flash = cycles_from_flash.map(|cycles| format!(", or {} from flash", grouped(cycles)));
+            writeln!(f, "{:>13} modelled cycles{}", grouped(cycles), from_flash.unwrap_or_default())?;
+        }
         writeln!(
             f,
             "{:>13} bytes of RAM, {} of them stack",

@@ -1,4 +1,4 @@
-//! Holds the instructions, RAM and flash of the project's own models to the recorded figures.
+//! Holds the instructions, cycles, RAM and flash of the project's own models to the recorded figures.
 
 use std::fs;
 use std::path::PathBuf;
@@ -20,6 +20,8 @@ struct Cost {
     /// From the repository's root.
     model: PathBuf,
     instructions: u64,
+    /// 0 if the emulator takes no plugin.
+    cycles: u64,
     ram_bytes: u64,
     flash_bytes: u64,
 }
@@ -31,12 +33,14 @@ impl Cost {
         let measured @ Measurement { instructions, ram_bytes, flash_bytes, .. } =
             bench::measure(&workspace::root().join(&self.model), &Default::default(), board)?;
         let (board, model) = (self.board.clone(), self.model.clone());
-        Ok((Self { board, model, instructions, ram_bytes, flash_bytes }, measured))
+        let cycles = measured.modelled.map_or(0, |modelled| modelled.cycles);
+        Ok((Self { board, model, instructions, cycles, ram_bytes, flash_bytes }, measured))
     }
 
-    fn figures(&self) -> [(&'static str, u64); 3] {
+    fn figures(&self) -> [(&'static str, u64); 4] {
         [
             ("instructions", self.instructions),
+            ("cycles", self.cycles),
             ("bytes of RAM", self.ram_bytes),
             ("bytes of flash", self.flash_bytes),
         ]
@@ -89,7 +93,9 @@ pub fn check(board: Board, inspect: impl Fn(&Measurement) -> Result<()>) -> Resu
 pub fn record() -> Result<()> {
     let mut table = csv::Writer::from_writer(Vec::new());
     for cost in recorded()? {
-        table.serialize(cost.measure()?.0)?;
+        let (now, measurement) = cost.measure()?;
+        ensure!(measurement.modelled.is_some(), "recording needs an emulator that takes plugins");
+        table.serialize(now)?;
     }
     Ok(fs::write(file(), table.into_inner()?)?)
 }
@@ -98,18 +104,19 @@ pub fn record() -> Result<()> {
 mod tests {
     use super::*;
 
-    fn cost([instructions, ram_bytes, flash_bytes]: [u64; 3]) -> Cost {
-        Cost { board: "m4".into(), model: "m.tflite".into(), instructions, ram_bytes, flash_bytes }
+    fn cost([instructions, cycles, ram_bytes, flash_bytes]: [u64; 4]) -> Cost {
+        Cost { board: "m4".into(), model: "m.tflite".into(), instructions, cycles, ram_bytes, flash_bytes }
     }
 
     #[test]
     fn each_figure_may_grow_by_two_percent_and_no_more() {
-        let recorded = cost([1000; 3]);
-        assert!(cost([1020, 1020, 1]).growths(&recorded).is_empty());
+        let recorded = cost([1000; 4]);
+        assert!(cost([1020, 1020, 1020, 1]).growths(&recorded).is_empty());
         assert_eq!(
-            cost([1021, 1022, 1023]).growths(&recorded),
+            cost([1021, 1024, 1022, 1023]).growths(&recorded),
             [
                 "m.tflite from 1,000 to 1,021 instructions",
+                "m.tflite from 1,000 to 1,024 cycles",
                 "m.tflite from 1,000 to 1,022 bytes of RAM",
                 "m.tflite from 1,000 to 1,023 bytes of flash"
             ]

@@ -45,6 +45,13 @@ impl Image {
         Ok((section.address(), section.size()))
     }
 
+    /// Where a function's first instruction is. Arm sets the low bit of the symbol to mark Thumb code.
+    pub fn function_address(path: &Path, name: &str) -> Result<u64> {
+        let bytes = std::fs::read(path)?;
+        let elf = ElfFile32::<Endianness>::parse(&*bytes)?;
+        Ok(elf.symbol_by_name(name).with_context(|| format!("the image has no {name}"))?.address() & !1)
+    }
+
     /// The first symbol whose name holds `text`.
     pub fn find_symbol(&self, text: &str) -> Option<&str> {
         self.symbols.iter().map(String::as_str).find(|symbol| symbol.contains(text))

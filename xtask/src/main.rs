@@ -12,6 +12,7 @@ mod command;
 mod compare;
 mod costs;
 mod cross;
+mod cycles;
 mod demo;
 mod features;
 mod firmware;

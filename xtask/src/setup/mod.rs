@@ -6,6 +6,6 @@ mod rust_target;
 
 pub use package::{cargo_program, conda_package, python_with, wheel};
 pub use program::{
-    AARCH64_LOADER, AARCH64_OBJDUMP, ARM_GCC, MAKE, Program, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV,
+    AARCH64_LOADER, AARCH64_OBJDUMP, ARM_GCC, ARM_OBJDUMP, MAKE, Program, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV,
 };
 pub use rust_target::target_arguments;

@@ -44,6 +44,15 @@ pub const ARM_GCC: Program = Program {
     name: "arm-none-eabi-gcc",
     packages: ["gcc-arm-none-eabi", "arm-none-eabi-gcc-cs", "arm-none-eabi-gcc", "arm-none-eabi-gcc"],
 };
+pub const ARM_OBJDUMP: Program = Program {
+    name: "arm-none-eabi-objdump",
+    packages: [
+        "binutils-arm-none-eabi",
+        "arm-none-eabi-binutils-cs",
+        "arm-none-eabi-binutils",
+        "arm-none-eabi-binutils",
+    ],
+};
 pub const MAKE: Program = Program { name: "make", packages: ["make", "make", "make", ""] };
 
 impl Program {
