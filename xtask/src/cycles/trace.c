@@ -76,6 +76,11 @@ static void write_counts(void) {
     fflush(out);
 }
 
+/* QEMU 7 gives a size of 4 for a 2-byte Thumb instruction just before the end of a page, as it has read ahead. */
+static bool falls_through(const struct site *from, const struct site *to) {
+    return to->address == from->address + from->size || to->address == from->address + 2;
+}
+
 static void on_instruction(unsigned cpu, void *data) {
     struct site *site = data;
     is_counting |= site->address == begin;
@@ -85,7 +90,7 @@ static void on_instruction(unsigned cpu, void *data) {
         write_counts();
         return;
     }
-    if (previous && previous->address + previous->size != site->address) previous->jumps++;
+    if (previous && !falls_through(previous, site)) previous->jumps++;
     site->runs++;
     touch(&code_cache, site->address, site->size);
     previous = site;
