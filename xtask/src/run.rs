@@ -85,7 +85,7 @@ pub fn run(Run { model, on, threads, inputs, output, options }: &Run<Target>) ->
     let jobs = [Job::read(model, options, inputs)?];
     let outputs = &on.run(*threads, &jobs)?[0];
     match output {
-        Some(folder) => outputs.write_outputs(folder),
+        Some(folder) => outputs.write_outputs(&jobs[0].model, folder),
         None => Ok(summary::print(&mut io::stdout(), &jobs[0].model, outputs)?),
     }
 }

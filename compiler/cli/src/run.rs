@@ -38,7 +38,7 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
     })?;
 
     if let Some(folder) = &run.output {
-        outputs.stage_outputs(&mut files, folder)?;
+        outputs.stage_outputs(&model, &mut files, folder)?;
     }
     files.commit()?;
     if run.output.is_none() {

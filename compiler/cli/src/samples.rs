@@ -144,20 +144,20 @@ impl Samples {
     }
 
     /// Writes `output_<j>.npy` into `folder`. None gets its name until all are whole.
-    pub fn write_outputs(&self, folder: &Path) -> Result<()> {
+    pub fn write_outputs(&self, model: &Model, folder: &Path) -> Result<()> {
         let mut files = Staged::default();
-        self.stage_outputs(&mut files, folder)?;
+        self.stage_outputs(model, &mut files, folder)?;
         files.commit()
     }
 
     /// Adds `output_<j>.npy` in `folder` to `files`.
-    pub fn stage_outputs(&self, files: &mut Staged, folder: &Path) -> Result<()> {
-        let name = |index| format!("output_{index}.npy");
-        let stale = folder.join(name(self.arrays.len()));
+    pub fn stage_outputs(&self, model: &Model, files: &mut Staged, folder: &Path) -> Result<()> {
+        let (numbers, name) = (model.output_numbers(), |number| format!("output_{number}.npy"));
+        let stale = folder.join(name((0..).find(|number| !numbers.contains(number)).unwrap_or_default()));
         if stale.exists() {
             say(&format!("warning: {} is left from another model", escape::path(&stale)));
         }
-        self.stage(files, folder, name).context("cannot write the outputs")
+        self.stage(files, folder, |index| name(numbers[index])).context("cannot write the outputs")
     }
 
     /// Adds each array to `files`, in `folder` and under the name for its index.

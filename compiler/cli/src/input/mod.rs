@@ -90,3 +90,19 @@ impl OpenInputs<'_> {
         Ok(samples)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_files_include_those_behind_a_name() {
+        #[derive(clap::Parser)]
+        struct Command {
+            #[command(flatten)]
+            inputs: Inputs,
+        }
+        let Command { inputs } = clap::Parser::parse_from(["run", "--input=a.npy", "--input=gyro=out/g.npy"]);
+        assert!(inputs.files().eq(["a.npy", "gyro=out/g.npy", "out/g.npy"].map(Path::new)));
+    }
+}

@@ -104,11 +104,3 @@ fn names_that_do_not_fit_are_refused() {
         "several inputs are named",
     );
 }
-
-#[test]
-fn a_named_input_is_not_overwritten() {
-    let folder = with_files(["accel.npy", "gyro.npy", "mag.npy"]);
-    assert_success(run(&folder, &test_model(MODEL), ["accel.npy", "gyro.npy", "mag.npy"]));
-    let output = run(&folder, &test_model(MODEL), ["accel=out/output_0.npy", "gyro.npy", "mag.npy"]);
-    assert_eq!((output.status.code(), firsts(&folder, [0, 1, 2])), (Some(1), [10.0, 200.0, 3000.0]));
-}
