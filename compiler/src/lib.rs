@@ -4,18 +4,15 @@
 //!
 //! ```
 //! use tensorlet::Cpu;
-//! use tensorlet_compiler::{HostMemory, Model, Plan, Runner};
+//! use tensorlet_compiler::Session;
 //!
 //! # let path = "../firmware-examples/digits/model/digits.tflite";
-//! let model = Model::load(path)?;
-//! let plan = Plan::new(&model, &Cpu::new())?;
-//! let mut memory = HostMemory::new(plan.memory_bytes());
-//! let mut runner = Runner::new(Cpu::new(), &plan, memory.view_mut())?;
+//! let mut session = Session::load(path, Cpu::new())?;
 //!
 //! let mut scores = [0_i8; 10];
-//! runner.write_input(0, &[-128_i8; 64])?;
-//! runner.run()?;
-//! runner.read_output(0, &mut scores)?;
+//! session.write_input("image", &[-128_i8; 64])?;
+//! session.run()?;
+//! session.read_output(0, &mut scores)?;
 //! # Ok::<(), tensorlet_compiler::Error>(())
 //! ```
 
@@ -33,7 +30,7 @@ mod npy_header;
 mod options;
 mod passes;
 mod plan;
-mod runner;
+mod run;
 mod tflite;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod weights;
@@ -53,7 +50,7 @@ pub use options::{Options, State};
 #[doc(hidden)]
 pub use plan::Block;
 pub use plan::{Layer, Plan};
-pub use runner::{HostMemory, Runner};
+pub use run::{HostMemory, PortKey, Runner, Session};
 #[doc(hidden)]
 pub use tflite::operators;
 #[cfg(any(feature = "npy", feature = "safetensors"))]

@@ -6,7 +6,8 @@
 #[cfg(feature = "rayon")]
 pub use crate::backend::Tally;
 pub use crate::backend::{
-    AddCall, Addresses, ArithmeticCall, Call, ConvCall, ConvertCall, LookupCall, PoolCall, SoftmaxCall,
+    AddCall, Addresses, Allocation, ArithmeticCall, Call, ConvCall, ConvertCall, LookupCall, PoolCall,
+    SoftmaxCall,
 };
 pub use crate::backend::{AlongCall, Execute, FloatConvCall, FoldCall, MapCall, Outcome, SumCall};
 pub use crate::backend::{

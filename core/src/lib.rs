@@ -62,7 +62,9 @@ pub mod codegen;
 pub mod hook;
 
 pub use arena::Arena;
-pub use backend::{Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference};
+pub use backend::{
+    Allocate, Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference,
+};
 pub(crate) use dtype::Real;
 pub use dtype::{
     Cast, Code, DType, Element, F4E2M1, F8E4M3, F8E5M2, Float, I4, Integer, Nibble, Number, Plain, U4, bf16,

@@ -2,24 +2,22 @@
 
 use anyhow::Result;
 use tensorlet::{Cpu, KernelSet};
-use tensorlet_compiler::{Error, Generated, HostMemory, Model, Options, Plan, Runner};
+use tensorlet_compiler::{Error, Generated, Model, Options, Plan, Session};
 use tensorlet_suite::Random;
 
 fn load(case: &str, options: &Options) -> Result<Model, Error> {
     Model::load_with(format!("cases/{case}/model.tflite"), options)
 }
 
-fn with_runner<T>(model: &Model, work: impl FnOnce(&mut Runner<'_, Cpu>) -> Result<T>) -> Result<T> {
-    let plan = Plan::new(model, &Cpu::detect())?;
-    let mut memory = HostMemory::new(plan.memory_bytes());
-    work(&mut Runner::new(Cpu::detect(), &plan, memory.view_mut())?)
+fn with_session<T>(model: &Model, work: impl FnOnce(&mut Session<Cpu>) -> Result<T>) -> Result<T> {
+    work(&mut Session::from_model(model, Cpu::detect())?)
 }
 
-fn infer<const N: usize>(runner: &mut Runner<'_, Cpu>, input: &[u8]) -> Result<[u8; N]> {
+fn infer<const N: usize>(session: &mut Session<Cpu>, input: &[u8]) -> Result<[u8; N]> {
     let mut output = [0; N];
-    runner.write_input_bytes(0, input)?;
-    runner.run()?;
-    runner.read_output_bytes(0, &mut output)?;
+    session.write_input_bytes(0, input)?;
+    session.run()?;
+    session.read_output_bytes(0, &mut output)?;
     Ok(output)
 }
 
@@ -28,14 +26,14 @@ fn a_batch_gives_what_its_samples_give_one_by_one() -> Result<()> {
     const CASE: &str = "conv_1d_dynamic_batch";
     let mut samples = [0; 3 * 24];
     Random::new(1).fill(&mut samples);
-    let singly: Result<Vec<[u8; 25]>> = with_runner(&load(CASE, &Options::new())?, |runner| {
-        Ok(samples.chunks(24).map(|sample| infer(runner, sample)).collect())
+    let singly: Result<Vec<[u8; 25]>> = with_session(&load(CASE, &Options::new())?, |session| {
+        Ok(samples.chunks(24).map(|sample| infer(session, sample)).collect())
     })?;
     let singly = singly?.concat();
     for options in [Options::new().batch(3), Options::new().input_shape(0, &[3, 12, 2])] {
         let model = load(CASE, &options)?;
         assert!(model.outputs().map(|output| output.shape()).eq([[3, 5, 5]]));
-        assert_eq!(with_runner(&model, |runner| infer::<75>(runner, &samples))?[..], singly);
+        assert_eq!(with_session(&model, |session| infer::<75>(session, &samples))?[..], singly);
     }
     Ok(())
 }
@@ -59,24 +57,24 @@ fn a_shape_that_the_file_fixes_cannot_be_changed() {
 
 #[test]
 fn reset_restores_the_state() -> Result<()> {
-    with_runner(&load("variables_streaming_buffer", &Options::new())?, |runner| {
-        let first: [u8; 5] = infer(runner, &[90, 20, 200, 60])?;
-        assert_ne!(infer(runner, &[90, 20, 200, 60])?, first);
-        runner.reset()?;
-        assert_eq!(infer(runner, &[90, 20, 200, 60])?, first);
+    with_session(&load("variables_streaming_buffer", &Options::new())?, |session| {
+        let first: [u8; 5] = infer(session, &[90, 20, 200, 60])?;
+        assert_ne!(infer(session, &[90, 20, 200, 60])?, first);
+        session.reset()?;
+        assert_eq!(infer(session, &[90, 20, 200, 60])?, first);
         Ok(())
     })
 }
 
 #[test]
 fn a_bad_index_is_reported_and_the_other_layers_still_run() -> Result<()> {
-    with_runner(&load("gathers", &Options::new())?, |runner| {
+    with_session(&load("gathers", &Options::new())?, |session| {
         let mut last_output = |index: i32| {
-            runner.write_input(0, &[1_i8; 60])?;
-            runner.write_input(1, &[index; 6])?;
-            runner.write_input(2, &[1_i32; 4])?;
-            let (outcome, mut output) = (runner.run(), [0.0_f32; 12]);
-            runner.read_output(8, &mut output)?;
+            session.write_input(0, &[1_i8; 60])?;
+            session.write_input(1, &[index; 6])?;
+            session.write_input(2, &[1_i32; 4])?;
+            let (outcome, mut output) = (session.run(), [0.0_f32; 12]);
+            session.read_output(8, &mut output)?;
             anyhow::Ok((outcome.err().map(|error| error.to_string()), output))
         };
         let ((fault, output), (none, expected)) = (last_output(5)?, last_output(4)?);
@@ -123,6 +121,25 @@ fn a_run_gives_a_result_only_if_it_can_meet_a_fault() -> Result<()> {
         assert_eq!(generated.source().contains("::tensorlet::Fault>"), can_fault, "{case}");
     }
     Ok(())
+}
+
+#[test]
+fn a_session_finds_inputs_and_outputs_by_name() -> Result<()> {
+    with_session(&load("signature_names", &Options::new())?, |session| {
+        let mut joined = [0_i8; 12];
+        session.write_input("motion", &[1_i8; 6])?;
+        session.write_input("sound", &[2_i8; 6])?;
+        session.run()?;
+        session.read_output("joined", &mut joined)?;
+        assert_eq!(joined[..], [[1; 6], [2; 6]].concat());
+        let refusal = session.write_input("gyro", &[0_i8; 6]).unwrap_err().to_string();
+        assert_eq!(refusal, r#"there is no input "gyro": the model has ["sound", "motion"]"#);
+        Ok(())
+    })?;
+    with_session(&load("gathers", &Options::new())?, |unnamed| {
+        assert!(unnamed.write_input("", &[0_i8; 60]).unwrap_err().to_string().starts_with("several inputs"));
+        Ok(())
+    })
 }
 
 #[test]

@@ -3,8 +3,10 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use tensorlet::hook::Sealed;
-use tensorlet::{Backend, Borrowed, Element, Host, Layout, Plain, Storage, StorageMut, Tensor, ViewMut};
+use tensorlet::hook::{self, Sealed};
+use tensorlet::{
+    Allocate, Backend, Borrowed, Element, Host, Layout, Plain, Storage, StorageMut, Tensor, ViewMut,
+};
 
 use crate::driver::{DeviceBytes, Event, PinnedBytes};
 use crate::memory::{Address, Allocation, Backing};
@@ -61,6 +63,23 @@ impl<T: Element> StorageMut for Buffer<T> {
 impl<T: Element> StorageMut for Mapped<T> {
     fn address_mut(&mut self) -> Address {
         self.address()
+    }
+}
+
+/// The memory of a session on the GPU.
+pub struct SessionMemory(DeviceTensor<u8, 1>);
+
+impl hook::Allocation<Device> for SessionMemory {
+    fn lend(&mut self) -> ViewMut<'_, u8, 1, Device> {
+        self.0.view_mut()
+    }
+}
+
+impl Allocate for Cuda {
+    type Owner<H: hook::Allocation<Host>> = SessionMemory;
+
+    fn allocate<H: hook::Allocation<Host>>(&self, bytes: usize, _: fn(usize) -> H) -> Result<SessionMemory> {
+        self.zeros([bytes]).map(SessionMemory)
     }
 }
 

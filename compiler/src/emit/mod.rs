@@ -16,7 +16,7 @@ use tensorlet::KernelSet;
 
 use crate::error::Cause;
 use crate::graph::AnyBound;
-use crate::runner::part;
+use crate::run::part;
 use crate::{Error, HostMemory, Layer, Model, Options, Plan};
 
 /// A model as firmware holds it: a Rust file, and the weights that it includes.

@@ -1,5 +1,6 @@
 //! The op interface, and the backends that live in this crate.
 
+mod allocate;
 mod call;
 mod cpu;
 mod execute;
@@ -13,6 +14,7 @@ mod reference;
 mod step;
 mod submit;
 
+pub use allocate::{Allocate, Allocation};
 pub use call::{
     AddCall, Addresses, AlongCall, ArithmeticCall, Call, ConvCall, ConvertCall, FloatConvCall, FoldCall,
     L2NormalizeCall, LookupCall, LstmCall, MapCall, MatmulCall, PoolCall, ResizeCall, SoftmaxCall, SumCall,

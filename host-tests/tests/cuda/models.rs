@@ -8,7 +8,7 @@ use host_tests::cuda_sim::{self, Resources};
 use host_tests::{Case, Loaded};
 use tensorlet::Cpu;
 use tensorlet_cli::host::infer;
-use tensorlet_compiler::{HostMemory, Model, Plan, Runner};
+use tensorlet_compiler::{HostMemory, Model, Plan, Runner, Session};
 use tensorlet_cuda::Cuda;
 
 use crate::{digits, orin};
@@ -155,5 +155,20 @@ fn wrong_buffers_are_refused() -> Result<()> {
     }
     runner.submit(&[bytes.slice(0, ..64)?], &mut [scores.view_mut()])?;
     assert_eq!(bytemuck::cast_slice::<u8, i8>(&gpu.to_vec(&scores)?), scores_on_cpu(&model, &[0; 64])?);
+    Ok(())
+}
+
+#[test]
+fn a_session_outlives_its_model_and_runs_on_another_thread() -> Result<()> {
+    fn scores<B: tensorlet::Allocate>(mut session: Session<B>) -> Result<[i8; 10]> {
+        let mut scores = [0; 10];
+        session.write_input("image", &std::array::from_fn::<_, 64, _>(|pixel| (pixel * 37) as i8))?;
+        session.run()?;
+        session.read_output("output_0", &mut scores)?;
+        Ok(scores)
+    }
+    let on_gpu = Session::from_model(&digits(), orin())?;
+    let on_gpu = std::thread::spawn(|| scores(on_gpu)).join().unwrap()?;
+    assert_eq!(on_gpu, scores(Session::from_model(&digits(), Cpu::new())?)?);
     Ok(())
 }

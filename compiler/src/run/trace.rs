@@ -1,7 +1,7 @@
 //! A run that stops after each layer, to read what it wrote.
 
 use tensorlet::Backend;
-use tensorlet::hook::{Machine, Place};
+use tensorlet::hook::Place;
 
 use super::{Runner, Work, part};
 use crate::graph::Value;
@@ -12,20 +12,18 @@ impl<B: Backend> Runner<'_, B> {
     #[doc(hidden)]
     pub fn run_traced(&mut self, plan: &Plan<'_>) -> Result<Vec<Vec<u8>>, Error> {
         self.begin_run()?;
-        let mut outputs = Vec::new();
+        let (mut regions, mut outputs) = (self.regions.lend()?, Vec::new());
         for (Work { op, step, kernel }, layer) in self.work.iter().zip(plan.layers()) {
-            let mut machine = Machine::new(&mut self.backend, self.arena.view_mut(), self.constants.view())
-                .with_state(self.state.view_mut());
-            step.run(op, kernel.as_ref(), &mut machine).map_err(Error::backend)?;
+            step.run(op, kernel.as_ref(), &mut regions.machine(&mut self.backend)).map_err(Error::backend)?;
 
             let (region, offset) = match layer.site.output {
-                Place::Arena(offset) => (part(&mut self.arena, 0, plan.arena_bytes()), offset),
-                Place::State(offset) => (part(&mut self.state, 0, plan.state_bytes()), offset),
+                Place::Arena(offset) => (&mut regions.arena, offset),
+                Place::State(offset) => (&mut regions.state, offset),
                 Place::Constants(_) => unreachable!("no layer writes a constant"),
             };
             let value = &layer.node.output;
             let mut span = vec![0; value.span().len() * value.dtype().size()];
-            self.backend.read(&part(&mut region?, offset, span.len())?, &mut span).map_err(Error::backend)?;
+            self.backend.read(&part(region, offset, span.len())?, &mut span).map_err(Error::backend)?;
             outputs.push(if value.is_contiguous() { span } else { gathered(value, &span) });
         }
         Ok(outputs)

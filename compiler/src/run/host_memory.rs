@@ -1,6 +1,7 @@
 //! Memory for a model on the host.
 
-use tensorlet::ViewMut;
+use tensorlet::hook::Allocation;
+use tensorlet::{Host, ViewMut};
 
 /// Plans for vector kernels start their tensors on multiples of this.
 const CACHE_LINE: usize = 64;
@@ -10,6 +11,12 @@ pub struct HostMemory {
     /// A cache line longer than it is used, since it may start anywhere in one.
     words: Vec<u64>,
     bytes: usize,
+}
+
+impl Allocation<Host> for HostMemory {
+    fn lend(&mut self) -> ViewMut<'_, u8, 1> {
+        self.view_mut()
+    }
 }
 
 impl HostMemory {

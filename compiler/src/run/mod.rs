@@ -1,0 +1,221 @@
+//! Runs a plan on a backend, with no code generation.
+
+mod freshness;
+mod host_memory;
+mod load;
+mod port;
+mod regions;
+mod trace;
+
+use std::cell::RefCell;
+
+use tensorlet::hook::{Allocation, Execute};
+use tensorlet::{Allocate, Backend, Plain, View, ViewMut};
+
+use self::freshness::Freshness;
+pub use self::host_memory::HostMemory;
+pub use self::port::PortKey;
+use self::port::Ports;
+use self::regions::Regions;
+pub(crate) use self::regions::part;
+use crate::error::Cause;
+use crate::graph::{AnyStep, Op};
+use crate::{Error, TensorInfo};
+
+type Bytes<'m, B> = ViewMut<'m, u8, 1, <B as Execute>::Memory>;
+
+/// A model that is ready to run on a backend. It owns its memory, so a struct can keep it and a thread can take it.
+///
+/// Running it allocates nothing, once a GPU has recorded the run: the first time, and the first time with each set
+/// of buffers. Threads allocate a little whenever they are called from their pool.
+///
+/// ```
+/// use tensorlet::Cpu;
+/// use tensorlet_compiler::Session;
+///
+/// # let path = "../firmware-examples/digits/model/digits.tflite";
+/// let mut session = Session::load(path, Cpu::new())?;
+/// let worker = std::thread::spawn(move || {
+///     let mut scores = [0_i8; 10];
+///     session.write_input("image", &[-128_i8; 64])?;
+///     session.run()?;
+///     session.read_output(0, &mut scores).map(|()| scores)
+/// });
+/// let scores = worker.join().unwrap()?;
+/// # Ok::<(), tensorlet_compiler::Error>(())
+/// ```
+pub struct Session<B: Backend, S = <B as Allocate>::Owner<HostMemory>> {
+    backend: B,
+    recording: B::Recording,
+    regions: Regions<S>,
+    initial_state: Vec<u8>,
+    /// As the graph's. With one, only the first run after a reset has a sure meaning.
+    undecided_lstm: Option<usize>,
+    has_run: bool,
+    work: Vec<Work<B>>,
+    inputs: Ports,
+    outputs: Ports,
+    freshness: Freshness,
+}
+
+/// A [`Session`] in memory that you lend it.
+pub type Runner<'m, B> = Session<B, Bytes<'m, B>>;
+
+/// A layer that is ready to run.
+struct Work<B: Backend> {
+    op: Op,
+    step: AnyStep,
+    kernel: Option<B::ConvKernel>,
+}
+
+impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
+    /// The inputs, in the order of their positions.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = &TensorInfo> {
+        self.inputs.iter().map(|port| &port.tensor)
+    }
+
+    /// The outputs, in the order of their positions.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = &TensorInfo> {
+        self.outputs.iter().map(|port| &port.tensor)
+    }
+
+    /// Makes the model forget every run so far, as at the start of a new sequence.
+    ///
+    /// # Errors
+    /// If the backend fails.
+    pub fn reset(&mut self) -> Result<(), Error> {
+        self.backend.write(&mut self.regions.lend()?.state, &self.initial_state).map_err(Error::backend)?;
+        self.has_run = false;
+        Ok(())
+    }
+
+    /// Refuses a run on stale inputs, or one that depends on a choice of [`state`](crate::Options::state) that was not made.
+    fn begin_run(&mut self) -> Result<(), Error> {
+        if let Some(operator) = self.undecided_lstm.filter(|_| self.has_run) {
+            return Err(Cause::StateNotChosen { operator }.into());
+        }
+        self.freshness.begin_run()?;
+        self.has_run = true;
+        Ok(())
+    }
+
+    /// Fills an input, by its position or its name. It keeps these values from run to run, unless the model
+    /// [reuses its inputs](crate::Options::reuse_inputs).
+    ///
+    /// # Errors
+    /// If there is no such input, or it has another type or number of elements.
+    pub fn write_input<T: Plain>(&mut self, input: impl PortKey, values: &[T]) -> Result<(), Error> {
+        let index = self.inputs.position(input)?;
+        self.inputs.check_type::<T>(index)?;
+        self.write_input_bytes(index, bytemuck::cast_slice(values))
+    }
+
+    /// As [`write_input`](Self::write_input), from the elements' bytes.
+    pub fn write_input_bytes(&mut self, input: impl PortKey, bytes: &[u8]) -> Result<(), Error> {
+        let index = self.inputs.position(input)?;
+        let port = self.inputs.of_size(index, bytes.len())?;
+        self.backend
+            .write(&mut port.within(&mut self.regions.lend()?.arena)?, bytes)
+            .map_err(Error::backend)?;
+        self.freshness.wrote_input(index);
+        Ok(())
+    }
+
+    /// Runs every layer. The backend may only queue the work, until an output is read.
+    ///
+    /// # Errors
+    /// - If an input holds no values, or the backend fails.
+    /// - If a layer meets a bad index or a zero divisor. The other layers run all the same.
+    /// - On the second run after a [`reset`](Self::reset), if the model needs [`Options::state`](crate::Options::state)
+    ///   and lacks it.
+    pub fn run(&mut self) -> Result<(), Error> {
+        self.run_observed(&mut || {})
+    }
+
+    /// As [`run`](Self::run), calling `observe` before each layer and after the last. A backend that
+    /// replays a recording does not call it.
+    #[doc(hidden)]
+    pub fn run_observed(&mut self, observe: &mut dyn FnMut()) -> Result<(), Error> {
+        self.replay(&[], &mut [], observe)
+    }
+
+    /// Runs the model from and into buffers of your own, one for each input and output, which
+    /// [`Tensor::bytes`](tensorlet::Tensor::bytes) gives. The inputs stay as they are, and count as written.
+    ///
+    /// A GPU only queues the work, so the next frame can be filled while this one runs.
+    ///
+    /// # Errors
+    /// If a buffer is missing, has another size or has gaps, or the backend fails.
+    pub fn submit(
+        &mut self,
+        inputs: &[View<'_, u8, 1, B::Memory>],
+        outputs: &mut [Bytes<'_, B>],
+    ) -> Result<(), Error> {
+        self.inputs.check_buffers(inputs.iter().map(View::layout))?;
+        self.outputs.check_buffers(outputs.iter().map(ViewMut::layout))?;
+        self.freshness.wrote_every_input();
+        self.replay(inputs, outputs, &mut || {})
+    }
+
+    /// Waits for every run so far.
+    ///
+    /// # Errors
+    /// If one of them failed.
+    pub fn wait(&mut self) -> Result<(), Error> {
+        self.backend.sync().map_err(Error::backend)
+    }
+
+    /// The buffers are none, or one for each port and of its size.
+    fn replay(
+        &mut self,
+        inputs: &[View<'_, u8, 1, B::Memory>],
+        outputs: &mut [Bytes<'_, B>],
+        observe: &mut dyn FnMut(),
+    ) -> Result<(), Error> {
+        self.begin_run()?;
+        let mut regions = self.regions.lend()?;
+        // One cell, since the addresses are listed before the work that writes through them is done.
+        let outputs = RefCell::new(outputs);
+        let output_addresses = (0..outputs.borrow().len()).map(|index| outputs.borrow()[index].address());
+        let buffers = [regions.arena.address(), regions.constants.address(), regions.state.address()]
+            .into_iter()
+            .chain(inputs.iter().map(View::address))
+            .chain(output_addresses);
+        let work = |backend: &mut B| {
+            for (input, port) in inputs.iter().zip(self.inputs.iter()) {
+                backend.copy(input, &mut port.within(&mut regions.arena)?)?;
+            }
+            let mut machine = regions.machine(backend);
+            let outcomes = self.work.iter().map(|Work { op, step, kernel }| {
+                observe();
+                step.run(op, kernel.as_ref(), &mut machine)
+            });
+            let outcome = outcomes.fold(Ok(()), Result::and);
+            observe();
+            for (output, port) in outputs.borrow_mut().iter_mut().zip(self.outputs.iter()) {
+                backend.copy(&port.within(&mut regions.arena)?, output)?;
+            }
+            outcome
+        };
+        // SAFETY: the steps never change, and the ports fix each buffer's layout but for its address.
+        unsafe { self.backend.replay(&mut self.recording, buffers, work) }.map_err(Error::backend)
+    }
+
+    /// Waits for the run, and copies an output, by its position or its name.
+    ///
+    /// # Errors
+    /// If there is no such output, it has another type or number of elements, or the backend fails. Also before the
+    /// first run, and once an input has been written over it.
+    pub fn read_output<T: Plain>(&mut self, output: impl PortKey, values: &mut [T]) -> Result<(), Error> {
+        let index = self.outputs.position(output)?;
+        self.outputs.check_type::<T>(index)?;
+        self.read_output_bytes(index, bytemuck::cast_slice_mut(values))
+    }
+
+    /// As [`read_output`](Self::read_output), into the elements' bytes.
+    pub fn read_output_bytes(&mut self, output: impl PortKey, bytes: &mut [u8]) -> Result<(), Error> {
+        let port = self.outputs.of_size(self.outputs.position(output)?, bytes.len())?;
+        self.freshness.check_outputs()?;
+        self.backend.read(&port.within(&mut self.regions.lend()?.arena)?, bytes).map_err(Error::backend)
+    }
+}

@@ -1,0 +1,59 @@
+//! A session's memory, cut into its constants, its state and its arena.
+
+use tensorlet::hook::{Allocation, Machine, REGION_ALIGNMENT};
+use tensorlet::{Backend, Memory, ViewMut};
+
+use crate::Plan;
+use crate::error::Cause;
+
+pub(super) struct Regions<S> {
+    memory: S,
+    constant_bytes: usize,
+    state_bytes: usize,
+}
+
+pub(super) struct Lent<'a, M: Memory> {
+    pub(super) constants: ViewMut<'a, u8, 1, M>,
+    pub(super) state: ViewMut<'a, u8, 1, M>,
+    pub(super) arena: ViewMut<'a, u8, 1, M>,
+}
+
+impl<S> Regions<S> {
+    pub(super) fn new<M: Memory>(mut memory: S, plan: &Plan<'_>) -> Result<Self, Cause>
+    where
+        S: Allocation<M>,
+    {
+        let (whole, needed) = (memory.lend(), plan.memory_bytes());
+        let given = whole.len();
+        if given < needed || !M::is_aligned(whole.address(), REGION_ALIGNMENT) {
+            return Err(Cause::Usage(format!(
+                "the model needs {needed} bytes aligned to {REGION_ALIGNMENT}, and was given {given}"
+            )));
+        }
+        Ok(Self { memory, constant_bytes: plan.constant_bytes(), state_bytes: plan.state_bytes() })
+    }
+
+    pub(super) fn lend<M: Memory>(&mut self) -> Result<Lent<'_, M>, tensorlet::Error>
+    where
+        S: Allocation<M>,
+    {
+        let (constants, rest) = self.memory.lend().split_at(0, self.constant_bytes)?;
+        let (state, arena) = rest.split_at(0, self.state_bytes)?;
+        Ok(Lent { constants, state, arena })
+    }
+}
+
+impl<M: Memory> Lent<'_, M> {
+    pub(super) fn machine<'a, B: Backend<Memory = M>>(&'a mut self, backend: &'a mut B) -> Machine<'a, B> {
+        Machine::new(backend, self.arena.view_mut(), self.constants.view()).with_state(self.state.view_mut())
+    }
+}
+
+/// `bytes` of a region, from `offset` on.
+pub(crate) fn part<'a, M: Memory>(
+    region: &'a mut ViewMut<'_, u8, 1, M>,
+    offset: usize,
+    bytes: usize,
+) -> Result<ViewMut<'a, u8, 1, M>, tensorlet::Error> {
+    Ok(region.view_mut().split_at(0, offset)?.1.split_at(0, bytes)?.0)
+}
