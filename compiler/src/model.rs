@@ -60,16 +60,6 @@ impl Model {
         self.graph.outputs.iter().map(|port| &port.info)
     }
 
-    /// The index of the first input with this [name](TensorInfo::name), for a [`Runner`](crate::Runner).
-    pub fn input_index(&self, name: &str) -> Option<usize> {
-        self.inputs().position(|input| input.name() == name)
-    }
-
-    /// As [`input_index`](Self::input_index), for an output.
-    pub fn output_index(&self, name: &str) -> Option<usize> {
-        self.outputs().position(|output| output.name() == name)
-    }
-
     /// The `<j>` of each output's `output_<j>.npy`, which is never the name of another output.
     #[doc(hidden)]
     pub fn output_numbers(&self) -> Vec<usize> {

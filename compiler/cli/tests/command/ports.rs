@@ -42,10 +42,6 @@ fn renamed(folder: &Folder, names: &[(&str, &str)]) -> PathBuf {
 fn each_output_is_at_the_position_in_its_name() {
     let model = Model::load(test_model(MODEL)).unwrap();
     assert!(model.outputs().map(|output| output.name()).eq(["output_0", "output_1", "output_2"]));
-    assert_eq!(
-        [model.output_index("output_1"), model.input_index("mag"), model.input_index("x")],
-        [Some(1), Some(2), None]
-    );
 
     let folder = with_files(["accel.npy", "gyro.npy", "mag.npy"]);
     assert_success(run(&folder, &test_model(MODEL), ["accel.npy", "gyro.npy", "mag.npy"]));
