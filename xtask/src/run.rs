@@ -10,6 +10,7 @@ use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::HostTarget;
 use tensorlet_cli::samples::Samples;
 use tensorlet_cli::summary;
+use tensorlet_cli::writing::Results;
 use tensorlet_compiler::Model;
 
 use crate::aarch64::{self, Core};
@@ -89,13 +90,18 @@ pub struct Job {
     pub inputs: Samples,
 }
 
-pub fn run(Run { model: path, on, threads, inputs, output }: &Run<Target>) -> Result<()> {
+pub fn run(run: &Run<Target>) -> Result<()> {
+    let Run { model: path, on, threads, inputs, output } = run;
     let model = Model::load(path)?;
     let inputs = inputs.read(&model)?;
     let jobs = [Job { path: path.clone(), model, inputs }];
     let outputs = &on.run(*threads, &jobs)?[0];
     match output {
-        Some(folder) => outputs.write_outputs(folder),
+        Some(folder) => {
+            let mut files = Results::default();
+            files.add_outputs(outputs, folder)?;
+            files.write(&run.sources())
+        }
         None => Ok(summary::print(&mut io::stdout(), &jobs[0].model, outputs)?),
     }
 }

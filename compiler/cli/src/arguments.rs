@@ -1,6 +1,6 @@
 //! The arguments of `run` and `bench`, for any set of targets that has `cpu`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
@@ -24,6 +24,13 @@ pub struct Run<Target: ValueEnum + Send + Sync + 'static> {
     /// The folder for output_0.npy and so on. Without it, the result is printed
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
+}
+
+impl<Target: ValueEnum + Send + Sync> Run<Target> {
+    /// The files that it reads.
+    pub fn sources(&self) -> Vec<&Path> {
+        self.inputs.files().chain([self.model.as_path()]).collect()
+    }
 }
 
 #[derive(Args)]

@@ -14,9 +14,9 @@ pub mod npy;
 mod number;
 pub mod samples;
 pub mod shapes;
-pub mod staged;
 pub mod summary;
 pub mod table;
 pub mod text;
+pub mod writing;
 
 pub use messages::{allow_closed_pipe, parse_arguments, report};

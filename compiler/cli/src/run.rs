@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::{HostTarget, Instance};
 use tensorlet_cli::samples::{self, Samples};
-use tensorlet_cli::staged::Staged;
+use tensorlet_cli::writing::Results;
 use tensorlet_cli::{escape, summary};
 use tensorlet_compiler::{Layer, Model, Options, Plan};
 
@@ -21,7 +21,7 @@ pub fn run(
 ) -> Result<()> {
     let model = Model::load_with(&run.model, options)?;
     let inputs = run.inputs.read(&model)?;
-    let mut files = Staged::default();
+    let mut files = Results::default();
 
     let outputs = run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {
         let mut outputs = inputs.blank_outputs(&model);
@@ -36,16 +36,14 @@ pub fn run(
             let written = runner.trace(plan, &inputs, &mut outputs, sample)?;
             layers.sample_mut(sample).zip(written).for_each(|(kept, written)| kept.copy_from_slice(&written));
         }
-        layers
-            .stage(&mut files, folder, |number| trace_file(plan, number))
-            .context("cannot write the trace")?;
+        files.add(&layers, folder, |number| trace_file(plan, number))?;
         Ok(outputs)
     })?;
 
     if let Some(folder) = &run.output {
-        outputs.stage_outputs(&mut files, folder)?;
+        files.add_outputs(&outputs, folder)?;
     }
-    files.commit()?;
+    files.write(&run.sources())?;
     if run.output.is_none() {
         summary::print(out, &model, &outputs)?;
     }

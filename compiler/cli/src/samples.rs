@@ -7,9 +7,7 @@ use tensorlet::DType;
 use tensorlet_compiler::{Model, TensorInfo};
 
 use crate::escape;
-use crate::messages::say;
 use crate::npy::Array;
-use crate::staged::Staged;
 use crate::text::grouped;
 
 /// Samples are held in memory until every one has run.
@@ -148,28 +146,5 @@ impl Samples {
             let bytes = array.bytes.len() / count;
             &mut array.bytes[index * bytes..][..bytes]
         })
-    }
-
-    /// Writes `output_<j>.npy` into `folder`. None gets its name until all are whole.
-    pub fn write_outputs(&self, folder: &Path) -> Result<()> {
-        let mut files = Staged::default();
-        self.stage_outputs(&mut files, folder)?;
-        files.commit()
-    }
-
-    /// Adds `output_<j>.npy` in `folder` to `files`.
-    pub fn stage_outputs(&self, files: &mut Staged, folder: &Path) -> Result<()> {
-        let name = |index| format!("output_{index}.npy");
-        let stale = folder.join(name(self.arrays.len()));
-        if stale.exists() {
-            say(&format!("warning: {} is left from another model", escape::path(&stale)));
-        }
-        self.stage(files, folder, name).context("cannot write the outputs")
-    }
-
-    /// Adds each array to `files`, in `folder` and under the name for its index.
-    pub fn stage(&self, files: &mut Staged, folder: &Path, name: impl Fn(usize) -> String) -> Result<()> {
-        let mut arrays = self.arrays.iter().enumerate();
-        arrays.try_for_each(|(index, array)| files.add(&folder.join(name(index)), &array.to_npy()?))
     }
 }

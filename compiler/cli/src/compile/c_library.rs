@@ -12,7 +12,7 @@ use super::core_crate::Core;
 use super::name::Name;
 use super::rust_crate::{self, MODEL_STEM};
 use super::target::Target;
-use crate::staged::Staged;
+use crate::writing::DeferredInterrupts;
 
 /// Fat LTO hides the panic handler and the rest of Rust's runtime, so that the library links beside other Rust.
 const TABLES: &str = r#"[lib]
@@ -46,10 +46,14 @@ pub fn build(
     let package = Name::new(&format!("{name}_for_c"))?;
     let mut files = rust_crate::package(&package, TABLES, root, model, Core::copy(name)?);
     files.insert("src/exports.rs".to_owned(), exports.into());
+    // Ctrl-C reaches Cargo too, which stops. The project is then removed before this process ends.
+    let _interrupts = DeferredInterrupts::new()?;
     let project = tempfile::tempdir()?;
-    let mut staged = Staged::default();
-    files.iter().try_for_each(|(file, bytes)| staged.add(&project.path().join(file), bytes))?;
-    staged.commit()?;
+    for (file, bytes) in files {
+        let path = project.path().join(file);
+        fs::create_dir_all(path.with_file_name(""))?;
+        fs::write(path, bytes)?;
+    }
 
     let Target { triple, flags, .. } = target;
     let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))

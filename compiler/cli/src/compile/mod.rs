@@ -8,7 +8,6 @@ mod name;
 mod rust_crate;
 mod target;
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -22,9 +21,7 @@ pub use self::target::{CORES, Target};
 use crate::budgets::Budgets;
 use crate::escape;
 use crate::shapes::Shapes;
-
-/// The bytes of files, by their paths within a folder.
-type Files = BTreeMap<String, Vec<u8>>;
+use crate::writing::Files;
 
 #[derive(clap::Args)]
 pub struct Compile {
@@ -80,7 +77,7 @@ impl Compile {
         let generated = Generated::new_with(rust_crate::MODEL_STEM, &model, target.kernels, &options)?;
 
         let path = self.output.clone().unwrap_or_else(|| name.to_string().into());
-        let folder = Folder::open(&path, &name, self.emit)?;
+        let folder = Folder::new(&path, &name, self.emit, &self.model);
         let what = match self.emit {
             Emit::Rust => {
                 let core = match &self.core {

@@ -35,6 +35,10 @@ impl Inputs {
             Input { model, index, tensor, path }.read(self.raw)
         })
     }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.input.iter().map(PathBuf::as_path)
+    }
 }
 
 /// One of a model's inputs, and its file.

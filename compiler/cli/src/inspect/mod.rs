@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use tensorlet_cli::budgets::Budgets;
 use tensorlet_cli::escape;
 use tensorlet_cli::shapes::Shapes;
-use tensorlet_cli::staged::Staged;
+use tensorlet_cli::writing::Staged;
 use tensorlet_compiler::{Model, Options, Plan};
 
 use self::page::Page;
@@ -59,15 +59,24 @@ pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
     Ok(printed?)
 }
 
+/// A link stays, and its target is replaced.
 fn save(file: &Path, page: &str) -> Result<()> {
-    const START: &[u8] = b"<!DOCTYPE html";
-    // A model after `--html` is an easy slip.
+    const END_OF_TITLE: &str = " · Tensorlet</title>";
+    const LONGEST_HEAD: u64 = 4096;
+    let path = file.canonicalize().or_else(|_| std::path::absolute(file))?;
+    let (folder, name) = path.parent().zip(path.file_name()).context("it names no file")?;
+    let mut staged = Staged::lock([folder])?;
+    // A model after `--html` is an easy slip, and so is a page of the user's own.
     let mut old = Vec::new();
-    if file.is_file() {
-        File::open(file)?.take(START.len() as u64).read_to_end(&mut old)?;
+    if path.is_file() {
+        File::open(&path)?.take(LONGEST_HEAD).read_to_end(&mut old)?;
     }
-    ensure!(old.is_empty() || old == START, "{} is there already, and is not a page", escape::path(file));
-    let mut files = Staged::default();
-    files.add(file, page.as_bytes())?;
-    files.commit()
+    let is_own = old.starts_with(b"<!DOCTYPE html") && String::from_utf8_lossy(&old).contains(END_OF_TITLE);
+    ensure!(
+        is_own || old.is_empty() && !path.is_symlink(),
+        "{} is there already, and is not a page that this command wrote",
+        escape::path(file)
+    );
+    staged.add(&folder.canonicalize()?.join(name), page.as_bytes())?;
+    staged.commit()
 }

@@ -12,6 +12,7 @@ mod inspect;
 #[cfg(target_os = "linux")]
 mod limits;
 mod names;
+mod output_files;
 mod page;
 mod pipes;
 mod refusals;

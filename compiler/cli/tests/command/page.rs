@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tensorlet_cli::text::grouped;
 
-use crate::support::{CONV, Folder, assert_success, case_file, report, tensorlet};
+use crate::support::{CONV, Folder, assert_refused, assert_success, case_file, report, tensorlet};
 
 pub fn page_of(model: &Path) -> String {
     let folder = Folder::new();
@@ -66,6 +66,18 @@ fn a_model_over_budget_still_gets_its_page() {
     let output = command.args(["--ram", "100", "--html"]).arg(folder.path("a.html")).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(fs::read_to_string(folder.path("a.html")).unwrap().contains(" over the budget of 100 B"));
+}
+
+#[test]
+fn it_replaces_its_own_page_and_no_other() {
+    let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
+    let write = |file| tensorlet("inspect", &model).arg("--html").arg(folder.path(file)).output().unwrap();
+    assert_success(write("own.html"));
+    assert_success(write("own.html"));
+    let theirs = b"<!DOCTYPE html><title>My site</title>";
+    let file = folder.file("index.html", theirs);
+    assert_refused(write("index.html"), "is not a page that this command wrote");
+    assert_eq!(fs::read(file).unwrap(), theirs);
 }
 
 #[test]

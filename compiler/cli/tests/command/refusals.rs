@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Output;
 
-use crate::support::{CONV, Folder, SAMPLE_BYTES, case_file, npy, tensorlet};
+use crate::support::{CONV, Folder, SAMPLE_BYTES, assert_success, case_file, names_in, npy, tensorlet};
 
 const SHAPE: [usize; 4] = [1, 7, 6, 8];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a2146\nsize 12345\n";
@@ -139,13 +139,15 @@ fn bad_raw_files() {
 #[test]
 fn no_file_changes_unless_all_can() {
     let (folder, file) = (Folder::new(), |name| case_file("several_inputs_outputs", name));
+    assert_success(folder.run(&case_file(CONV, "model.tflite"), &[case_file(CONV, "input_0.npy")], &[]));
     fs::create_dir_all(folder.path("out/output_2.npy")).unwrap();
-    let (earlier, trace) = (folder.file("out/output_0.npy", b"keep me"), folder.path("trace"));
+    let (earlier, trace) = (folder.path("out/output_0.npy"), folder.path("trace"));
+    let before = fs::read(&earlier).unwrap();
     let inputs = ["input_0.npy", "input_1.npy"].map(file);
     let output = folder.run(&file("model.tflite"), &inputs, &["--trace", trace.to_str().unwrap()]);
-    assert!(String::from_utf8(output.stderr).unwrap().contains("output_2.npy: it is there already"));
-    assert_eq!((output.status.code(), fs::read(earlier).unwrap()), (Some(1), b"keep me".to_vec()));
-    assert_eq!((fs::read_dir(folder.path("out")).unwrap().count(), trace.exists()), (2, false));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("output_2.npy is in the way"));
+    assert_eq!((output.status.code(), fs::read(earlier).unwrap()), (Some(1), before));
+    assert_eq!((names_in(&folder.path("out")).len(), trace.exists()), (2, false));
 }
 
 #[test]

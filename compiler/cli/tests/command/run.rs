@@ -1,8 +1,6 @@
 //! `tensorlet run` on good input, however it is stored.
 
-use std::fs;
-
-use crate::support::{CONV, Folder, SAMPLE_BYTES, assert_success, case_file, npy, read_npy};
+use crate::support::{CONV, Folder, SAMPLE_BYTES, assert_success, case_file, names_in, npy, read_npy};
 
 /// The shape and data of the first output.
 fn output_for(case: &str, input: &[u8]) -> (Vec<usize>, Vec<u8>) {
@@ -17,7 +15,7 @@ fn writes_the_recorded_outputs_and_nothing_else() {
     for target in ["reference", "cpu"] {
         let (folder, inputs) = (Folder::new(), ["input_0.npy", "input_1.npy"].map(file));
         assert_success(folder.run(&file("model.tflite"), &inputs, &["--on", target]));
-        assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 3);
+        assert_eq!(names_in(&folder.path("out")).len(), 3);
         for name in ["output_0.npy", "output_1.npy", "output_2.npy"] {
             assert_eq!(read_npy(&folder.path("out").join(name)), read_npy(&file(name)), "{name} on {target}");
         }

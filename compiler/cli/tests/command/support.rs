@@ -42,6 +42,14 @@ pub fn read_npy(path: &Path) -> (Vec<usize>, Vec<u8>) {
     (dims.split(',').filter_map(|dim| dim.trim().parse().ok()).collect(), data.to_vec())
 }
 
+/// The names in a folder, in order, but for the list of the files that `run` wrote there.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = names.filter(|name| name != ".tensorlet-run").collect();
+    names.sort();
+    names
+}
+
 pub struct Folder(TempDir);
 
 impl Folder {

@@ -1,11 +1,8 @@
 //! `tensorlet run --trace`.
 
-use std::fs;
-use std::path::PathBuf;
-
 use host_tests::cuda_sim;
 
-use crate::support::{Folder, assert_success, case_file, read_npy, report, tensorlet};
+use crate::support::{Folder, assert_success, case_file, names_in, read_npy, report, tensorlet};
 
 /// A file's name, and its shape and data.
 type File = (String, (Vec<usize>, Vec<u8>));
@@ -36,10 +33,8 @@ fn traced(case: &str, target: &str) -> Vec<File> {
             "{case}"
         );
     }
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder.path("trace")).unwrap().map(|it| it.unwrap().path()).collect();
-    paths.sort();
-    paths.iter().map(|path| (path.file_name().unwrap().display().to_string(), read_npy(path))).collect()
+    let read = |name: String| (name.clone(), read_npy(&folder.path("trace").join(name)));
+    names_in(&folder.path("trace")).into_iter().map(read).collect()
 }
 
 #[test]

@@ -66,6 +66,25 @@ fn a_link_in_place_of_an_earlier_file_is_the_users() {
 }
 
 #[test]
+fn a_file_that_the_user_has_changed_is_theirs() {
+    let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
+    assert_success(compile(&folder, &model, &[]));
+    folder.file("model/Cargo.toml", b"mine");
+    let before = contents(&folder.path(""));
+    assert_refused(compile(&folder, &model, &[]), "Cargo.toml is in the way");
+    assert!(contents(&folder.path("")) == before);
+}
+
+#[test]
+fn a_list_of_names_without_digests_is_read() {
+    let folder = Folder::new();
+    folder.file(".model.tensorlet", b"Cargo.toml\nstale.rs\n");
+    let [manifest, stale] = ["Cargo.toml", "stale.rs"].map(|name| folder.file(name, b"old"));
+    assert_success(compile(&folder, &case_file(CONV, "model.tflite"), &["--output=."]));
+    assert!(fs::read(manifest).unwrap() != b"old" && !stale.exists());
+}
+
+#[test]
 fn one_model_does_not_replace_another() {
     let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
     assert_success(compile(&folder, &model, &["--output=a/b", "--name=first"]));

@@ -1,0 +1,101 @@
+//! The files of one `run`, which take the place of an earlier run's.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tensorlet_compiler::NpyHeader;
+
+use super::own_files::is_plain_file;
+use super::{Files, OwnFiles, Staged};
+use crate::escape;
+use crate::messages::say;
+use crate::samples::Samples;
+
+/// Outputs and traces share it, so that a folder never holds one run's beside another's.
+const LIST: &str = ".tensorlet-run";
+
+#[derive(Default)]
+pub struct Results(Vec<(PathBuf, Files)>);
+
+impl Results {
+    /// Adds `output_<j>.npy` in `folder`.
+    pub fn add_outputs(&mut self, outputs: &Samples, folder: &Path) -> Result<()> {
+        self.add(outputs, folder, output_file)
+    }
+
+    /// Adds each array in `folder`, under the name for its index.
+    pub fn add(&mut self, arrays: &Samples, folder: &Path, name: impl Fn(usize) -> String) -> Result<()> {
+        let files = arrays.arrays().iter().enumerate().map(|(index, it)| Ok((name(index), it.to_npy()?)));
+        self.0.push((folder.to_owned(), files.collect::<Result<_>>()?));
+        Ok(())
+    }
+
+    /// Writes them all or none. `sources` are the files that the run read, which must survive it.
+    pub fn write(self, sources: &[&Path]) -> Result<()> {
+        self.replace_earlier(sources).context("cannot write the outputs")
+    }
+
+    fn replace_earlier(self, sources: &[&Path]) -> Result<()> {
+        let mut staged = Staged::lock(self.0.iter().map(|(folder, _)| folder.as_path()))?;
+        let mut folders = BTreeMap::<_, Files>::new();
+        for (folder, files) in self.0 {
+            folders.entry(folder.canonicalize()?).or_default().extend(files);
+        }
+        let mut strays = Vec::new();
+        for (folder, files) in &folders {
+            let names = folder.read_dir()?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+            let names = names.collect::<Result<Vec<_>>>()?;
+            let mut own = OwnFiles::read(folder, LIST)?;
+            if !own.has_list() {
+                unlisted_results(folder, &names).try_for_each(|name| own.claim(&name))?;
+            }
+            own.replace(files, sources, &mut staged)?;
+            let is_stray = |name: &&String| is_output(name) && !own.contains(name);
+            if files.keys().any(|name| is_output(name)) {
+                strays.extend(names.iter().filter(is_stray).map(|name| folder.join(name)));
+            }
+        }
+        staged.commit()?;
+        for stray in strays {
+            say(&format!("warning: {} is not one of this run's outputs", escape::path(&stray)));
+        }
+        Ok(())
+    }
+}
+
+fn output_file(index: usize) -> String {
+    format!("output_{index}.npy")
+}
+
+fn between<'a>(name: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    name.strip_prefix(start)?.strip_suffix(end)
+}
+
+fn is_output(name: &str) -> bool {
+    between(name, "output_", ".npy").is_some_and(|index| index.parse::<usize>().is_ok())
+}
+
+/// What a run wrote among the `names` in a folder that has no list, as after `cp out/* elsewhere`.
+fn unlisted_results(folder: &Path, names: &[String]) -> impl Iterator<Item = String> {
+    let is_own = move |name: &String| has_own_header(&folder.join(name));
+    let is_layer_or_part = |name: &&String| {
+        between(name, "layer_", ".npy").is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
+            || between(name, ".tmp", ".part").is_some()
+    };
+    // An output after a gap is one that the user has renamed.
+    let outputs = (0..).map(output_file).take_while(is_own);
+    outputs.chain(names.iter().filter(is_layer_or_part).cloned().filter(is_own))
+}
+
+/// Our writer ends a shape with a comma and a space, as in `(1, 10, )`. NumPy never does.
+fn has_own_header(path: &Path) -> bool {
+    const LONGEST_HEADER: u64 = 512;
+    let mut start = Vec::new();
+    is_plain_file(path)
+        && File::open(path).and_then(|file| file.take(LONGEST_HEADER).read_to_end(&mut start)).is_ok()
+        && start.starts_with(NpyHeader::MAGIC)
+        && String::from_utf8_lossy(&start).split('}').next().is_some_and(|header| header.ends_with(", ), "))
+}
