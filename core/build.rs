@@ -2,6 +2,8 @@
 
 #[path = "build/choice.rs"]
 mod choice;
+#[path = "build/coprocessor.rs"]
+mod coprocessor;
 
 use std::env;
 
@@ -27,6 +29,13 @@ fn main() {
     }
     if target.starts_with("thumbv8m") {
         println!("cargo::rustc-cfg=armv8m");
+    }
+    println!("cargo::rustc-check-cfg=cfg(mainline, coprocessor)");
+    if ["thumbv7m", "thumbv7em", "thumbv8m.main"].iter().any(|start| target.starts_with(start)) {
+        println!("cargo::rustc-cfg=mainline");
+    }
+    if coprocessor::may_be_used(&target, &flags) {
+        println!("cargo::rustc-cfg=coprocessor");
     }
     println!("cargo::rustc-check-cfg=cfg(int8_vectors, float_vectors)");
     if with_vectors.is_some() {

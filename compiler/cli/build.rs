@@ -1,4 +1,4 @@
-//! Embeds the core's source, so that `tensorlet compile` works however the command was installed.
+//! Embeds the core's source and the lock file, so that `tensorlet compile` works however the command was installed.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -34,6 +34,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         const MANIFEST: &str = include_str!({manifest:?});
         const WORKSPACE_MANIFEST: &str = {workspace};"
     );
+    // The workspace's, or that of the command's own package.
+    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let lock_file = package.ancestors().map(|folder| folder.join("Cargo.lock")).find(|file| file.exists());
+    println!("cargo::rustc-env=TENSORLET_LOCK_FILE={}", lock_file.ok_or("there is no Cargo.lock")?.display());
+
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("core_source.rs"), source)?;
     Ok(fs::write(out.join("kernel_choice.rs"), format!("#[path = {choice:?}]\nmod choice;"))?)

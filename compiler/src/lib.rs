@@ -36,7 +36,7 @@ mod weights;
 
 pub use build_script::{build, build_with};
 #[doc(hidden)]
-pub use emit::{CInterface, Generated};
+pub use emit::{CInterface, CTarget, Generated};
 pub use error::Error;
 pub use graph::TensorInfo;
 pub use model::{Model, Options};

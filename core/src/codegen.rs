@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+pub use crate::cortex_m::traps_unaligned_access;
 pub use crate::hook::*;
 pub use crate::layer::LayerFacts;
 pub use crate::op::*;

@@ -42,6 +42,7 @@ mod macros;
 
 mod arena;
 mod backend;
+mod cortex_m;
 mod dtype;
 mod error;
 mod layer;
@@ -63,6 +64,7 @@ pub mod hook;
 
 pub use arena::Arena;
 pub use backend::{Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference};
+pub use cortex_m::prepare_core;
 pub(crate) use dtype::Real;
 pub use dtype::{
     Cast, Code, DType, Element, F4E2M1, F8E4M3, F8E5M2, Float, I4, Integer, Nibble, Number, Plain, U4, bf16,

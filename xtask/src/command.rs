@@ -3,18 +3,16 @@
 use std::process::Command;
 
 use anyhow::Result;
-use tensorlet_cli::compile::Compile;
+use tensorlet_cli::compile::{CargoSetup, Compile};
 
 use crate::{setup, workspace};
 
 pub fn compile(arguments: &Compile) -> Result<()> {
-    let mut for_cargo =
-        arguments.target.as_deref().map(setup::target_arguments).transpose()?.unwrap_or_default();
-    // The core's dependencies are then built once.
+    let rustc_flags = arguments.target.as_deref().map(setup::target_flags).transpose()?.unwrap_or_default();
     let outputs = workspace::output_folder("firmware")?;
-    for_cargo.extend(["--quiet".to_owned(), format!("--target-dir={}", outputs.display())]);
     let _lock = workspace::lock(&outputs)?;
-    arguments.execute(&for_cargo, &mut std::io::stdout())
+    let cargo = CargoSetup { rustc_flags, target_dir: Some(outputs), is_quiet: true };
+    arguments.execute(&cargo, &mut std::io::stdout())
 }
 
 /// Builds it for this machine.

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use tensorlet_cli::arguments::{Bench, Run};
-use tensorlet_cli::compile::Compile;
+use tensorlet_cli::compile::{CargoSetup, Compile};
 use tensorlet_cli::host::HostTarget;
 use tensorlet_cli::shapes::Shapes;
 use tensorlet_cli::{allow_closed_pipe, parse_arguments, report};
@@ -56,7 +56,7 @@ fn main() -> ExitCode {
 fn execute(command: Command, out: &mut impl Write) -> Result<()> {
     match command {
         Command::Inspect(arguments) => inspect::inspect(&arguments, out)?,
-        Command::Compile(compile) => compile.execute(&[], out)?,
+        Command::Compile(compile) => compile.execute(&CargoSetup::default(), out)?,
         Command::Run { run, trace, shapes } => run::run(&run, trace.as_deref(), &shapes.options(), out)?,
         Command::Bench { bench: Bench { model, on, threads, seconds, json }, shapes } => {
             let report =

@@ -11,7 +11,7 @@ mod stepping;
 
 use std::path::Path;
 
-pub use c::CInterface;
+pub use c::{CInterface, CTarget};
 use tensorlet::KernelSet;
 
 use crate::error::Cause;

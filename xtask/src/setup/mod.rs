@@ -8,4 +8,4 @@ pub use package::{cargo_program, conda_package, python_with, wheel};
 pub use program::{
     AARCH64_LOADER, AARCH64_OBJDUMP, ARM_GCC, MAKE, Program, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV,
 };
-pub use rust_target::target_arguments;
+pub use rust_target::{target_arguments, target_flags};

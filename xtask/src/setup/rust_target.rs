@@ -14,11 +14,22 @@ const SOURCE: &str = "lib/rustlib/src/rust/library";
 
 /// Makes sure that Cargo can build for `triple`, and gives the arguments that tell it to.
 pub fn target_arguments(triple: &str) -> Result<Vec<String>> {
+    let (mut arguments, flags) = (vec!["--target".to_owned(), triple.to_owned()], target_flags(triple)?);
+    if !flags.is_empty() {
+        // RUSTFLAGS would replace the flags in `.cargo/config.toml`, and this adds to them.
+        // The name stays unquoted: Cargo looks `thumbv8m.main` up as two keys.
+        let flags = serde_json::to_string(&flags)?;
+        arguments.extend(["--config".to_owned(), format!("target.{triple}.rustflags={flags}")]);
+    }
+    Ok(arguments)
+}
+
+/// Makes sure that rustc can build for `triple`, and gives the flags that it needs for that.
+pub fn target_flags(triple: &str) -> Result<Vec<String>> {
     let shell = workspace::shell("")?;
-    let mut arguments = vec!["--target".to_owned(), triple.to_owned()];
     let toolchain = PathBuf::from(cmd!(shell, "rustc --print sysroot").read()?);
     if libraries(&toolchain, triple).exists() {
-        return Ok(arguments);
+        return Ok(Vec::new());
     }
 
     let version = cmd!(shell, "rustc --version").read()?;
@@ -27,17 +38,13 @@ pub fn target_arguments(triple: &str) -> Result<Vec<String>> {
     let _lock = workspace::lock(&sysroot)?;
     if !libraries(&sysroot, triple).exists() {
         if rustup(&shell, "target", triple) {
-            return Ok(arguments);
+            return Ok(Vec::new());
         }
         let source = source(&shell, &toolchain, version)
             .with_context(|| format!("Rust's {triple} target is missing, and could not be installed. Run:\n\n    rustup target add {triple}\n\nBuilding it instead failed"))?;
         build(&shell, &source, &sysroot, triple)?;
     }
-    // RUSTFLAGS would replace the flags in `.cargo/config.toml`, and this adds to them.
-    // The name stays unquoted: Cargo looks `thumbv8m.main` up as two keys.
-    let flags = serde_json::to_string(&[Path::new("--sysroot"), &sysroot])?;
-    arguments.extend(["--config".to_owned(), format!("target.{triple}.rustflags={flags}")]);
-    Ok(arguments)
+    Ok(vec!["--sysroot".to_owned(), sysroot.to_str().context("the sysroot's path is not UTF-8")?.to_owned()])
 }
 
 fn libraries(sysroot: &Path, triple: &str) -> PathBuf {

@@ -1,45 +1,33 @@
 //! Builds a model as a static library.
 
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use tensorlet_compiler::Generated;
 
 use super::archive;
+use super::cargo::CargoSetup;
 use super::core_crate::Core;
 use super::name::Name;
 use super::rust_crate::{self, MODEL_STEM};
-use super::target::Target;
 use crate::writing::DeferredInterrupts;
 
-/// Fat LTO hides the panic handler and the rest of Rust's runtime, so that the library links beside other Rust.
+/// As a member of the workspace, the core would need its optional dependencies too.
 const TABLES: &str = r#"[lib]
 crate-type = ["staticlib"]
 
-[profile.release]
-lto = "fat"
-codegen-units = 1
-panic = "abort"
-
 [workspace]
+exclude = ["tensorlet"]
 "#;
-
-/// A line of Cargo's report.
-#[derive(serde::Deserialize)]
-struct Message {
-    #[serde(default)]
-    filenames: Vec<PathBuf>,
-}
 
 /// Gives the archive's bytes.
 pub fn build(
     name: &Name,
     model: &Generated,
     exports: &str,
-    target: &Target,
-    cargo_arguments: &[String],
+    triple: &str,
+    flags: &[String],
+    cargo: &CargoSetup,
 ) -> Result<Vec<u8>> {
     let root = format!("#![no_std]\n\ninclude!(\"{MODEL_STEM}.rs\");\n\nmod exports;\n");
     // One of the core's dependencies may have the model's name.
@@ -55,22 +43,5 @@ pub fn build(
         fs::write(path, bytes)?;
     }
 
-    let Target { triple, flags, .. } = target;
-    let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(["build", "--release", "--message-format=json-render-diagnostics", "--target", triple])
-        .arg(format!("--config=target.{triple}.rustflags={flags:?}"))
-        .args(cargo_arguments)
-        // Away from any project of the user's, whose settings are not meant for this.
-        .current_dir(project.path())
-        // Either would replace the flags that choose the kernels.
-        .env_remove("RUSTFLAGS")
-        .env_remove("CARGO_ENCODED_RUSTFLAGS")
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot run cargo, which builds the library")?;
-    ensure!(output.status.success(), "Cargo could not build the library for {triple}");
-
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Message>();
-    let built = messages.collect::<Result<Vec<_>, _>>()?.into_iter().flat_map(|message| message.filenames);
-    archive::prune(fs::read(built.last().context("Cargo built nothing")?)?, &format!("{name}_init"))
+    archive::prune(cargo.build(project.path(), triple, flags)?, &format!("{name}_init"))
 }

@@ -2,18 +2,22 @@
 
 mod archive;
 mod c_library;
+mod cargo;
 mod core_crate;
 mod folder;
 mod name;
+mod processor;
 mod rust_crate;
+mod rustc;
 mod target;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use tensorlet_compiler::{CInterface, Generated, Model, Options};
+use tensorlet_compiler::{CInterface, CTarget, Generated, Model, Options};
 
+pub use self::cargo::CargoSetup;
 use self::core_crate::Core;
 use self::folder::Folder;
 use self::name::Name;
@@ -36,6 +40,9 @@ pub struct Compile {
     /// The processor, where the target leaves it open, such as cortex-m33 or cortex-m55
     #[arg(long)]
     cpu: Option<String>,
+    /// Let a C library for a soft-float target use the core's floating-point unit, as -mfloat-abi=softfp does
+    #[arg(long, requires = "cpu")]
+    fpu: bool,
     /// The folder to write into; NAME by default
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -63,12 +70,12 @@ enum Emit {
 }
 
 impl Compile {
-    /// `cargo_arguments` go to the build of a C library.
-    pub fn execute(&self, cargo_arguments: &[String], out: &mut impl Write) -> Result<()> {
+    pub fn execute(&self, cargo: &CargoSetup, out: &mut impl Write) -> Result<()> {
         ensure!(
             self.emit == Emit::Rust || self.core.is_none(),
             "--core is for Rust: a C library holds its own"
         );
+        ensure!(self.emit == Emit::C || !self.fpu, "--fpu is for C: a crate follows your own rustflags");
         let options = self.budgets.added_to(self.shapes.options());
         let options = self.weights_section.as_deref().into_iter().fold(options, Options::weights_section);
         let model = Model::load_with(&self.model, &options)?;
@@ -89,11 +96,13 @@ impl Compile {
             }
             Emit::C => {
                 let [header, library] = name.files_for_c()?;
+                let flags = target.library_flags(self.fpu)?;
                 // The build takes a while.
                 folder.check_free([&header, &library])?;
-                let interface = CInterface::new(&name.to_string(), &model, target.kernels, &target.triple)?;
+                let built_for = CTarget { triple: &target.triple, kernels: target.kernels, softfp: self.fpu };
+                let interface = CInterface::new(&name.to_string(), &model, built_for)?;
                 let archive =
-                    c_library::build(&name, &generated, &interface.exports, &target, cargo_arguments)?;
+                    c_library::build(&name, &generated, &interface.exports, &target.triple, &flags, cargo)?;
                 let what = format!("{header} and {library}");
                 folder.write(&[(header, interface.header.into()), (library, archive)].into())?;
                 what

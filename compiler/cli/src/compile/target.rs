@@ -1,11 +1,9 @@
 //! What a model is compiled for.
 
-use std::env;
-use std::process::Command;
-
 use anyhow::{Context, Result, ensure};
 use tensorlet::KernelSet;
 
+use super::{processor, rustc};
 use crate::messages::say;
 
 // The core's build script chooses with the same code.
@@ -40,27 +38,20 @@ pub struct Target {
 
 impl Target {
     pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Self> {
-        let triple = triple.map_or_else(|| rustc_print("host-tuple", &[]), |triple| Ok(triple.to_owned()))?;
+        let triple =
+            triple.map_or_else(|| rustc::print("host-tuple", &[]), |triple| Ok(triple.to_owned()))?;
         ensure!(
-            rustc_print("target-list", &[])?.lines().any(|known| known == triple),
+            rustc::print("target-list", &[])?.lines().any(|known| known == triple),
             "Rust has no target {triple:?}; `rustc --print target-list` names them, such as thumbv7em-none-eabihf"
         );
         let mut arguments = vec![format!("--target={triple}")];
-        if let Some(cpu) = cpu {
-            let cpus = rustc_print("target-cpus", &arguments)?;
-            ensure!(
-                cpus.lines().skip(1).any(|line| line.split_whitespace().next() == Some(cpu)),
-                "{triple} has no processor {cpu:?}; give the --target that has it, or see `rustc --print target-cpus --target {triple}`"
-            );
-        }
+        cpu.map_or(Ok(()), |cpu| processor::check(&triple, cpu))?;
         let flags = Vec::from_iter(cpu.map(|cpu| format!("-Ctarget-cpu={cpu}")));
         arguments.extend(flags.clone());
 
-        let cfg = rustc_print("cfg", &arguments)?;
-        let [arch, endian, features] = ["target_arch=", "target_endian=", "target_feature="].map(|key| {
-            let values = cfg.lines().filter_map(|line| Some(line.strip_prefix(key)?.trim_matches('"')));
-            values.collect::<Vec<_>>().join(",")
-        });
+        let cfg = rustc::Cfg::new(&arguments)?;
+        let [arch, endian, features] = ["target_arch", "target_endian", "target_feature"]
+            .map(|key| cfg.values(key).collect::<Vec<_>>().join(","));
         ensure!(endian == "little", "{triple} is big-endian, and models need a little-endian target");
         let choice::Choice { kernels, advice, float_kernels: _float_kernels } =
             choice::choose(&triple, flags.iter().map(String::as_str));
@@ -72,7 +63,7 @@ impl Target {
         let chosen = choice::with_vector_registers(&arch, &endian, &features).unwrap_or(kernels);
         let kernels = KernelSet::ALL.iter().copied().find(|set| set.name() == chosen);
         let kernels = kernels.with_context(|| format!("there are no {chosen} kernels"))?;
-        // Rustc takes any Arm core for any Arm target.
+        // A Cortex-A also suits a 32-bit target, which has other kernels.
         if let Some((core, best)) = CORES.iter().find(|&&(core, _)| Some(core) == cpu) {
             ensure!(
                 *best == kernels,
@@ -81,14 +72,29 @@ impl Target {
         }
         Ok(Self { kernels, triple, flags })
     }
-}
 
-fn rustc_print(what: &str, arguments: &[String]) -> Result<String> {
-    let output = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
-        .args(["--print", what])
-        .args(arguments)
-        .output()
-        .context("cannot run rustc, which compiling a model needs")?;
-    ensure!(output.status.success(), "rustc failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.trim_end().to_owned())
+    /// The flags for a C library, whose code must need no more of a chip than its header checks.
+    /// `wants_fpu` asks for the FPU on a soft-float target.
+    pub(super) fn library_flags(&self, wants_fpu: bool) -> Result<Vec<String>> {
+        let Self { triple, flags, kernels } = self;
+        let is_cortex_m_with_fpu = matches!(kernels, KernelSet::Dsp | KernelSet::Helium);
+        let is_soft_arm = triple.ends_with("-eabi");
+        ensure!(
+            !wants_fpu || is_cortex_m_with_fpu || kernels == &KernelSet::Portable && is_soft_arm,
+            "--fpu is for Arm cores that can have a floating-point unit, and those of {triple} cannot"
+        );
+        // A core's name would add every extension that it can have, its FPU among them.
+        if flags.is_empty() || triple.starts_with("riscv") {
+            return Ok(Vec::new());
+        }
+        let without = match kernels {
+            // Helium shares the FPU's registers.
+            KernelSet::Helium if is_soft_arm && !wants_fpu => Some("-vfp2sp,-fp64"),
+            _ if is_soft_arm && !wants_fpu => Some("-fpregs"),
+            // Double precision is optional on every Cortex-M, and no macro tells an M7's FPU from an M4's.
+            _ if triple.starts_with("thumbv7em") => Some("-fp64,-fp-armv8d16sp"),
+            _ => is_cortex_m_with_fpu.then_some("-fp64"),
+        };
+        Ok(flags.iter().cloned().chain(without.map(|it| format!("-Ctarget-feature={it}"))).collect())
+    }
 }

@@ -40,6 +40,7 @@ const _: () = assert!(size_of::<Handle>() <= STATE_BYTES + {HANDLE_BYTES});
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn {prefix}_init(handle: *mut Handle, arena: *mut Arena, arena_bytes: usize) -> bool {{
+    tensorlet::prepare_core();
     if handle.is_null() || !handle.is_aligned() {{
         return false;
     }}
@@ -49,6 +50,7 @@ unsafe extern "C" fn {prefix}_init(handle: *mut Handle, arena: *mut Arena, arena
         &mut *handle
     }};
     handle.arena = NonNull::new(arena).filter(|arena| arena.is_aligned() && (ARENA_BYTES..).contains(&arena_bytes));
+    handle.arena.take_if(|arena| tensorlet::codegen::traps_unaligned_access(arena.as_ptr().cast()));
     {prefix}_reset(handle);
     handle.arena.is_some()
 }}

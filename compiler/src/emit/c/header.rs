@@ -88,7 +88,11 @@ typedef struct {prefix}_model {{
 {status_items}
 /** Readies `model` to work in `arena`, which must outlast it. Call this before anything else.
  *
- * It gives false if the arena is NULL, shorter than {upper}_ARENA_BYTES, or not aligned to 8 bytes.
+ * From privileged code on a Cortex-M, it also clears CCR.UNALIGN_TRP, and turns on the FPU, Helium and
+ * CCR.LOB if the library uses them.
+ *
+ * It gives false if the arena is NULL, shorter than {upper}_ARENA_BYTES, not aligned to 8 bytes, or in
+ * Device memory on a core that faults on an unaligned access there.
  * Inputs and outputs are then NULL, and every run is a fault. */
 bool {prefix}_init({prefix}_model *model, void *arena, size_t arena_bytes);
 {inputs}

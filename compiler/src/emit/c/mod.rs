@@ -4,8 +4,7 @@ mod exports;
 mod guards;
 mod header;
 
-use tensorlet::KernelSet;
-
+pub use self::guards::CTarget;
 use crate::{Error, Model, Plan};
 
 /// What a model's handle holds beside its state: a pointer, a count and a flag, on any target.
@@ -21,13 +20,13 @@ pub struct CInterface {
 }
 
 impl CInterface {
-    /// Every name in C starts with `prefix`, which is a lower-case identifier. `target` is Rust's name for it.
+    /// Every name in C starts with `prefix`, which is a lower-case identifier.
     ///
     /// # Errors
     /// As [`Plan::new`].
-    pub fn new(prefix: &str, model: &Model, kernels: KernelSet, target: &str) -> Result<Self, Error> {
-        let plan = Plan::new(model, &kernels)?;
-        let header = header::source(&plan, prefix, target, &guards::source(prefix, target));
+    pub fn new(prefix: &str, model: &Model, target: CTarget<'_>) -> Result<Self, Error> {
+        let plan = Plan::new(model, &target.kernels)?;
+        let header = header::source(&plan, prefix, target.triple, &guards::source(prefix, target));
         Ok(Self { header, exports: exports::source(&plan, prefix) })
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::Command;
 
 use tensorlet::KernelSet;
-use tensorlet_compiler::{CInterface, Model};
+use tensorlet_compiler::{CInterface, CTarget, Model};
 
 use crate::hostile;
 use crate::support::{Folder, assert_success, case_file};
@@ -40,7 +40,8 @@ fn names_stay_text_in_c_and_in_cpp() {
         ("truths", case("movement_bool")),
         ("lookups", case("gathers")),
     ] {
-        let interface = CInterface::new(name, &model.unwrap(), KernelSet::Portable, "any").unwrap();
+        let target = CTarget { triple: "any", kernels: KernelSet::Portable, softfp: false };
+        let interface = CInterface::new(name, &model.unwrap(), target).unwrap();
         folder.file(&format!("{name}.h"), interface.header.as_bytes());
     }
     for (compiler, file, standard) in [("cc", "main.c", "-std=c99"), ("c++", "main.cpp", "-std=c++11")] {

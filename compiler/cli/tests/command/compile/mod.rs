@@ -32,6 +32,28 @@ fn the_target_and_the_processor_choose_the_kernels() {
 }
 
 #[test]
+fn a_processor_that_contradicts_the_target_is_refused() {
+    let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
+    for (target, own, others) in [
+        ("thumbv6m-none-eabi", "cortex-m1", &["cortex-m3", "cortex-m23", "cortex-a7"][..]),
+        ("thumbv7m-none-eabi", "cortex-m3", &["cortex-m0", "cortex-m23"]),
+        ("thumbv7em-none-eabihf", "cortex-m7", &["cortex-m33", "cortex-r5"]),
+        ("thumbv8m.base-none-eabi", "cortex-m23", &["cortex-m3"]),
+        ("thumbv8m.main-none-eabi", "cortex-m85", &["cortex-m0plus", "cortex-m23", "cortex-m4"]),
+        ("armv7r-none-eabi", "cortex-r5", &["cortex-m1", "cortex-a7"]),
+        ("riscv32imac-unknown-none-elf", "sifive-e31", &["sifive-e20", "sifive-u74"]),
+    ] {
+        let flags = |cpu| ["--target", target, "--cpu", cpu];
+        assert_success(compile(&folder, &model, &flags(own)));
+        for cpu in others {
+            assert_refused(compile(&folder, &model, &flags(cpu)), "contradicts --target");
+        }
+    }
+    let flags = ["--target=thumbv7em-none-eabi", "--cpu=cortex-m33"];
+    assert_refused(tensorlet("inspect", &model).args(flags).output().unwrap(), "contradicts --target");
+}
+
+#[test]
 fn bad_flags_are_named_and_nothing_is_written() {
     let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
     let not_the_core = format!("--core={}", env!("CARGO_MANIFEST_DIR"));
@@ -40,7 +62,9 @@ fn bad_flags_are_named_and_nothing_is_written() {
         (&["--target=armebv7r-none-eabi"], "is big-endian"),
         (&["--target=thumbv7em-none-eabi", "--cpu=m4"], r#"has no processor "m4""#),
         (&["--cpu=cortex-m4x"], "give the --target that has it"),
-        (&["--target=thumbv7em-none-eabi", "--cpu=cortex-m0plus"], "but cortex-m0plus the armv6m"),
+        (&["--target=thumbv7em-none-eabi", "--cpu=cortex-m0plus"], "it takes thumbv6m-none-eabi"),
+        (&["--fpu", "--cpu=cortex-m4", "--target=thumbv7em-none-eabi"], "--fpu is for C"),
+        (&["--fpu", "--cpu=cortex-m3", "--target=thumbv7m-none-eabi", "--emit=c"], "--fpu is for Arm cores"),
         (&["--ram=10"], "over the budget of 10"),
         (&["--name=fn"], "Rust has taken it"),
         (&["--name=signal", "--emit=c"], "signal.h or libsignal.a would hide the C library's own"),
