@@ -19,7 +19,7 @@ fn refusal(outcome: Result<(), Error>) -> String {
 #[test]
 fn a_second_run_finds_every_input_as_it_was() -> Result<()> {
     for case in Case::own()? {
-        let Some(Loaded { model, inputs }) = case.load()? else { continue };
+        let Some(Loaded { model, inputs, .. }) = case.load()? else { continue };
         with_runner(&model, |runner| {
             let mut first = inputs.blank_outputs(&model);
             infer(runner, &inputs, &mut first, 0)?;

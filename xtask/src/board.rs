@@ -71,11 +71,17 @@ impl Board {
     /// Runs firmware until it exits, with `folder` for its files. Each instruction takes 1 ns of the
     /// emulator's time, so timers count instructions.
     pub fn run(self, elf: &Path, folder: &Path) -> Result<Printed> {
+        self.run_with(elf, folder, &[])
+    }
+
+    /// As [`run`](Self::run), with more `arguments` for QEMU.
+    pub fn run_with(self, elf: &Path, folder: &Path, arguments: &[&str]) -> Result<Printed> {
         self.set_up()?;
         let (stdout, console) = (folder.join("stdout"), folder.join("console"));
         let mut qemu = Command::new(self.qemu.name)
             .args(self.machine.split(' '))
             .args("-display none -monitor none -serial null -icount shift=0".split(' '))
+            .args(arguments)
             .args(["-semihosting-config", "enable=on,target=native", "-kernel"])
             .arg(elf)
             .current_dir(folder)

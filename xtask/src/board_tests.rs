@@ -10,7 +10,7 @@ use crate::firmware::Build;
 use crate::image::Image;
 use crate::run::Target;
 use crate::tally::Tally;
-use crate::{c_example, cases, costs, demo, hand_written, motion, profile, stepping};
+use crate::{alignment, c_cores, c_example, cases, costs, demo, hand_written, motion, profile, stepping};
 
 /// The checks fit the M55's 512 KB only in small code.
 const WITH_CHECKS: &[&str] = &["opt-level='s'", "debug-assertions=true", "overflow-checks=true"];
@@ -73,14 +73,19 @@ pub fn test(full: bool) -> Result<()> {
     tally.check("m4: steps, an observer and a section for weights", stepping::check);
     tally.check("m4: the profile of each layer, with no panic code", profile::check);
     tally.check("m4: two libraries in a C program", c_example::check);
+    tally.check("C headers, for each core that GCC builds for", c_cores::guards::check);
+    for library in c_cores::libraries::all(full) {
+        let name = format!("m55: a C library with {}, from reset", library.flags);
+        tally.check(&name, || c_cores::libraries::check(library));
+    }
     tally.check("the demo", demo::demo);
     tally.finish("boards")
 }
 
 fn selftest(board: Board, settings: &[&str], general_ops: bool) -> Result<()> {
     let features: &[&str] = if general_ops { &["general-ops"] } else { &[] };
-    let printed =
-        Build::new("selftest").settings(settings).features(features).for_target(board.triple)?.run(board)?;
+    let firmware = Build::new("selftest").settings(settings).features(features).for_target(board.triple)?;
+    let printed = if board == M55 { alignment::run_checked(&firmware)? } else { firmware.run(board)? };
     print!("{}", String::from_utf8_lossy(&printed.stdout));
     Ok(())
 }

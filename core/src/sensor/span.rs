@@ -61,39 +61,6 @@ orders! {
     ChannelsFirst = Some(true);
 }
 
-/// Whether an input of `values` in rows of `columns` takes its channels first. A mismatch stops the build.
-const fn has_channels_first(
-    [len, channels]: [usize; 2],
-    [values, columns]: [usize; 2],
-    stated: Option<bool>,
-) -> bool {
-    assert!(values == len * channels, "the model's input and the window differ in size");
-    let is_matrix = columns != values;
-    let (fits_last, fits_first) = (!is_matrix || columns == channels, !is_matrix || columns == len);
-    assert!(
-        fits_last || fits_first,
-        "the model's input is neither [LEN, CHANNELS] nor [CHANNELS, LEN] of this window"
-    );
-    match stated {
-        Some(first) => {
-            assert!(
-                if first { fits_first } else { fits_last },
-                "the model's input has its channels in the other order"
-            );
-            first
-        }
-        // With one frame or one channel, both orders are the same.
-        None if len == 1 || channels == 1 => false,
-        None => {
-            assert!(
-                fits_last != fits_first,
-                "the input's shape does not show its order: call `channels_last()` or `channels_first()` on the span"
-            );
-            fits_first
-        }
-    }
-}
-
 impl<'a, T, const LEN: usize, const CHANNELS: usize> Span<'a, T, LEN, CHANNELS> {
     /// Fills an input a frame at a time, as Keras models take them.
     pub const fn channels_last(&self) -> Span<'a, T, LEN, CHANNELS, ChannelsLast> {
@@ -129,23 +96,21 @@ impl<T: Element, const LEN: usize, const CHANNELS: usize, O: Order> Span<'_, T, 
         &self,
         input: Input<'_, Q, N, COLUMNS>,
     ) -> usize {
-        self.quantize_with(input, |frame| frame.map(Cast::cast_to))
+        self.quantize(input, const { Self::has_channels_first(N, COLUMNS) }, |frame| frame.map(Cast::cast_to))
     }
 
     /// As [`quantize_into`](Self::quantize_into), after `reals` has scaled or normalised each frame.
     pub fn quantize_with<Q: Code, const N: usize, const COLUMNS: usize>(
         &self,
         input: Input<'_, Q, N, COLUMNS>,
-        mut reals: impl FnMut([T; CHANNELS]) -> [f32; CHANNELS],
+        reals: impl FnMut([T; CHANNELS]) -> [f32; CHANNELS],
     ) -> usize {
-        let mut quantizer = input.quantizer();
-        self.fill(input, |frame| reals(frame).map(|real| quantizer.quantize(real)));
-        quantizer.lost
+        self.quantize(input, const { Self::has_channels_first(N, COLUMNS) }, reals)
     }
 
     /// Fills a model's input with samples that are already of its type.
     pub fn copy_into<const N: usize, const COLUMNS: usize>(&self, input: Input<'_, T, N, COLUMNS>) {
-        self.fill(input, |frame| frame);
+        self.fill(input, const { Self::has_channels_first(N, COLUMNS) }, |frame| frame);
     }
 
     /// Writes a frame to each row of `output`, which may have any strides.
@@ -161,13 +126,57 @@ impl<T: Element, const LEN: usize, const CHANNELS: usize, O: Order> Span<'_, T, 
         Ok(())
     }
 
+    /// Whether an input of `values` in rows of `columns` takes its channels first. A mismatch stops the build.
+    /// Each public method asks for itself, so that the error points at its caller.
+    const fn has_channels_first(values: usize, columns: usize) -> bool {
+        assert!(values == LEN * CHANNELS, "the model's input and the window differ in size");
+        let is_matrix = columns != values;
+        let (fits_last, fits_first) = (!is_matrix || columns == CHANNELS, !is_matrix || columns == LEN);
+        assert!(
+            fits_last || fits_first,
+            "the model's input is neither [LEN, CHANNELS] nor [CHANNELS, LEN] of this window"
+        );
+        match O::CHANNELS_FIRST {
+            Some(first) => {
+                assert!(
+                    if first { fits_first } else { fits_last },
+                    "the model's input has its channels in the other order"
+                );
+                first
+            }
+            // With one frame or one channel, both orders are the same.
+            None if LEN == 1 || CHANNELS == 1 => false,
+            None => {
+                assert!(
+                    fits_last != fits_first,
+                    "the input's shape does not show its order: call `channels_last()` or `channels_first()` on the span"
+                );
+                fits_first
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn quantize<Q: Code, const N: usize, const COLUMNS: usize>(
+        &self,
+        input: Input<'_, Q, N, COLUMNS>,
+        channels_first: bool,
+        mut reals: impl FnMut([T; CHANNELS]) -> [f32; CHANNELS],
+    ) -> usize {
+        let mut quantizer = input.quantizer();
+        self.fill(input, channels_first, |frame| reals(frame).map(|real| quantizer.quantize(real)));
+        quantizer.lost
+    }
+
+    #[inline(always)]
     fn fill<U, const N: usize, const COLUMNS: usize>(
         &self,
         mut input: Input<'_, U, N, COLUMNS>,
+        channels_first: bool,
         convert: impl FnMut([T; CHANNELS]) -> [U; CHANNELS],
     ) {
         let frames = self.frames().map(convert);
-        if const { has_channels_first([LEN, CHANNELS], [N, COLUMNS], O::CHANNELS_FIRST) } {
+        if channels_first {
             let channels = input.as_chunks_mut::<LEN>().0;
             for (time, frame) in (0..LEN).zip(frames) {
                 channels.iter_mut().zip(frame).for_each(|(channel, value)| channel[time] = value);

@@ -24,7 +24,7 @@ use self::name::Name;
 pub use self::target::{CORES, Target};
 use crate::budgets::Budgets;
 use crate::escape;
-use crate::shapes::Shapes;
+use crate::model_options::ModelOptions;
 use crate::writing::Files;
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ pub struct Compile {
     #[command(flatten)]
     budgets: Budgets,
     #[command(flatten)]
-    shapes: Shapes,
+    options: ModelOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -76,7 +76,7 @@ impl Compile {
             "--core is for Rust: a C library holds its own"
         );
         ensure!(self.emit == Emit::C || !self.fpu, "--fpu is for C: a crate follows your own rustflags");
-        let options = self.budgets.added_to(self.shapes.options());
+        let options = self.budgets.added_to(self.options.options()?);
         let options = self.weights_section.as_deref().into_iter().fold(options, Options::weights_section);
         let model = Model::load_with(&self.model, &options)?;
         let name = self.name.as_deref().map_or_else(|| Name::of_file(&self.model), Name::new)?;

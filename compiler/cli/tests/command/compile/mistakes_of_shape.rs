@@ -19,6 +19,6 @@ fn main() {
 fn other_shapes(span: Span<i8, 4, 4>, square: Input<i8, 16, 4>, flat: Input<i8, 16>, lone: Output<i8, 1>, mask: Output<i8, 9, 1>) {
     span.copy_into(square); // does not show its order
     span.copy_into(flat); // does not show its order
-    lone.argmax(); // has one score a row
-    mask.argmax_rows().count(); // has one score a row
+    lone.argmax(); // the argmax of a lone score
+    mask.argmax_rows().count(); // each row is a lone score
 }

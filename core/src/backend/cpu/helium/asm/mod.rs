@@ -3,6 +3,10 @@
 //! A Cortex-M55 has three vector units: memory, multiply and integer. An instruction takes one cycle
 //! if the one before it used another unit, and otherwise two, so the routines take them in turns and
 //! put scalar work in the gaps. Loads that widen and stores that narrow need a base among r0 to r7.
+//!
+//! A chip faults on a `vldrw`, `vldrh`, `vstrw` or `vstrh` that is not aligned to its element. So these take
+//! only typed pointers, such as the `*const i32` of packed weights, and step by whole elements. Data at any
+//! offset goes through `vldrb` and `vstrb`. The M55's tests check each access.
 
 /// Scales the sums in `$sums` as `Multiplier::apply` does, by the scaling at `$at`, which it passes.
 ///

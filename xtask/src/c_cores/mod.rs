@@ -1,0 +1,4 @@
+//! C libraries need no more of a core than their headers check.
+
+pub mod guards;
+pub mod libraries;
