@@ -2,8 +2,6 @@
 
 #[path = "build/choice.rs"]
 mod choice;
-#[path = "build/coprocessor.rs"]
-mod coprocessor;
 
 use std::env;
 
@@ -34,7 +32,7 @@ fn main() {
     if ["thumbv7m", "thumbv7em", "thumbv8m.main"].iter().any(|start| target.starts_with(start)) {
         println!("cargo::rustc-cfg=mainline");
     }
-    if coprocessor::may_be_used(&target, &flags) {
+    if kernels == "helium" || may_use_fpu(&target, &flags) {
         println!("cargo::rustc-cfg=coprocessor");
     }
     println!("cargo::rustc-check-cfg=cfg(int8_vectors, float_vectors)");
@@ -47,4 +45,10 @@ fn main() {
     if let Some(advice) = advice {
         println!("cargo::metadata=advice={advice}");
     }
+}
+
+/// Naming a core brings its FPU even on a soft-float target, unless `-fpregs` takes the registers away.
+fn may_use_fpu(target: &str, flags: &str) -> bool {
+    let adds_fpu = ["cpu=", "+vfp", "+fp"].iter().any(|word| flags.contains(word));
+    target.ends_with("hf") || adds_fpu && !flags.contains("-fpregs")
 }

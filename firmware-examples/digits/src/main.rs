@@ -20,6 +20,7 @@ static ARENA: ConstStaticCell<digits::Arena> = ConstStaticCell::new(digits::Aren
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    tensorlet::prepare_core();
     defmt::info!("{=str} kernels, {} bytes of arena", KernelSet::NATIVE.name(), digits::ARENA_BYTES);
     let mut model = digits::Model::new(ARENA.take());
 

@@ -17,6 +17,7 @@ const TOLERANCE: f32 = 1e-5;
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    tensorlet::prepare_core();
     let outcome = log_costs().and_then(|()| hears_every_tone());
     if let Err(error) = &outcome {
         defmt::error!("{}", error);

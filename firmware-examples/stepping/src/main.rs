@@ -23,6 +23,7 @@ const TICK_MASK: u32 = 0x00FF_FFFF;
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    tensorlet::prepare_core();
     let mut timer = defmt::unwrap!(cortex_m::Peripherals::take()).SYST;
     timer.set_clock_source(SystClkSource::Core);
     timer.set_reload(TICK_MASK);

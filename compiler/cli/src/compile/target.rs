@@ -87,13 +87,16 @@ impl Target {
         if flags.is_empty() || triple.starts_with("riscv") {
             return Ok(Vec::new());
         }
-        let without = match kernels {
-            // Helium shares the FPU's registers.
-            KernelSet::Helium if is_soft_arm && !wants_fpu => Some("-vfp2sp,-fp64"),
-            _ if is_soft_arm && !wants_fpu => Some("-fpregs"),
-            // Double precision is optional on every Cortex-M, and no macro tells an M7's FPU from an M4's.
-            _ if triple.starts_with("thumbv7em") => Some("-fp64,-fp-armv8d16sp"),
-            _ => is_cortex_m_with_fpu.then_some("-fp64"),
+        let without = if is_soft_arm && !wants_fpu {
+            // Helium's kernels are assembly, and stay. LLVM cannot compile casts for Helium with no FPU.
+            // Without `-vfp2`, rustc would still try to allocate the registers that the assembly clobbers.
+            Some("-fpregs,-vfp2")
+        } else if triple.starts_with("thumbv7em") {
+            // No macro tells an M7's FPU from an M4's, so keep to what both have.
+            Some("-fp64,-fp-armv8d16sp")
+        } else {
+            // Double precision is optional on every Cortex-M.
+            is_cortex_m_with_fpu.then_some("-fp64")
         };
         Ok(flags.iter().cloned().chain(without.map(|it| format!("-Ctarget-feature={it}"))).collect())
     }

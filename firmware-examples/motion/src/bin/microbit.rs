@@ -20,6 +20,7 @@ static ARENA: ConstStaticCell<Arena> = ConstStaticCell::new(Arena::new());
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    tensorlet::prepare_core();
     let board = defmt::unwrap!(Board::take());
     let mut timer = Timer::new(board.TIMER0);
     let mut bus = Twim::new(board.TWIM0, board.i2c_internal.into(), Frequency::K100);

@@ -22,6 +22,7 @@ static ARENA: ConstStaticCell<Arena> = ConstStaticCell::new(Arena::new());
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    tensorlet::prepare_core();
     let mut bus = Replay::new();
     if let Err(error) = accelerometer::start(&mut bus) {
         defmt::panic!("cannot start the accelerometer: {}", Debug2Format(&error));
