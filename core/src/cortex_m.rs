@@ -26,7 +26,8 @@ pub fn prepare_core() {
 pub fn traps_unaligned_access(address: *const u8) -> bool {
     #[cfg(mainline)]
     if let Some(system) = mainline::System::if_privileged() {
-        return system.traps_in_default_device_memory()
+        return cfg!(any(kernels = "dsp", kernels = "helium"))
+            && system.traps_in_default_device_memory()
             && matches!(address.addr(), 0x4000_0000..0x6000_0000 | 0xA000_0000..);
     }
     _ = address;
@@ -49,8 +50,8 @@ mod mainline {
     /// Full access to coprocessors 10 and 11. A core without them ignores it.
     const CPACR_FPU_AND_HELIUM: u32 = 0xF << 20;
     const MPU_CTRL_ENABLE: u32 = 1;
-    /// The part numbers of the Cortex-M3 and M4, which split an unaligned access in any memory.
-    const SPLITTING_CORES: [u32; 2] = [0xC23, 0xC24];
+    /// A Cortex-M4 splits an unaligned access in any memory.
+    const CORTEX_M4_PART_NUMBER: u32 = 0xC24;
 
     /// Proof that this code may access the System Control Space.
     pub(super) struct System(());
@@ -85,7 +86,7 @@ mod mainline {
         pub(super) fn traps_in_default_device_memory(&self) -> bool {
             // SAFETY: this code is privileged, and reading these changes nothing. With no MPU, its register is 0.
             let (id, mpu) = unsafe { (CPUID.read_volatile(), MPU_CTRL.read_volatile()) };
-            mpu & MPU_CTRL_ENABLE == 0 && !SPLITTING_CORES.contains(&(id >> 4 & 0xFFF))
+            mpu & MPU_CTRL_ENABLE == 0 && id >> 4 & 0xFFF != CORTEX_M4_PART_NUMBER
         }
     }
 }

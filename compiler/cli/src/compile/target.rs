@@ -80,8 +80,8 @@ impl Target {
         let is_cortex_m_with_fpu = matches!(kernels, KernelSet::Dsp | KernelSet::Helium);
         let is_soft_arm = triple.ends_with("-eabi");
         ensure!(
-            !wants_fpu || is_cortex_m_with_fpu || kernels == &KernelSet::Portable && is_soft_arm,
-            "--fpu is for Arm cores that can have a floating-point unit, and those of {triple} cannot"
+            !wants_fpu || is_cortex_m_with_fpu || kernels == &KernelSet::Portable && triple.contains("eabi"),
+            "--fpu is for Arm cores whose floating-point unit is optional, and not for {triple}"
         );
         // A core's name would add every extension that it can have, its FPU among them.
         if flags.is_empty() || triple.starts_with("riscv") {

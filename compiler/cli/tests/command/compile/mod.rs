@@ -1,5 +1,7 @@
 //! `tensorlet compile`. The C libraries are built and run among the boards' tests.
 
+#[cfg(unix)]
+mod cargo;
 mod crates;
 mod folders;
 mod header;
