@@ -14,6 +14,7 @@ mod command;
 mod compare;
 mod costs;
 mod cross;
+mod cycles;
 mod demo;
 mod features;
 mod firmware;
