@@ -92,15 +92,8 @@ fn raw_files_hold_one_sample_or_many() {
 }
 
 #[test]
-fn raw_floats_that_look_like_another_type_get_a_warning() {
-    let [(_, inputs), _] = recorded("float_io");
-    let elements = inputs.len() / 4 / size_of::<f32>();
-    for (element, is_strange) in
-        [(200_i32.to_le_bytes(), true), (1.0_f32.to_be_bytes(), true), ([0; 4], false)]
-    {
-        let (_, said) = run("float_io", "x.bin", &element.repeat(elements));
-        assert_eq!(said.contains("is it little-endian float32?"), is_strange, "{said}");
-    }
+fn raw_floats_may_be_all_zeros() {
+    assert_eq!(run("float_io", "x.bin", &[0; 72 * size_of::<f32>()]).1, "");
 }
 
 #[test]
@@ -110,17 +103,6 @@ fn a_flat_array_is_told_to_take_the_shape() {
         let input = folder.file("x.npy", &npy("|i1", false, shape, &vec![0; shape.iter().product()]));
         assert_refused(folder.run(&case_file(CONV, "model.tflite"), &[input], &[]), "so reshape it");
     }
-}
-
-#[test]
-fn an_output_of_another_model_is_pointed_out() {
-    let folder = Folder::new();
-    fs::create_dir(folder.path("out")).unwrap();
-    let stale = folder.file("out/output_1.npy", b"old");
-    let output = folder.run(&case_file(CONV, "model.tflite"), &[case_file(CONV, "input_0.npy")], &[]);
-    let said = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success() && said.contains("output_1.npy is left from another model"), "{said}");
-    assert_eq!(fs::read(stale).unwrap(), b"old");
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn the_users_files_stay_whatever_their_names() {
         folder.file(name, &npy("|i1", false, &[1], &[7]));
     }
     let output = run(&folder, CONV);
+    assert!(output.status.success());
     assert!(String::from_utf8(output.stderr).unwrap().contains("output_1.npy is not one of this run's"));
     assert_eq!(
         names_in(&folder.path("out")),

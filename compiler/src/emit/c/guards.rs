@@ -77,7 +77,8 @@ fn for_arm(version: &str, CTarget { triple, kernels, softfp }: CTarget<'_>) -> V
         need("__ARM_ARCH_ISA_THUMB >= 2", "Thumb-2, which a Cortex-M23 lacks", OTHER_CORE);
     }
     if matches!(kernels, KernelSet::Dsp | KernelSet::Helium) {
-        need("defined(__ARM_FEATURE_DSP)", "the DSP extension", OTHER_CORE);
+        let advice = if version == "v8m.main" { "compile the model with no --cpu" } else { OTHER_CORE };
+        need("defined(__ARM_FEATURE_DSP)", "the DSP extension", advice);
     }
     let without_helium = "or compile the model with --cpu cortex-m33";
     if kernels == KernelSet::Helium {
