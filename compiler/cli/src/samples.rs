@@ -1,6 +1,6 @@
 //! A model's inputs and outputs over one or more runs, and their files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use tensorlet::DType;

@@ -87,7 +87,7 @@ fn unlisted_results(folder: &Path, names: &[String]) -> impl Iterator<Item = Str
     };
     // An output after a gap is one that the user has renamed.
     let outputs = (0..).map(output_file).take_while(is_own);
-    outputs.chain(names.iter().filter(is_layer_or_part).cloned().filter(is_own))
+    outputs.chain(names.iter().filter(is_layer_or_part).filter(move |name| is_own(name)).cloned())
 }
 
 /// Our writer ends a shape with a comma and a space, as in `(1, 10, )`. NumPy never does.
