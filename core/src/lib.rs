@@ -63,7 +63,9 @@ pub mod codegen;
 pub mod hook;
 
 pub use arena::Arena;
-pub use backend::{Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference};
+pub use backend::{
+    Allocate, Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference,
+};
 pub use cortex_m::prepare_core;
 pub(crate) use dtype::Real;
 pub use dtype::{
