@@ -28,6 +28,13 @@ fn main() {
     if target.starts_with("thumbv8m") {
         println!("cargo::rustc-cfg=armv8m");
     }
+    println!("cargo::rustc-check-cfg=cfg(mainline, coprocessor)");
+    if ["thumbv7m", "thumbv7em", "thumbv8m.main"].iter().any(|start| target.starts_with(start)) {
+        println!("cargo::rustc-cfg=mainline");
+    }
+    if kernels == "helium" || may_use_fpu(&target, &flags) {
+        println!("cargo::rustc-cfg=coprocessor");
+    }
     println!("cargo::rustc-check-cfg=cfg(int8_vectors, float_vectors)");
     if with_vectors.is_some() {
         println!("cargo::rustc-cfg=int8_vectors");
@@ -38,4 +45,10 @@ fn main() {
     if let Some(advice) = advice {
         println!("cargo::metadata=advice={advice}");
     }
+}
+
+/// Naming a core brings its FPU even on a soft-float target, unless `-fpregs` takes the registers away.
+fn may_use_fpu(target: &str, flags: &str) -> bool {
+    let adds_fpu = ["cpu=", "+vfp", "+fp"].iter().any(|word| flags.contains(word));
+    target.ends_with("hf") || adds_fpu && !flags.contains("-fpregs")
 }

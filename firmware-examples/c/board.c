@@ -32,8 +32,10 @@ void print_bytes(const char *label, const void *bytes, size_t count) {
 }
 
 void reset(void) {
+#ifdef __ARM_FP
     CPACR |= FPU_FULL_ACCESS;
     __asm__ volatile("dsb\n isb" ::: "memory");
+#endif
     for (char *byte = bss_start; byte != bss_end; byte++) {
         *byte = 0;
     }

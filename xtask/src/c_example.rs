@@ -53,10 +53,6 @@ pub fn check() -> Result<()> {
         !library.windows(5).any(|name| name == b"sqrtf"),
         "the library would replace the C library's maths"
     );
-
-    let soft = cmd!(shell, "arm-none-eabi-gcc -mcpu=cortex-m4 -ffreestanding -fsyntax-only {build}/digits.h");
-    let complaint = soft.ignore_status().read_stderr()?;
-    ensure!(complaint.contains("needs -mfloat-abi=hard"), "the header allows soft floats: {complaint}");
     Ok(())
 }
 

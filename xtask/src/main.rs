@@ -1,9 +1,11 @@
 //! `cargo xtask`: set-up, cross builds, tests and benchmarks.
 
 mod aarch64;
+mod alignment;
 mod bench;
 mod board;
 mod board_tests;
+mod c_cores;
 mod c_example;
 mod camera;
 mod cases;

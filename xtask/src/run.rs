@@ -10,6 +10,7 @@ use tensorlet_cli::host::HostTarget;
 use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::Samples;
 use tensorlet_cli::summary;
+use tensorlet_cli::writing::Results;
 
 use crate::aarch64::{self, Core};
 use crate::board::{self, Board};
@@ -81,11 +82,16 @@ impl clap::ValueEnum for Target {
     }
 }
 
-pub fn run(Run { model, on, threads, inputs, output, options }: &Run<Target>) -> Result<()> {
+pub fn run(run: &Run<Target>) -> Result<()> {
+    let Run { model, on, threads, inputs, output, options } = run;
     let jobs = [Job::read(model, options, inputs)?];
     let outputs = &on.run(*threads, &jobs)?[0];
     match output {
-        Some(folder) => outputs.write_outputs(&jobs[0].model, folder),
+        Some(folder) => {
+            let mut files = Results::default();
+            files.add_outputs(&jobs[0].model, outputs, folder)?;
+            files.write(&run.sources())
+        }
         None => Ok(summary::print(&mut io::stdout(), &jobs[0].model, outputs)?),
     }
 }

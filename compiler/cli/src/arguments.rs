@@ -1,6 +1,6 @@
 //! The arguments of `run` and `bench`, for any set of targets that has `cpu`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
@@ -27,6 +27,13 @@ pub struct Run<Target: ValueEnum + Send + Sync + 'static> {
     pub output: Option<PathBuf>,
     #[command(flatten)]
     pub options: ModelOptions,
+}
+
+impl<Target: ValueEnum + Send + Sync> Run<Target> {
+    /// The files that it reads.
+    pub fn sources(&self) -> Vec<&Path> {
+        self.inputs.files().chain([self.model.as_path()]).collect()
+    }
 }
 
 #[derive(Args)]

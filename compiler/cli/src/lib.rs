@@ -15,9 +15,9 @@ pub mod model_options;
 pub mod npy;
 mod number;
 pub mod samples;
-pub mod staged;
 pub mod summary;
 pub mod table;
 pub mod text;
+pub mod writing;
 
 pub use messages::{allow_closed_pipe, parse_arguments, report};

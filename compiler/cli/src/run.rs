@@ -4,19 +4,19 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::{HostTarget, Instance};
 use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::{self, Samples};
-use tensorlet_cli::staged::Staged;
+use tensorlet_cli::writing::Results;
 use tensorlet_cli::{escape, summary};
 use tensorlet_compiler::{Layer, Plan};
 
 pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
-    let mut files = Staged::default();
+    let mut files = Results::default();
 
     let outputs = run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {
         let mut outputs = inputs.blank_outputs(&model);
@@ -31,16 +31,14 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
             let written = runner.trace(plan, &inputs, &mut outputs, sample)?;
             layers.sample_mut(sample).zip(written).for_each(|(kept, written)| kept.copy_from_slice(&written));
         }
-        layers
-            .stage(&mut files, folder, |number| trace_file(plan, number))
-            .context("cannot write the trace")?;
+        files.add(&layers, folder, |number| trace_file(plan, number))?;
         Ok(outputs)
     })?;
 
     if let Some(folder) = &run.output {
-        outputs.stage_outputs(&model, &mut files, folder)?;
+        files.add_outputs(&model, &outputs, folder)?;
     }
-    files.commit()?;
+    files.write(&run.sources())?;
     if run.output.is_none() {
         summary::print(out, &model, &outputs)?;
     }

@@ -1,15 +1,13 @@
 //! A model's inputs and outputs over one or more runs, and their files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use tensorlet::DType;
 use tensorlet_compiler::{Model, TensorInfo};
 
 use crate::escape;
-use crate::messages::say;
 use crate::npy::Array;
-use crate::staged::Staged;
 use crate::text::grouped;
 
 /// Samples are held in memory until every one has run.
@@ -141,28 +139,5 @@ impl Samples {
             let bytes = array.bytes.len() / count;
             &mut array.bytes[index * bytes..][..bytes]
         })
-    }
-
-    /// Writes `output_<j>.npy` into `folder`. None gets its name until all are whole.
-    pub fn write_outputs(&self, model: &Model, folder: &Path) -> Result<()> {
-        let mut files = Staged::default();
-        self.stage_outputs(model, &mut files, folder)?;
-        files.commit()
-    }
-
-    /// Adds `output_<j>.npy` in `folder` to `files`.
-    pub fn stage_outputs(&self, model: &Model, files: &mut Staged, folder: &Path) -> Result<()> {
-        let (numbers, name) = (model.output_numbers(), |number| format!("output_{number}.npy"));
-        let stale = folder.join(name((0..).find(|number| !numbers.contains(number)).unwrap_or_default()));
-        if stale.exists() {
-            say(&format!("warning: {} is left from another model", escape::path(&stale)));
-        }
-        self.stage(files, folder, |index| name(numbers[index])).context("cannot write the outputs")
-    }
-
-    /// Adds each array to `files`, in `folder` and under the name for its index.
-    pub fn stage(&self, files: &mut Staged, folder: &Path, name: impl Fn(usize) -> String) -> Result<()> {
-        let mut arrays = self.arrays.iter().enumerate();
-        arrays.try_for_each(|(index, array)| files.add(&folder.join(name(index)), &array.to_npy()?))
     }
 }

@@ -7,6 +7,7 @@ mod state;
 pub use self::memory::{ModelMemory, Port};
 pub use self::section::can_hold_weights;
 pub use self::state::ModelState;
+pub use crate::cortex_m::traps_unaligned_access;
 pub use crate::hook::*;
 pub use crate::layer::LayerFacts;
 pub use crate::op::*;

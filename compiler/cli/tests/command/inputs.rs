@@ -106,17 +106,6 @@ fn a_flat_array_is_told_to_take_the_shape() {
 }
 
 #[test]
-fn an_output_of_another_model_is_pointed_out() {
-    let folder = Folder::new();
-    fs::create_dir(folder.path("out")).unwrap();
-    let stale = folder.file("out/output_1.npy", b"old");
-    let output = folder.run(&case_file(CONV, "model.tflite"), &[case_file(CONV, "input_0.npy")], &[]);
-    let said = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success() && said.contains("output_1.npy is left from another model"), "{said}");
-    assert_eq!(fs::read(stale).unwrap(), b"old");
-}
-
-#[test]
 fn a_newline_in_the_path_of_a_model_adds_no_line() {
     let folder = Folder::new();
     assert_refused(folder.run(&folder.path("a\nerror: b.tflite"), &[], &[]), r"a\nerror: b.tflite: ");

@@ -14,6 +14,7 @@ mod integers;
 mod limits;
 mod names;
 mod open_axes;
+mod output_files;
 mod page;
 mod pipes;
 mod ports;
