@@ -28,6 +28,7 @@ mod model_options;
 mod motion;
 mod new_user;
 mod on_host;
+mod plugins;
 mod profile;
 mod ptx;
 mod published;

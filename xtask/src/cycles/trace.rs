@@ -1,14 +1,14 @@
-//! Counts each instruction of a bench image, with the QEMU plugin in `trace.c`.
+//! Counts each instruction of a bench image, with the QEMU plugin in `plugins/trace.c`.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use xshell::{Shell, cmd};
 
 use crate::board::Board;
 use crate::firmware::Firmware;
 use crate::image::Image;
+use crate::plugins;
 
 /// What ran between `bench_begin` and `bench_end`.
 pub struct Trace {
@@ -31,26 +31,10 @@ pub struct Site {
 impl Trace {
     /// `None` if the board's emulator takes no plugin.
     pub fn record(firmware: &Firmware, board: Board) -> Result<Option<Self>> {
-        // QEMU would split a path at its commas, so the plugin's files are named from the firmware's folder.
-        let shell = Shell::new()?;
-        shell.change_dir(firmware.folder());
-        let qemu = board.emulator();
-        let version =
-            format!("-DINTERFACE_VERSION={}", interface_version(&cmd!(shell, "{qemu} --version").read()?)?);
-        let symbols_from_qemu = cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup");
-        shell.write_file("trace.c", include_str!("trace.c"))?;
-        cmd!(shell, "cc -O2 -shared -fPIC {version} {symbols_from_qemu...} -o trace.so trace.c")
-            .quiet()
-            .run()?;
-        let trial =
-            cmd!(shell, "{qemu} -M none -display none -monitor stdio -plugin ./trace.so").stdin("quit\n");
-        if !trial.ignore_status().output()?.status.success() {
-            return Ok(None);
-        }
-
+        let Some(plugin) = plugins::build("trace", firmware, board)? else { return Ok(None) };
         let [begin, end] =
             ["bench_begin", "bench_end"].map(|name| Image::function_address(&firmware.elf(), name));
-        let plugin = format!("./trace.so,begin={:x},end={:x},out=trace", begin?, end?);
+        let plugin = format!("{plugin},begin={:x},end={:x},out=trace", begin?, end?);
         board.run_with(&firmware.elf(), firmware.folder(), &["-plugin", &plugin])?;
         Self::read(&firmware.folder().join("trace")).map(Some)
     }
@@ -66,11 +50,4 @@ impl Trace {
         };
         Ok(Self { cache_misses: misses.iter().sum(), sites: rows.map(site).collect::<Result<_>>()? })
     }
-}
-
-/// QEMU 9 brought version 2 of the plugin interface, and dropped version 1.
-fn interface_version(banner: &str) -> Result<u32> {
-    let major =
-        banner.split_once("version ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
-    Ok(if major.context("QEMU gives no version")? < 9 { 1 } else { 2 })
 }

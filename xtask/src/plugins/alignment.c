@@ -5,20 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Version 1 of the plugin interface. Distributions ship no header for it. */
+#include "qemu.h"
+
+/* Later versions of the interface give an instruction's bytes in another way. */
 int qemu_plugin_version = 1;
-typedef struct qemu_plugin_tb Block;
-typedef struct qemu_plugin_insn Instruction;
-typedef void OnAccess(unsigned cpu, uint32_t access, uint64_t address, void *data);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, void (*)(uint64_t, Block *));
-void qemu_plugin_register_vcpu_mem_cb(Instruction *, OnAccess *, int registers, int directions, void *data);
-void qemu_plugin_register_atexit_cb(uint64_t plugin, void (*)(uint64_t, void *), void *data);
-size_t qemu_plugin_tb_n_insns(const Block *);
-Instruction *qemu_plugin_tb_get_insn(const Block *, size_t index);
 const void *qemu_plugin_insn_data(const Instruction *);
-uint64_t qemu_plugin_insn_vaddr(const Instruction *);
-unsigned qemu_plugin_mem_size_shift(uint32_t access);
-enum { NO_REGISTERS = 0, LOADS_AND_STORES = 3 };
 
 static uint64_t checked;
 

@@ -9,21 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Distributions ship no qemu-plugin.h. These entry points are the same in versions 1 and 2 of the interface. */
-typedef uint64_t plugin_id;
-struct tb;
-struct insn;
-void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id, void (*)(plugin_id, struct tb *));
-size_t qemu_plugin_tb_n_insns(const struct tb *);
-struct insn *qemu_plugin_tb_get_insn(const struct tb *, size_t);
-uint64_t qemu_plugin_insn_vaddr(const struct insn *);
-size_t qemu_plugin_insn_size(const struct insn *);
-void qemu_plugin_register_vcpu_insn_exec_cb(struct insn *, void (*)(unsigned, void *), int, void *);
-void qemu_plugin_register_vcpu_mem_cb(struct insn *, void (*)(unsigned, uint32_t, uint64_t, void *), int, int, void *);
-unsigned qemu_plugin_mem_size_shift(uint32_t);
-enum { NO_REGISTERS = 0, READS_AND_WRITES = 3 };
+#include "qemu.h"
 
-int qemu_plugin_version = INTERFACE_VERSION;
+/* QEMU 9 dropped version 1 of the interface. What this plugin uses is the same in version 2. */
+int qemu_plugin_version = QEMU_MAJOR < 9 ? 1 : 2;
 
 struct site {
     uint64_t address, size, runs, jumps, misaligned;
@@ -106,21 +95,21 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
     if (skew) site->misaligned += size >= 4 && skew % 2 ? 2 : 1;
 }
 
-static void on_translation(plugin_id id, struct tb *block) {
+static void on_translation(uint64_t plugin, Block *block) {
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
-        struct insn *insn = qemu_plugin_tb_get_insn(block, i);
+        Instruction *insn = qemu_plugin_tb_get_insn(block, i);
         struct site *site = site_at(qemu_plugin_insn_vaddr(insn), qemu_plugin_insn_size(insn));
         qemu_plugin_register_vcpu_insn_exec_cb(insn, on_instruction, NO_REGISTERS, site);
-        qemu_plugin_register_vcpu_mem_cb(insn, on_access, NO_REGISTERS, READS_AND_WRITES, site);
+        qemu_plugin_register_vcpu_mem_cb(insn, on_access, NO_REGISTERS, LOADS_AND_STORES, site);
     }
 }
 
-int qemu_plugin_install(plugin_id id, const void *info, int argc, char **argv) {
+int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv) {
     for (int i = 0; i < argc; i++) {
         sscanf(argv[i], "begin=%" SCNx64, &begin);
         sscanf(argv[i], "end=%" SCNx64, &end);
         if (!strncmp(argv[i], "out=", 4) && !(out = fopen(argv[i] + 4, "w"))) return 1;
     }
-    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+    qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
     return 0;
 }
