@@ -16,8 +16,15 @@ const BAR_WIDTH: f32 = 30.0;
 
 /// Prints each output: the top classes of a vector of scores, and else its first values.
 pub fn print(out: &mut impl Write, model: &Model, outputs: &Samples) -> io::Result<()> {
+    let numbers = model.output_numbers();
     for (index, (tensor, array)) in model.outputs().zip(outputs.arrays()).enumerate() {
-        writeln!(out, "{}output {index}  {}", if index > 0 { "\n" } else { "" }, described(tensor))?;
+        writeln!(
+            out,
+            "{}output {}  {}",
+            if index > 0 { "\n" } else { "" },
+            numbers[index],
+            described(tensor)
+        )?;
         let is_vector = tensor.elements() > 1 && tensor.shape().last() == Some(&tensor.elements());
         let width = outputs.count().saturating_sub(1).to_string().len();
         for sample in 0..outputs.count() {
@@ -91,7 +98,9 @@ fn classes(scores: &[f32]) -> String {
         let who = match (shown.len(), tied.len()) {
             (0, _) => break,
             (_, 1) => shown.concat(),
-            (some, all) if some == all => format!("{} tied", shown.join(" and ")),
+            (some, all) if some == all => {
+                format!("{} and {} tied", shown[..some - 1].join(", "), shown[some - 1])
+            }
             (some, all) => format!("{} and {} more tied", shown.join(", "), all - some),
         };
         cells.push(format!("{who} ({})", real(score)));
@@ -122,6 +131,7 @@ mod tests {
     #[test]
     fn ties_are_shown_as_ties_and_nan_never_wins() {
         assert_eq!(classes(&[f32::NAN, -0.0, 2.0, 0.0]), "class 2 (2), then 1 and 3 tied (0)");
+        assert_eq!(classes(&[0.25; 3]), "class 0, 1 and 2 tied (0.25)");
         assert_eq!(classes(&[0.25; 4]), "class 0, 1, 2 and 1 more tied (0.25)");
         assert_eq!(classes(&[0.0, 0.5, 0.5, 0.0]), "class 1 and 2 tied (0.5), then 0 and 1 more tied (0)");
         assert_eq!(classes(&[1.0, 4.0, 3.0, 2.0]), "class 1 (4), then 2 (3), then 3 (2)");

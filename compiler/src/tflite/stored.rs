@@ -119,10 +119,6 @@ impl Stored {
         Ok(shape)
     }
 
-    pub(super) fn has_dynamic_axis(&self) -> bool {
-        self.signature.contains(&-1)
-    }
-
     pub(super) fn is_dynamic(&self, axis: usize) -> bool {
         self.signature.get(axis) == Some(&-1)
     }

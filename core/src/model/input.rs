@@ -87,13 +87,14 @@ impl<Next, T: Element, const N: usize, const COLUMNS: usize> Unfilled<Next, T, N
         self.next
     }
 
-    /// Lends the input to `fill`, to write in place. Any value that `fill` leaves alone stands for zero.
+    /// Lends the input to `fill`, to write in place, and also returns its result. Any value that `fill` leaves alone
+    /// stands for zero.
     #[inline]
-    pub fn fill_with<R>(mut self, fill: impl FnOnce(Input<'_, T, N, COLUMNS>) -> R) -> Next {
+    pub fn fill_with<R>(mut self, fill: impl FnOnce(Input<'_, T, N, COLUMNS>) -> R) -> (Next, R) {
         let input = (self.lend)(&mut self.next);
         input.values.fill(input.quantization.zero_point().cast_to());
-        fill(input);
-        self.next
+        let result = fill(input);
+        (self.next, result)
     }
 }
 

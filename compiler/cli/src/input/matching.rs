@@ -73,12 +73,18 @@ fn named_input<'a>(argument: &'a Path, names: &[&str]) -> Result<Option<(usize, 
     }
 }
 
-/// Files that bear the inputs' names in another order are surely a slip.
+/// A file that bears the name of one input and would go to another is surely a slip.
 fn check_order(files: &[&Path], names: &[&str]) -> Result<()> {
-    let is_permutation = names.iter().all(|&name| files.iter().any(|file| stem(file) == Some(name)));
-    let misplaced = files.iter().zip(names).find(|&(file, &name)| stem(file) != Some(name));
-    match misplaced {
-        Some((file, name)) if is_permutation => bail!(
+    // One file may serve several inputs, its own among them.
+    let serves_its_own =
+        |file: &Path| files.iter().zip(names).any(|(&it, &name)| it == file && stem(it) == Some(name));
+    // Files named `input_0`, `input_1` and so on count positions, where Keras' names count from 1.
+    let is_named_by_position =
+        files.iter().enumerate().all(|(index, file)| stem(file) == Some(&format!("input_{index}")));
+    let is_misplaced =
+        |file: &Path| stem(file).is_some_and(|stem| names.contains(&stem)) && !serves_its_own(file);
+    match files.iter().zip(names).find(|(file, _)| !is_named_by_position && is_misplaced(file)) {
+        Some((file, name)) => bail!(
             "{} would go to the input {name:?}; give the files in the order {names:?}, or each as --input NAME=FILE",
             escape::path(file)
         ),

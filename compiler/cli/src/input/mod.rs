@@ -79,6 +79,9 @@ impl OpenInputs<'_> {
 
     /// Reads each file whole. What may not be as the user meant it is noted on standard error.
     pub(crate) fn read(self, model: &Model) -> Result<Samples> {
+        let types =
+            self.files.iter().map(|(_, file)| file.header.as_ref().map(|header| &header.type_name[..]));
+        self.interpretation.check_mixed_integers(model.inputs().zip(types))?;
         let mut samples = Samples::default();
         for (index, (tensor, (path, file))) in model.inputs().zip(self.files).enumerate() {
             let array = Reader { model, index, tensor, path, interpretation: self.interpretation }.read(file);

@@ -7,8 +7,10 @@ use tensorlet_compiler::TensorInfo;
 use crate::number::Number;
 use crate::text;
 
-/// Data like that which calibrated the range seldom leaves it. Pixels of 0 to 255 for a range of 0 to 1 mostly do.
-const MAX_CLAMPED_PERCENT: usize = 5;
+/// Data like that which calibrated the range seldom lies far from it. Pixels of 0 to 255 for a range of 0 to 1 mostly do.
+const MAX_FAR_PERCENT: usize = 5;
+/// How far outside that is, as a share of the range.
+const FAR: f64 = 0.25;
 
 /// Turns real values into an input's codes, and notices if they seem not to be meant for it.
 pub struct Quantizer {
@@ -18,6 +20,7 @@ pub struct Quantizer {
     limits: [i32; 2],
     seen: usize,
     clamped: usize,
+    far: usize,
     could_be_codes: bool,
 }
 
@@ -30,17 +33,18 @@ impl Quantizer {
             DType::I16 => [i16::MIN, i16::MAX].map(i32::from),
             _ => return None,
         };
-        Some(Self { codes, dtype, limits, seen: 0, clamped: 0, could_be_codes: true })
+        Some(Self { codes, dtype, limits, seen: 0, clamped: 0, far: 0, could_be_codes: true })
     }
 
     pub fn code(&mut self, real: f64) -> Result<Number> {
         ensure!(real.is_finite(), "it holds {real}, which no {} code stands for", self.dtype);
         let [least, greatest] = self.limits;
         let code = i32::from(self.codes.quantize::<i16>(real as f32)).clamp(least, greatest);
-        // A calibrated range's ends are rounded, so its own data may pass them by a step.
-        let is_clamped = (real - f64::from(self.real(code))).abs() > 1.5 * f64::from(self.codes.scale());
+        let steps_outside = (real - f64::from(self.real(code))).abs() / f64::from(self.codes.scale());
         self.seen += 1;
-        self.clamped += usize::from(is_clamped);
+        // A calibrated range's ends are rounded, so its own data may pass them by a step.
+        self.clamped += usize::from(steps_outside > 1.5);
+        self.far += usize::from(steps_outside > FAR * f64::from(greatest - least));
         self.could_be_codes &= real.fract() == 0.0 && (least..=greatest).contains(&(real as i32));
         Ok(Number::Integer(code.into()))
     }
@@ -77,7 +81,7 @@ impl Quantizer {
             dtype = self.dtype
         );
         ensure!(
-            self.clamped.saturating_mul(100) <= self.seen.saturating_mul(MAX_CLAMPED_PERCENT),
+            self.far.saturating_mul(100) <= self.seen.saturating_mul(MAX_FAR_PERCENT),
             "{outside}; scale them as the model was trained, or give --clamp"
         );
         Ok(())

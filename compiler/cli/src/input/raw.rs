@@ -1,10 +1,13 @@
 //! Files with no header: the elements of one sample after another, little-endian.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use tensorlet::DType;
 use tensorlet_compiler::TensorInfo;
+
+const ORDINARY_SIZES: Range<f64> = 1e-20..1e10;
 
 /// Any bytes make a raw file, so only its name can say that it is one.
 pub fn is_named_so(path: &Path) -> bool {
@@ -62,9 +65,11 @@ fn check_not_wider(bytes: &[u8], count: usize, tensor: &TensorInfo) -> Result<()
     )
 }
 
-/// Whether the bytes, as float32, have sizes that data seldom has.
+/// Whether the bytes, as float32, have sizes that data seldom has. A few tiny ones may be probabilities.
 fn has_strange_floats(bytes: &[u8]) -> bool {
-    singles(bytes).any(|value| value != 0.0) && !are_ordinary(singles(bytes))
+    let sizes = || singles(bytes).map(f64::abs).filter(|&size| size != 0.0);
+    let tiny = sizes().filter(|&size| size < ORDINARY_SIZES.start).count();
+    sizes().any(|size| size.is_nan() || size >= ORDINARY_SIZES.end) || 2 * tiny > sizes().count()
 }
 
 /// The same elements, as this machine's bytes.
@@ -112,5 +117,5 @@ fn singles(bytes: &[u8]) -> impl Iterator<Item = f64> {
 /// Whether they have the sizes that data has. Other bytes, read as floats, soon give one that is huge or tiny.
 fn are_ordinary(floats: impl Iterator<Item = f64>) -> bool {
     let mut sizes = floats.map(f64::abs).filter(|&size| size != 0.0).peekable();
-    sizes.peek().is_some() && sizes.all(|size| (1e-20..1e10).contains(&size))
+    sizes.peek().is_some() && sizes.all(|size| ORDINARY_SIZES.contains(&size))
 }

@@ -38,6 +38,26 @@ enum Integers {
     Real,
 }
 
+impl Interpretation {
+    /// A file of its input's own type is quantised by default. `--integers real` may be meant only for the others.
+    pub fn check_mixed_integers<'a>(
+        &self,
+        files: impl Iterator<Item = (&'a TensorInfo, Option<&'a str>)>,
+    ) -> Result<()> {
+        let has_own_type = |(tensor, stored): (&TensorInfo, Option<&str>)| {
+            let stored = stored.filter(|stored| !is_float(stored) && tensor.quantization().is_some())?;
+            Some(stored == tensor.dtype().to_string())
+        };
+        let kinds: Vec<_> = files.filter_map(has_own_type).collect();
+        ensure!(
+            self.integers != Some(Integers::Real) || !(kinds.contains(&true) && kinds.contains(&false)),
+            "--integers real would apply to every file, but some have their input's own type and may be quantised \
+             already; save the real values as floats, and leave the flag out"
+        );
+        Ok(())
+    }
+}
+
 /// One of a model's inputs, and the path of its file.
 pub struct Reader<'a> {
     pub model: &'a Model,

@@ -71,3 +71,21 @@ fn raw_pixels_that_were_never_quantised_are_refused() {
     let quantised: Vec<_> = ink()[..64].iter().map(|&ink| (u32::from(ink) * 255 / 16) as u8 ^ 0x80).collect();
     assert_success(folder.run(&model, &[folder.file("y.bin", &quantised)], &[]));
 }
+
+#[test]
+fn a_value_just_outside_the_range_is_only_clamped() {
+    let (folder, model) = (Folder::new(), digits("digits.tflite"));
+    let output = folder.run(&model, &[folder.floats("x.npy", &[8, 8], &[1.02; 64])], &[]);
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("were clamped"));
+}
+
+#[test]
+fn real_integers_do_not_mix_with_files_that_may_be_quantised() {
+    let (folder, model) = (Folder::new(), case_file("signature_names", "model.tflite"));
+    let inputs = [
+        folder.file("a.npy", &npy("|i1", false, &[6], &[1; 6])),
+        folder.file("b.npy", &npy("<i8", false, &[6], &[0; 48])),
+    ];
+    assert_refused(folder.run(&model, &inputs, &["--integers", "real"]), "may be quantised already");
+    assert!(folder.run(&model, &inputs, &["--integers", "quantized"]).status.success());
+}

@@ -94,18 +94,27 @@ fn inspect_shows_which_are_open() {
 #[test]
 fn a_first_axis_is_a_batch_only_if_it_acts_as_one() {
     let (folder, values) = (Folder::new(), [1.0, 2.0, 3.0, 6.0]);
-    for (code, input, file, expected) in [
-        (Code::Mean, &[-1, 2][..], &[2, 2][..], (vec![2], vec![2.0, 4.0])),
-        (Code::Neg, &[-1], &[4], (vec![4], values.map(|it| -it).to_vec())),
+    let mut file = File::default();
+    let operands = [file.open_tensor(&[1, 2], &[-1, 2]), file.integers(&[0])];
+    let mean = file.apply(Code::Mean, file::Options::NONE, &operands, Type::F32);
+    let shifted = file.apply(Code::Add, file::Options::NONE, &[operands[0], mean], Type::F32);
+    for (model, expected) in [
+        (built(&folder, Code::Mean, &[-1, 2]), (vec![2], vec![2.0, 4.0])),
+        // Its output grows as a batch's would.
+        (
+            folder.file("shifted.tflite", &file.finish(&operands[..1], &[shifted])),
+            (vec![2, 2], vec![3.0, 6.0, 5.0, 10.0]),
+        ),
     ] {
-        let model = built(&folder, code, input);
-        assert!(Model::load(&model).unwrap_err().to_string().contains("--shape"), "{input:?}");
+        assert!(Model::load(&model).unwrap_err().to_string().contains("--shape"), "{model:?}");
         assert!(Model::load_with(&model, &Options::new().batch(1)).is_ok());
-        assert_success(folder.run(&model, &[folder.floats("x.npy", file, &values)], &[]));
+        assert_success(folder.run(&model, &[folder.floats("x.npy", &[2, 2], &values)], &[]));
         assert_eq!(folder.float_output(0), expected);
     }
-    let batched = Model::load(built(&folder, Code::Neg, &[-1, 2])).unwrap();
-    assert!(batched.inputs().map(|input| input.shape()).eq([[1, 2]]));
+    for (open, shape) in [(&[-1, 2][..], &[1, 2][..]), (&[-1], &[1])] {
+        let batched = Model::load(built(&folder, Code::Neg, open)).unwrap();
+        assert!(batched.inputs().map(|input| input.shape()).eq([shape]));
+    }
 }
 
 #[test]

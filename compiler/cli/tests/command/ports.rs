@@ -90,6 +90,7 @@ fn names_that_do_not_fit_are_refused() {
         ),
         (["mag=accel.npy", "gyro.npy", "mag=mag.npy"], r#"input "mag" is given twice"#),
         (["gyro.npy", "accel.npy", "mag.npy"], r#"gyro.npy would go to the input "accel""#),
+        (["gyro.npy", "accel.npy", "accel.npy"], r#"gyro.npy would go to the input "accel""#),
         (["accel.npy", "gyro=mag.npy", "mag.npy"], "is a file, and so is mag.npy"),
     ] {
         assert_refused(run(&folder, &test_model(MODEL), inputs), words);

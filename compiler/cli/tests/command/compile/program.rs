@@ -115,7 +115,8 @@ fn reused_inputs_are_filled_in_turn(arena: &mut Arena<8192>) {
 
     // The second output joins the inputs, whose zero point is -12.
     let (filling, lost) = model.input_sound().quantize_from(&[0.0, 1e3, f32::NAN, 0.035, 0.0, 0.0]);
-    let joined = filling.input_motion().fill_with(|mut input| input[1] = 7).start().finish().output_joined;
+    let (filled, ()) = filling.input_motion().fill_with(|mut input| input[1] = 7);
+    let joined = filled.start().finish().output_joined;
     assert_eq!((*joined, lost), ([-12, 7, -12, -12, -12, -12, -12, 127, -12, -11, -12, -12], 2));
 }
 
