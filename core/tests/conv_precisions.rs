@@ -105,8 +105,8 @@ fn what_has_no_arithmetic_is_refused() -> Result<(), Error> {
         "conv: the zero point of an int16 input is 3 but must be 0"
     );
     assert_eq!(
-        message(unit(row(&[1], &[16384.0]).int16(), &[0]).err()),
-        "conv: a filter's scale is 16384 but must give a factor from 0 to 2^14"
+        message(unit(row(&[1], &[f32::INFINITY]).int16(), &[0]).err()),
+        "conv: a filter's scale is inf but must be finite and not negative"
     );
     let error = message(unit(Weights::fully_connected(floats, &[1.0], UNIT, UNIT), &[0]).err());
     assert!(error.contains("the filter") && error.contains("float32"), "{error}");

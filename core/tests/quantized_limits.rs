@@ -47,11 +47,9 @@ fn operands_that_do_not_suit_are_refused() -> Result<(), Error> {
     let (cpu, matmul) = (&mut Cpu::new(), Matmul::new(UNIT, UNIT, UNIT)?);
     let (narrow, wide) = (Array::new([[1_i8; 3]; 2]), Array::new([[1_i16; 2]; 2]));
     let (mut narrow_output, mut wide_output) = (Array::new([[0_i8; 3]; 2]), Array::new([[0_i16; 2]; 2]));
-    let too_fine = Matmul::new(UNIT, UNIT, Quantization::new(1e-5, 0))?;
     let resize = Resize::bilinear(Alignment::Origin);
     for (outcome, words) in [
         (cpu.quantized_matmul(&matmul, &narrow, &narrow, &mut narrow_output), "[2, 3]"),
-        (cpu.quantized_matmul(&too_fine, &wide, &wide, &mut wide_output), "below 15 for int16"),
         (cpu.quantized_softmax(&Softmax::log(UNIT)?, &wide, &mut wide_output), "softmax: input"),
         (cpu.quantized_softmax(&Softmax::int16(UNIT, 1.0)?, &narrow, &mut narrow_output), "softmax: input"),
         (cpu.quantized_l2_normalize(&L2Normalize::new(UNIT), &wide, &mut wide_output), "l2_normalize: input"),

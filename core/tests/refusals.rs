@@ -39,8 +39,8 @@ fn preparing_a_convolution() {
         ),
         (conv, of(filter, &[1.0; 3]), "the list of scales has length 3 but must have 2"),
         (conv, of(filter, &[]), "the list of scales has length 0 but must have 2"),
-        (conv, of(filter, &[1.0, -1.0]), "a filter's scale is -1 but must give a factor from 0 to 2^31"),
-        (conv, of(filter, &[f32::NAN]), "a filter's scale is NaN but must give a factor from 0 to 2^31"),
+        (conv, of(filter, &[1.0, -1.0]), "a filter's scale is -1 but must be finite and not negative"),
+        (conv, of(filter, &[f32::NAN]), "a filter's scale is NaN but must be finite and not negative"),
         (conv, good.bias(&[0]), "the bias has length 1 but must have 2"),
         (conv, from(Quantization::new(0.0, 0)), "a scale is 0 but must be positive and finite"),
         (conv, from(Quantization::new(1.0, 128)), "a zero point is 128 but must be from -128 to 127"),
@@ -170,10 +170,10 @@ fn scales_that_the_integer_arithmetic_cannot_hold() {
             "add: the output's scale is 0.000001",
         ),
         (Add::new(scale(f32::INFINITY), UNIT, UNIT, Activation::None).map(drop), "add: a scale is inf"),
-        (Softmax::new(UNIT, 0.0).map(drop), "softmax: beta times the input's scale is 0"),
+        (Softmax::new(UNIT, -1.0).map(drop), "softmax: beta times the input's scale is -1"),
         (Softmax::new(UNIT, f32::NAN).map(drop), "softmax: beta times the input's scale is NaN"),
-        (Sum::new(&[0], UNIT, scale(1e-10)).map(drop), "sum: the ratio of the scales is 10000000000"),
-        (Convert::requantize(UNIT, scale(0.0)).map(drop), "requantize: the ratio of the scales is inf"),
+        (Sum::new(&[0], UNIT, scale(-1.0)).map(drop), "sum: a scale is -1"),
+        (Convert::requantize(UNIT, scale(0.0)).map(drop), "requantize: a scale is 0"),
     ] {
         let message = outcome.expect_err(words).to_string();
         assert!(message.starts_with(words), "{message}");

@@ -1,4 +1,4 @@
-// What every module shares. Structs here have twins in src/launch.rs.
+// What every module shares. Structs here have twins in src/launch/parameters.rs.
 #pragma once
 
 typedef signed char i8;

@@ -1,5 +1,6 @@
 // Convolution of the codes that the product kernels do not take: int16 on either side, weights with a zero
-// point, or an f64 factor. A thread makes one output.
+// point, an f64 factor, or a layer that can overflow. A thread makes one output.
+#include "overflow.cuh"
 #include "packet.cuh"
 
 // The core's `Rounding`.
@@ -17,20 +18,16 @@ struct Direct {
     Divisor filters, group_filters;
     u32 group_channels, threads;
     i32 input_zero_point, weight_zero_point;
-    Rounding rounding;
+    // A `Rounding`, and a flag.
+    u16 rounding, can_overflow;
     Codes codes;
 };
 static_assert(sizeof(Direct) == 256, "src/ops/conv_direct.rs has its twin");
 
-// The core's `Multiplier::apply_wide`.
-INLINE i32 apply_wide(Multiplier multiplier, u64 sum) {
-    u32 mantissa = min((u32(multiplier.mantissa) + (1u << 15)) >> 16, 0x7fffu), bits = 15 - multiplier.exponent;
-    return i32(i64(sum * mantissa + (u64(1) << ((bits - 1) & 63))) >> (bits & 63));
-}
-
 // The product as an f64, rounded with ties away from zero.
 INLINE i32 round_as_f64(u64 factor, i64 sum) {
-    double product = double(min(sum < 0 ? 0 - u64(sum) : u64(sum), u64(1) << 53)) * __longlong_as_double(factor);
+    u64 size = sum < 0 ? 0 - u64(sum) : u64(sum);
+    double product = double(size >> 53 == 0 ? size : size & ~u64(0x7ff)) * __longlong_as_double(factor);
     u64 bits = __double_as_longlong(product), digits = (bits & ((u64(1) << 52) - 1)) | u64(1) << 52;
     i32 shift = 1075 - i32(bits >> 52 & 0x7ff);
     u64 magnitude = shift < 1 ? ~u64(0) : shift > 63 ? 0 : (digits + (u64(1) << (shift - 1))) >> shift;
@@ -46,7 +43,8 @@ template <class X, class Y> INLINE void direct(const Direct& p) {
     u64 input = p.input + image * p.input_strides[0] + first_channel * p.input_strides[3];
     auto record = [&](u32 list) { return global<u32>(p.records + filter * 4 + list * p.record_pitch); };
 
-    u64 sum = u64(record(3)) << 32 | record(0);
+    i64 bias = u64(record(3)) << 32 | record(0);
+    u64 sum = bias;
     ROLLED for (u32 dy = 0; dy < p.rows.size; dy++) {
         ROLLED for (u32 dx = 0; dx < p.columns.size; dx++) {
             i32 row = p.rows.coordinate(y, dy), column = p.columns.coordinate(x, dx);
@@ -63,9 +61,13 @@ template <class X, class Y> INLINE void direct(const Direct& p) {
 
     Multiplier multiplier = {i32(record(1)), i32(record(2))};
     u64 output = p.output + image * p.output_strides[0] + y * p.output_strides[1] + x * p.output_strides[2];
-    i32 steps = p.rounding == TWICE  ? multiplier.apply(i32(sum))
-                : p.rounding == ONCE ? apply_wide(multiplier, sum)
-                                     : round_as_f64(u64(record(2)) << 32 | record(1), SAME<X, i8> ? i64(i32(sum)) : i64(sum));
+    // The bias may take the sum past 64 bits.
+    i64 products = sum - bias;
+    if (p.can_overflow) sum = (bias < 0 ? max(products, ~I64_MAX - bias) : min(products, I64_MAX - bias)) + bias;
+    i32 steps = p.rounding == AS_F64 ? round_as_f64(u64(record(2)) << 32 | record(1), sum)
+                : p.can_overflow     ? (p.rounding == ONCE ? apply_wide_saturating(multiplier, sum) : apply_saturating(multiplier, sum))
+                : p.rounding == ONCE ? i32(apply_wide(multiplier, sum))
+                                     : multiplier.apply(i32(sum));
     global<Y>(output + filter * p.output_strides[3]) = p.codes.of(steps);
 }
 

@@ -1,5 +1,6 @@
 // Pooling and quantised sums. Each gives the bits of the core's `Reference`.
 #include "fold.cuh"
+#include "overflow.cuh"
 
 // Pooling
 
@@ -75,21 +76,27 @@ KERNEL(POOL_THREADS) pool_f32(const Pool pool) { pool_windows<f32>(pool, __uint_
 // Sums and means
 
 struct Sum {
+    i64 start;
     Multiplier multiplier;
     Codes codes;
-    u32 start;
+    u32 unused;
 };
 
-static_assert(sizeof(Lines<2, Sum>) == 432);
+static_assert(sizeof(Lines<2, Sum>) == 440);
 
-template <class T> INLINE void quantized_sum(const Lines<2, Sum>& lines) {
+INLINE i32 scaled(Multiplier multiplier, u32 total) { return multiplier.apply(total); }
+INLINE i32 scaled(Multiplier multiplier, u64 total) { return apply_saturating(multiplier, total); }
+
+template <class T, class Total> INLINE void quantized_sum(const Lines<2, Sum>& lines) {
     Share share(lines);
-    u32 total = share.template fold<WIDTH<T>>(0u, Plus(), [](Each<Run, 2> at) {
-        return [x = at[1].load<T>()](u32 i) { return u32(x[i]); };
+    Total total = share.template fold<WIDTH<T>>(Total(0), Plus(), [](Each<Run, 2> at) {
+        return [x = at[1].load<T>()](u32 i) { return Total(x[i]); };
     });
     Sum op = lines.op;
-    if (share.leads()) global<T>(share.start[0]) = op.codes.of(op.multiplier.apply(op.start + total));
+    if (share.leads()) global<T>(share.start[0]) = op.codes.of(scaled(op.multiplier, Total(op.start) + total));
 }
 
-KERNEL(MAX_THREADS) quantized_sum_i8(const Lines<2, Sum> lines) { quantized_sum<i8>(lines); }
-KERNEL(MAX_THREADS) quantized_sum_i16(const Lines<2, Sum> lines) { quantized_sum<i16>(lines); }
+KERNEL(MAX_THREADS) quantized_sum_i8(const Lines<2, Sum> lines) { quantized_sum<i8, u32>(lines); }
+KERNEL(MAX_THREADS) quantized_sum_i16(const Lines<2, Sum> lines) { quantized_sum<i16, u32>(lines); }
+KERNEL(MAX_THREADS, 1) quantized_sum_saturating_i8(const Lines<2, Sum> lines) { quantized_sum<i8, u64>(lines); }
+KERNEL(MAX_THREADS, 1) quantized_sum_saturating_i16(const Lines<2, Sum> lines) { quantized_sum<i16, u64>(lines); }

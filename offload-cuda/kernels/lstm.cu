@@ -1,5 +1,6 @@
 // The recurrence of an LSTM. A block takes one row of the batch through every step, and a team of
 // lanes shares each unit's four sums. The arithmetic is the core's `op::lstm_unit`.
+#include "overflow.cuh"
 #include "packet.cuh"
 #include "sigmoid.cuh"
 
@@ -36,13 +37,8 @@ struct FloatUnit {
 
 INLINE i32 saturate(i32 x) { return min(max(x, -32768), 32767); }
 
-INLINE i32 scaled(Multiplier multiplier, u32 total) { return multiplier.apply(total); }
-
-// The core's `Multiplier::apply_wide`.
-INLINE i32 scaled(Multiplier multiplier, u64 total) {
-    u32 mantissa = min((u32(multiplier.mantissa) + (1 << 15)) >> 16, 0x7fffu), bits = 15 - multiplier.exponent;
-    return i64(total * mantissa + (1ull << (bits - 1))) >> bits;
-}
+INLINE i32 scaled(Multiplier multiplier, u32 total) { return apply_clamped(multiplier, total); }
+INLINE i32 scaled(Multiplier multiplier, u64 total) { return apply_wide_saturating(multiplier, total); }
 
 struct CodeUnit {
     Multiplier recurrent[GATES], to_cell, to_hidden;
@@ -57,12 +53,12 @@ struct CodeUnit {
         UNROLL for (u32 gate = 0; gate < GATES; gate++)
             gates[gate] = 3 * saturate(shares[gate] + saturate(scaled(recurrent[gate], totals[gate])));
         i32 kept = saturate(Multiplier{1 << 30, -14}.apply(logistic_code(table, gates[1]) * cell));
-        i32 added = saturate(to_cell.apply(logistic_code(table, gates[0]) * tanh_code(table, gates[2])));
+        i32 added = saturate(apply_clamped(to_cell, logistic_code(table, gates[0]) * tanh_code(table, gates[2])));
         cell = min(max(kept + added, cell_lowest), cell_highest);
 
         u32 right = max(-cell_shift, 0);
         i32 steps = (i32(u32(3 * cell) << max(cell_shift, 0)) + (1 << right >> 1)) >> right;
-        return hidden.of(to_hidden.apply(tanh_code(table, steps) * logistic_code(table, gates[3])));
+        return hidden.of(apply_clamped(to_hidden, tanh_code(table, steps) * logistic_code(table, gates[3])));
     }
 };
 

@@ -1,7 +1,7 @@
-// Products, quotients and comparisons of codes, as the core's `Arithmetic` defines them.
+// Products, quotients, exact sums and comparisons of codes, as the core's `Arithmetic` defines them.
 #include "division.cuh"
-#include "fixed.cuh"
 #include "map.cuh"
+#include "overflow.cuh"
 
 INLINE i32 last_on_side_of(i32 x) { return x > 0 ? I32_MAX : x < 0 ? -I32_MAX : 0; }
 
@@ -29,9 +29,16 @@ struct Arithmetic {
 
     INLINE i32 common(u32 input, i32 steps) const { return to_common[input].apply(u32(steps) * gain); }
 
-    INLINE i32 multiply(i32 a, i32 b) const { return codes.of(to_output.apply(a * b)); }
+    INLINE i32 multiply(i32 a, i32 b) const { return codes.of(apply_clamped(to_output, a * b)); }
     INLINE i32 divide(i32 a, i32 b) const { return codes.of(scaled_quotient(a, b, to_output)); }
-    INLINE i32 prelu(i32 x, i32 slope) const { return codes.of(x >= 0 ? common(0, x) : to_output.apply(x * slope)); }
+
+    INLINE i32 prelu(i32 x, i32 slope) const {
+        return codes.of(x >= 0 ? apply_clamped(to_common[0], x) : apply_clamped(to_output, x * slope));
+    }
+
+    INLINE i32 add_exactly(i32 a, i32 b) const {
+        return codes.of(apply_saturating(to_output, apply_unbounded(to_common[0], a) + apply_unbounded(to_common[1], b)));
+    }
 
     INLINE i32 squared_difference(i32 a, i32 b) const {
         i32 difference = common(0, a) - common(1, b);
@@ -70,6 +77,7 @@ static_assert(sizeof(Map<3, Arithmetic>) == 352);
 
 #define CODES(T)                                       \
     FORMULA(multiply, T, each<T>, false)               \
+    FORMULA(add_exactly, T, each_rolled, false)        \
     FORMULA(divide, T, each_rolled, true)              \
     FORMULA(squared_difference, T, each_rolled, false) \
     FORMULA(prelu, T, each<T>, false)                  \

@@ -7,17 +7,28 @@ struct Lookup {
     // What takes a code to the steps of the sigmoid's table.
     i32 factor;
     u32 shift;
+    // Only for a patched table.
+    u32 patches, unused;
 
     INLINE i32 steps(i32 code) const { return i32(u32(code * factor) + (1u << shift >> 1)) >> shift; }
 
     INLINE i32 interpolate(i32 code) const {
         u64 entry = table + 2 * u32(256 + (code >> 7));
-        i32 base = global<i16>(entry), slope = i16(global<i16>(entry + 2) - base);
+        i32 base = global<i16>(entry), slope = global<i16>(entry + 2) - base;
         return base + ((slope * (code & 127) + 64) >> 7);
+    }
+
+    // After the 513 points, each patch is the index of its segment and then 128 results.
+    INLINE i32 interpolate_patched(i32 code) const {
+        u64 patch = table + 2 * 513;
+        ROLLED for (u32 left = patches; left > 0; left--, patch += 2 * 129) {
+            if (global<i16>(patch) == 256 + (code >> 7)) return global<i16>(patch + 2 + 2 * u32(code & 127));
+        }
+        return interpolate(code);
     }
 };
 
-static_assert(sizeof(Map<2, Lookup>) == 240);
+static_assert(sizeof(Map<2, Lookup>) == 248);
 
 #define LOOKUP(name, T, entry)                                                                          \
     KERNEL(THREADS) lookup_##name(const Map<2, Lookup> map) {                                           \
@@ -28,5 +39,6 @@ static_assert(sizeof(Map<2, Lookup>) == 240);
 
 LOOKUP(bytes, u8, global<u8>(op.table + code))
 LOOKUP(interpolated, i16, op.interpolate(code))
+LOOKUP(patched, i16, op.interpolate_patched(code))
 LOOKUP(logistic, i16, logistic_code(global<SigmoidTable>(op.table), op.steps(code)))
 LOOKUP(tanh, i16, tanh_code(global<SigmoidTable>(op.table), op.steps(code)))

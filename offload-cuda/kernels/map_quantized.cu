@@ -1,6 +1,6 @@
 // Sums and conversions of codes.
 #include "codes.cuh"
-#include "fixed.cuh"
+#include "overflow.cuh"
 
 struct Add {
     i32 zero_points[2];
@@ -34,12 +34,12 @@ struct Convert {
     INLINE i32 steps(i32 code) const { return u32(code) - zero_point; }
 
     // For an output of 32 bits, where the limits less the zero point may overflow.
-    INLINE i32 wide_code(i32 steps) const {
-        return min(max(i64(steps) + codes.zero_point, i64(codes.lowest)), i64(codes.highest));
+    INLINE i32 wide_code(i64 steps) const {
+        return min(max(steps + codes.zero_point, i64(codes.lowest)), i64(codes.highest));
     }
 
     INLINE i32 rectified(i32 steps) const {
-        return steps >= 0 ? multiplier.apply(steps) : u32(negative.apply(steps * signs[0])) * signs[1];
+        return steps >= 0 ? apply_clamped(multiplier, steps) : apply_clamped(negative, steps * signs[0]) * signs[1];
     }
 };
 
@@ -69,6 +69,12 @@ KERNEL(THREADS) requantize(const Map<2, Convert> map) {
     map.run([&](Each<Run, 2> at) { store_codes(op.to, at[0], each<i32>(code, load_codes(op.from, at[1]))); });
 }
 
+KERNEL(THREADS) requantize_saturating(const Map<2, Convert> map) {
+    const Convert& op = map.op;
+    auto code = [&](i32 code) { return op.wide_code(apply_unbounded(op.multiplier, i64(code) - op.zero_point)); };
+    map.run([&](Each<Run, 2> at) { store_codes(op.to, at[0], each_rolled(code, load_codes(op.from, at[1]))); });
+}
+
 KERNEL(THREADS) requantize_bytes(const Map<2, Convert> map) {
     const Convert& op = map.op;
     // Flipping the top bit of a signed code adds 128 to it.
@@ -88,7 +94,7 @@ KERNEL(THREADS) invert_roots(const Map<2, Convert> map) {
         i32 steps = map.op.steps(code);
         Multiplier root = inverse_root(steps);
         root.exponent += FRACTION_BITS;
-        return map.op.codes.of(steps > 0 ? map.op.multiplier.apply(root.apply(1)) : I32_MAX);
+        return map.op.codes.of(steps > 0 ? apply_clamped(map.op.multiplier, root.apply(1)) : I32_MAX);
     };
     map.run([&](Each<Run, 2> at) { at[0].store(each_rolled(code, at[1].load<i16>())); });
 }

@@ -39,8 +39,8 @@ INLINE i32 logarithm(i32 x) {
 }
 
 // Gives every member of a team the merger of `term` of each code in its row.
-template <class X, class Op, class Merge, class Term>
-INLINE i32 fold_codes(const Share<2, Op>& share, i32 identity, Merge merge, Term term) {
+template <class X, class Op, class Total, class Merge, class Term>
+INLINE Total fold_codes(const Share<2, Op>& share, Total identity, Merge merge, Term term) {
     return share.template fold<WIDTH<X>>(identity, merge, [&](Each<Run, 2> at) {
         return [&, x = at[1].load<X>()](u32 i) { return term(x[i]); };
     });
@@ -72,11 +72,12 @@ static_assert(sizeof(Softmaxes) == 424);
 // The integer bits of the sum of exponentials.
 constexpr u32 SUM_BITS = 12;
 
-// Those of one row. The whole block must construct them.
-struct Exponentials {
+// Those of one row. The whole block must construct them. A sum that overflows is halved to fit if `HALVES`, and
+// else saturates.
+template <bool HALVES> struct Exponentials {
     // In Q0, by a code's distance below the peak.
     const i32* table;
-    i32 peak, sum;
+    i32 peak, sum, halvings = 0;
 
     INLINE Exponentials(const Share<2, Softmax>& share) {
         constexpr u32 CODES = 256;
@@ -88,9 +89,14 @@ struct Exponentials {
         __syncthreads();
         table = exponentials;
         peak = peak_of<i8>(share);
-        sum = fold_codes<i8>(share, 0, SaturatingPlus(), [&](i32 code) {
-            return i32((u32(of(code)) + (1 << SUM_BITS >> 1)) >> SUM_BITS);
-        });
+        auto term = [&](i32 code) { return (u32(of(code)) + (1 << SUM_BITS >> 1)) >> SUM_BITS; };
+        if constexpr (HALVES) {
+            u64 whole = fold_codes<i8>(share, u64(0), Plus(), [&](i32 code) { return u64(term(code)); });
+            halvings = max(33 - __clzll(whole), 0);
+            sum = whole >> halvings;
+        } else {
+            sum = fold_codes<i8>(share, 0, SaturatingPlus(), [&](i32 code) { return i32(term(code)); });
+        }
     }
 
     INLINE i32 of(i32 code) const { return table[u8(peak - code)]; }
@@ -99,11 +105,11 @@ struct Exponentials {
 template <class Y> INLINE void softmax_of_int8(const Softmaxes& lines) {
     constexpr i32 BITS = 8 * sizeof(Y), HALF = 1 << BITS >> 1;
     Share share(lines);
-    Exponentials row(share);
+    Exponentials<SAME<Y, i16>> row(share);
     if (!share.has_line) return;
 
     // The peak alone adds 1, so the sum is (1 + fraction) * 2^doublings.
-    u32 zeros = __clz(row.sum), doublings = SUM_BITS - zeros, to_steps = doublings + 31 - BITS;
+    u32 zeros = __clz(row.sum), doublings = SUM_BITS - zeros + row.halvings, to_steps = doublings + 31 - BITS;
     i32 reciprocal = to_steps < 32 ? reciprocal_of_one_plus(u32(row.sum) << zeros & I32_MAX) : 0;
     map_codes<i8, Y>(share, [&](i32 code) {
         return min(shift_right(multiply(reciprocal, row.of(code)), to_steps % 32) - HALF, HALF - 1);
@@ -116,12 +122,14 @@ KERNEL(MAX_THREADS) softmax_i8_to_i16(const Softmaxes lines) { softmax_of_int8<i
 KERNEL(MAX_THREADS) log_softmax_i8(const Softmaxes lines) {
     // From Q5 to the output's 16ths.
     constexpr u32 TO_STEPS = 22;
+    // In Q5.
+    constexpr i32 LN_2 = 46516320;
     Share share(lines);
-    Exponentials row(share);
+    Exponentials<true> row(share);
     if (!share.has_line) return;
 
     Softmax op = lines.op;
-    i32 log_of_sum = logarithm(row.sum);
+    i32 log_of_sum = logarithm(row.sum) + LN_2 * row.halvings;
     map_codes<i8, i8>(share, [&](i32 code) {
         i32 steps = shift_right(saturated(i64(op.to_exponent.apply(code - row.peak)) - log_of_sum), TO_STEPS);
         return row.peak - code > op.radius ? -128 : Codes{127, -128, 127}.of(steps);

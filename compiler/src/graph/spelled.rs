@@ -77,7 +77,7 @@ macro_rules! literals {
 }
 
 literals! {
-    plain: bool, u8, i8, i16, i32, u32, i64, usize, isize, f32, f64;
+    plain: bool, u8, i8, u16, i16, i32, u32, i64, usize, isize, f32, f64;
     enums: Activation, Alignment, Binary, Compare, DType, Extreme, Math, Padding, Reduce, Unary;
 }
 

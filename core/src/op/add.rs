@@ -37,6 +37,7 @@ impl Add {
     /// # Errors
     /// If a zero point is not from -128 to 127, or the output's steps are over `2^19` times finer
     /// than an input's. On `i16` operands the op fails from `2^14` times on.
+    /// [`Arithmetic::add`](super::Arithmetic::add) is slower, and takes any scales.
     pub const fn new(
         lhs: Quantization,
         rhs: Quantization,
@@ -84,6 +85,12 @@ impl Add {
         }
     }
 
+    /// Whether the scales leave operands of `dtype` enough fraction bits.
+    #[doc(hidden)]
+    pub const fn suits(&self, dtype: DType) -> bool {
+        matches!(dtype, DType::I8) || self.to_output.exponent <= 0
+    }
+
     /// The shape that two shapes of one rank broadcast to.
     ///
     /// # Errors
@@ -118,7 +125,7 @@ impl Add {
         attempt!(lhs.expect_dtype(NAME, "an input", output.dtype()));
         let (what, rule) = ("log2 of an input's scale over the output's", "be below 14 for int16");
         let found = add.to_output.exponent as i64 + 13;
-        ensure!(add.to_output.exponent <= 0, NAME, ErrorKind::Parameter { what, found, rule });
+        ensure!(self.suits(output.dtype()), NAME, ErrorKind::Parameter { what, found, rule });
         bind_pair(NAME, add, [lhs, rhs], output)
     }
 }

@@ -1,17 +1,17 @@
-//! Products, quotients and comparisons of two quantised tensors.
+//! Products, quotients, exact sums and comparisons of two quantised tensors.
 
 use super::bound::{BoundArithmetic, Operand};
-use super::pair::{Limits, bind_pair, check_zero_points, multiplier};
+use super::pair::{Limits, bind_pair, check_zero_points};
 use super::{Binary, Compare};
-use crate::quant::Multiplier;
 use crate::quant::fixed::{multiply, reciprocal_of_one_plus};
+use crate::quant::{Multiplier, max_steps};
 use crate::{Activation, DType, Error, ErrorKind, Quantization};
 
 /// A function of two tensors of `i8`, or of `i16`, that each have their own quantisation. They
 /// broadcast as in NumPy. The output has their type, or is of `bool` for a comparison.
 ///
 /// Each constructor derives the integer arithmetic. In a `const`, that leaves no floats for run time.
-/// It fails if a zero point is not from -128 to 127, or if the scales are too far apart.
+/// It fails if a scale is not valid, or a zero point is not from -128 to 127. Results saturate.
 ///
 /// ```
 /// use tensorlet::op::Arithmetic;
@@ -42,6 +42,11 @@ pub struct Arithmetic {
 pub enum Formula {
     Product(Multiplier),
     Quotient(Multiplier),
+    /// The terms have 64 bits. For a difference, the second one's mantissa is negative.
+    Sum {
+        to_common: [Multiplier; 2],
+        to_output: Multiplier,
+    },
     /// `to_output` is for inputs that gain no fraction bits, until binding.
     SquaredDifference {
         to_common: [Multiplier; 2],
@@ -66,6 +71,49 @@ impl Arithmetic {
     #[doc(hidden)]
     pub const COMPARISON_HEADROOM: u32 = 8;
 
+    /// `lhs + rhs`, within a step of the true sum whatever the scales are. [`Add`](super::Add) is faster and
+    /// gives TFLite's bits, but refuses an output whose scale is far below an input's.
+    pub const fn add(
+        lhs: Quantization,
+        rhs: Quantization,
+        output: Quantization,
+        activation: Activation,
+    ) -> Result<Self, Error> {
+        const NAME: &str = "add";
+        /// With a scale this many times the other two, one step of an input saturates the output.
+        const DOMINANT: f64 = (1 << 18) as f64;
+        /// Enough for all 24 bits of a scale that is `DOMINANT` times smaller.
+        const FRACTION: f64 = (1_u64 << 42) as f64;
+        const EXPONENT_BITS: u64 = f64::INFINITY.to_bits();
+
+        let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, output]));
+        let (lhs, rhs, to) = (lhs.scale() as f64, rhs.scale() as f64, output.scale() as f64);
+        let largest = DOMINANT * lhs.min(rhs).max(to);
+        let (lhs, rhs) = (lhs.min(largest), rhs.min(largest));
+        // A power of two, so that terms that cancel do so exactly. Its factor to the output is at least 2^-31.
+        let common = f64::from_bits(lhs.max(rhs).max(4096.0 * to).to_bits() & EXPONENT_BITS) / FRACTION;
+        let to_common = [
+            attempt!(Multiplier::checked(NAME, lhs / common)),
+            attempt!(Multiplier::checked(NAME, rhs / common)),
+        ];
+        let formula = Formula::Sum { to_common, to_output: attempt!(Multiplier::checked(NAME, common / to)) };
+        Ok(Self { formula, zero_points, limits: Limits::new(activation, output) })
+    }
+
+    /// As [`add`](Self::add), for `lhs - rhs`.
+    pub const fn subtract(
+        lhs: Quantization,
+        rhs: Quantization,
+        output: Quantization,
+        activation: Activation,
+    ) -> Result<Self, Error> {
+        let mut op = attempt!(Self::add(lhs, rhs, output, activation));
+        if let Formula::Sum { to_common: [_, from_rhs], .. } = &mut op.formula {
+            from_rhs.mantissa = -from_rhs.mantissa;
+        }
+        Ok(op)
+    }
+
     /// `lhs * rhs`
     pub const fn multiply(
         lhs: Quantization,
@@ -76,7 +124,7 @@ impl Arithmetic {
         const NAME: &str = "multiply";
         let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, output]));
         let factor = lhs.scale() as f64 * rhs.scale() as f64 / output.scale() as f64;
-        let formula = Formula::Product(attempt!(multiplier(NAME, factor, 31)));
+        let formula = Formula::Product(attempt!(Multiplier::checked(NAME, factor)));
         Ok(Self { formula, zero_points, limits: Limits::new(activation, output) })
     }
 
@@ -91,7 +139,7 @@ impl Arithmetic {
         const NAME: &str = "divide";
         let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, output]));
         let factor = lhs.scale() as f64 / (rhs.scale() as f64 * output.scale() as f64);
-        let formula = Formula::Quotient(attempt!(multiplier(NAME, factor, 31)));
+        let formula = Formula::Quotient(attempt!(Multiplier::checked(NAME, factor)));
         Ok(Self { formula, zero_points, limits: Limits::new(activation, output) })
     }
 
@@ -105,10 +153,10 @@ impl Arithmetic {
         let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, output]));
         let common = 2.0 * lhs.scale().max(rhs.scale()) as f64;
         let to_common = [
-            attempt!(multiplier(NAME, lhs.scale() as f64 / common, 0)),
-            attempt!(multiplier(NAME, rhs.scale() as f64 / common, 0)),
+            attempt!(Multiplier::checked(NAME, lhs.scale() as f64 / common)),
+            attempt!(Multiplier::checked(NAME, rhs.scale() as f64 / common)),
         ];
-        let to_output = attempt!(multiplier(NAME, common * common / output.scale() as f64, 31));
+        let to_output = attempt!(Multiplier::checked(NAME, common * common / output.scale() as f64));
         Ok(Self {
             formula: Formula::SquaredDifference { to_common, to_output },
             zero_points,
@@ -125,8 +173,8 @@ impl Arithmetic {
         const NAME: &str = "prelu";
         let zero_points = attempt!(check_zero_points(NAME, [input, slope, output]));
         let (from, to) = (input.scale() as f64, output.scale() as f64);
-        let positive = attempt!(multiplier(NAME, from / to, 31));
-        let negative = attempt!(multiplier(NAME, from * slope.scale() as f64 / to, 31));
+        let positive = attempt!(Multiplier::checked(NAME, from / to));
+        let negative = attempt!(Multiplier::checked(NAME, from * slope.scale() as f64 / to));
         Ok(Self { formula: Formula::Prelu { positive, negative }, zero_points, limits: Limits::ALL })
     }
 
@@ -134,9 +182,11 @@ impl Arithmetic {
     pub const fn compare(op: Compare, lhs: Quantization, rhs: Quantization) -> Result<Self, Error> {
         const NAME: &str = "compare";
         let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, Quantization::new(1.0, 0)]));
+        let (what, found, rule) = ("a scale", lhs.scale().max(rhs.scale()), "be below 128");
+        ensure!(found < 128.0, NAME, ErrorKind::Scale { what, found, rule });
         let to_common = [
-            attempt!(multiplier(NAME, lhs.scale() as f64, 7)),
-            attempt!(multiplier(NAME, rhs.scale() as f64, 7)),
+            attempt!(Multiplier::checked(NAME, lhs.scale() as f64)),
+            attempt!(Multiplier::checked(NAME, rhs.scale() as f64)),
         ];
         Ok(Self { formula: Formula::Comparison { op, to_common }, zero_points, limits: Limits::ALL })
     }
@@ -174,6 +224,26 @@ impl Arithmetic {
             }
         }
         bind_pair(NAME, op, [lhs, rhs], output)
+    }
+
+    /// Whether some inputs of `dtype` take the scaling of the bound op past 32 bits.
+    #[inline(always)]
+    pub(crate) const fn can_overflow(&self, dtype: DType) -> bool {
+        let lhs = max_steps(dtype, self.zero_points[0] as i32);
+        let rhs = max_steps(dtype, self.zero_points[1] as i32);
+        match self.formula {
+            Formula::Product(to_output) => to_output.can_overflow(lhs * rhs),
+            Formula::SquaredDifference { to_output, .. } => {
+                let headroom = if let DType::I8 = dtype { Self::SQUARE_HEADROOM } else { 0 };
+                // Each side is at least halved on its way to the common scale, and then rounded.
+                let difference = ((lhs + rhs) << headroom) / 2 + 1;
+                to_output.can_overflow(difference * difference)
+            }
+            Formula::Prelu { positive, negative } => {
+                positive.can_overflow(lhs) || negative.can_overflow(lhs * rhs)
+            }
+            _ => false,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::bound::BoundConv;
 use super::conv::NAME;
 use super::weights::{AnyWeights, Bias, Scaling};
 use crate::layout::indices;
-use crate::quant::{Clamp, Multiplier, Rounding};
+use crate::quant::{Clamp, Multiplier, Rounding, max_steps};
 use crate::tensor::{Grid, GridMut};
 use crate::{Activation, DType, Dims, Error, ErrorKind, f16};
 
@@ -92,14 +92,9 @@ impl CheckedWeights<'_> {
             ErrorKind::Parameter { what, found, rule: "be 0" }
         );
 
-        let (max_exponent, rule) = if self.rounding() == Rounding::Once {
-            (Multiplier::MAX_WIDE_EXPONENT, "give a factor from 0 to 2^14")
-        } else {
-            (31, "give a factor from 0 to 2^31")
-        };
-        for (channel, &found) in scales.iter().enumerate() {
-            let fits = self.multiplier(channel).is_some_and(|multiplier| multiplier.exponent <= max_exponent);
-            ensure!(fits, NAME, ErrorKind::Scale { what: "a filter's scale", found, rule });
+        for &found in scales {
+            let (what, rule) = ("a filter's scale", "be finite and not negative");
+            ensure!(found >= 0.0 && found.is_finite(), NAME, ErrorKind::Scale { what, found, rule });
         }
         Ok(())
     }
@@ -114,7 +109,44 @@ impl CheckedWeights<'_> {
         self.dtypes == [DType::I8; 2] && self.zero_point() == 0 && self.rounding() == Rounding::Twice
     }
 
-    /// How integer sums are scaled. Those of int8 inputs wrap at 32 bits first, whichever it is.
+    /// Whether some input overflows TFLite's accumulator or its scaling. Only a kernel that keeps the true sum, and
+    /// saturates, may then run the layer.
+    pub fn can_overflow(&self) -> bool {
+        if self.dtypes[0] == DType::F32 {
+            return false;
+        }
+        let [filters, height, width, channels] = self.source.filter.describe().1;
+        let largest_term = max_steps(self.dtypes[0], self.source.input.zero_point())
+            * max_steps(DType::I8, self.zero_point().into());
+        let largest_sum = largest_term.saturating_mul((height * width * channels) as u64);
+        // Most filters are safe whatever their weights are, which saves reading them.
+        (0..filters).any(|channel| {
+            self.overflows_at(channel, largest_sum.saturating_add(self.wide_bias(channel).unsigned_abs()))
+                && self.sum_range(channel).iter().any(|sum| self.overflows_at(channel, sum.unsigned_abs()))
+        })
+    }
+
+    fn overflows_at(&self, channel: usize, magnitude: u64) -> bool {
+        self.multiplier(channel).is_none_or(|multiplier| match (self.rounding(), self.dtypes[0]) {
+            (Rounding::Twice, _) => multiplier.can_overflow(magnitude),
+            (Rounding::Once, _) => multiplier.can_overflow_wide(magnitude),
+            (Rounding::F64, DType::I8) => magnitude > i32::MAX as u64,
+            (Rounding::F64, _) => magnitude >= i64::MAX as u64,
+        })
+    }
+
+    /// The least and the greatest integer sum of output `channel`, bias included, over all inputs.
+    pub(crate) fn sum_range(&self, channel: usize) -> [i64; 2] {
+        let lowest = if self.dtypes[0] == DType::I8 { i8::MIN.into() } else { i32::from(i16::MIN) };
+        let steps = [lowest, !lowest].map(|code| code - i32::from(self.input_zero_point()));
+        let sums = self.filter_bits(channel).fold([0_i64; 2], |[least, greatest], weight| {
+            let [a, b] = steps.map(|steps| steps * (weight - i32::from(self.zero_point())));
+            [least + i64::from(a.min(b)), greatest + i64::from(a.max(b))]
+        });
+        sums.map(|sum| sum.saturating_add(self.wide_bias(channel)))
+    }
+
+    /// How integer sums are scaled.
     pub fn rounding(&self) -> Rounding {
         match (self.source.scaling, self.dtypes[0], self.source.bias) {
             (Scaling::F64, ..) => Rounding::F64,
@@ -220,7 +252,9 @@ impl CheckedWeights<'_> {
     fn factor(&self, channel: usize) -> Option<f64> {
         let (input, filter) = (self.source.input.scale(), self.scale(channel)?);
         let product = f64::from(input) * f64::from(filter);
-        Some(product / f64::from(self.source.output.scale()))
+        // From here on, any sum but zero saturates the output. A larger factor would only overflow sooner.
+        let saturating = if self.dtypes[1] == DType::I8 { 256.0 } else { 65536.0 };
+        Some((product / f64::from(self.source.output.scale())).min(saturating))
     }
 
     pub(crate) fn shares_scale(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Between floats and codes, and between one quantisation and another.
 
 use super::bound::{Bound, BoundConvert, Operand};
-use crate::quant::Multiplier;
 use crate::quant::norms::inverse_root;
+use crate::quant::{Multiplier, max_steps, saturated};
 use crate::{Code, DType, Error, ErrorKind, Quantization};
 
 /// Changes how each element is stored, and keeps the number that it stands for as nearly as it
@@ -49,20 +49,44 @@ pub struct InverseRoot {
     pub to_output: Multiplier,
 }
 
+impl Conversion {
+    /// Whether some input of `dtype` takes the scaling past 32 bits.
+    #[inline(always)]
+    pub const fn can_overflow(&self, dtype: DType) -> bool {
+        match (self, dtype) {
+            (Self::Quantize(_) | Self::Dequantize(_), _) => false,
+            (Self::Requantize(op), DType::I32) => op.zero_points[0] != 0 || op.multiplier.exponent > 0,
+            (Self::Requantize(op), _) => op.multiplier.can_overflow(max_steps(dtype, op.zero_points[0])),
+            (Self::Rectify(op), _) => {
+                let steps = max_steps(dtype, op.zero_points[0] as i32);
+                op.positive.can_overflow(steps) || op.negative.can_overflow(steps)
+            }
+            (Self::InverseRoot(op), _) => op.to_output.can_overflow(1 << InverseRoot::FRACTION_BITS),
+        }
+    }
+}
+
 impl Requantize {
     #[inline(always)]
-    pub(crate) fn apply(&self, code: i32) -> i32 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, code: i32) -> i32 {
         let ([from, to], [min, max]) = (self.zero_points, self.limits);
-        self.multiplier.apply(code.wrapping_sub(from)).saturating_add(to).max(min).min(max)
+        let code = match SATURATES {
+            true => {
+                saturated(self.multiplier.apply_unbounded(i64::from(code) - i64::from(from)) + i64::from(to))
+            }
+            false => self.multiplier.apply(code.wrapping_sub(from)).saturating_add(to),
+        };
+        code.max(min).min(max)
     }
 }
 
 impl Rectify {
     #[inline(always)]
-    pub(crate) fn apply(&self, code: i16) -> i16 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, code: i16) -> i16 {
         let ([from, to], [before, after]) = (self.zero_points.map(i32::from), self.signs.map(i32::from));
         let steps = match i32::from(code) - from {
-            steps @ 0.. => self.positive.apply(steps),
+            steps @ 0.. => self.positive.scale::<SATURATES>(steps),
+            steps if SATURATES => self.negative.scale::<true>(steps * before).saturating_mul(after),
             steps => self.negative.apply(steps * before).wrapping_mul(after),
         };
         Code::saturate(steps.saturating_add(to))
@@ -79,16 +103,16 @@ impl InverseRoot {
 
     /// From the input's steps to the output's, which are the most for a number that is not positive.
     #[inline(always)]
-    pub fn of_steps(&self, steps: i32) -> i32 {
+    pub fn of_steps<const SATURATES: bool>(&self, steps: i32) -> i32 {
         let mut root = inverse_root(steps);
         root.exponent += Self::FRACTION_BITS as i32;
-        if steps > 0 { self.to_output.apply(root.apply(1)) } else { i32::MAX }
+        if steps > 0 { self.to_output.scale::<SATURATES>(root.apply(1)) } else { i32::MAX }
     }
 
     #[inline(always)]
-    pub(crate) fn apply(&self, code: i16) -> i16 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, code: i16) -> i16 {
         let [from, to] = self.zero_points.map(i32::from);
-        Code::saturate(self.of_steps(i32::from(code) - from).saturating_add(to))
+        Code::saturate(self.of_steps::<SATURATES>(i32::from(code) - from).saturating_add(to))
     }
 }
 
@@ -103,10 +127,10 @@ impl Convert {
         Self(Conversion::Dequantize(from))
     }
 
-    /// From codes to other codes, in integer arithmetic.
+    /// From codes to other codes, in integer arithmetic. Results saturate.
     ///
     /// # Errors
-    /// If a scale is not positive and finite, or their ratio is not below `2^31`.
+    /// If a scale is not positive and finite.
     pub const fn requantize(from: Quantization, to: Quantization) -> Result<Self, Error> {
         Self::requantize_within(from, to, [i32::MIN, i32::MAX])
     }
@@ -117,9 +141,9 @@ impl Convert {
         to: Quantization,
         limits: [i32; 2],
     ) -> Result<Self, Error> {
-        let multiplier = attempt!(ratio(from.scale() as f64 / to.scale() as f64));
         attempt!(Quantization::new(from.scale(), 0).check(REQUANTIZE, DType::I8));
         attempt!(Quantization::new(to.scale(), 0).check(REQUANTIZE, DType::I8));
+        let multiplier = attempt!(ratio(from.scale() as f64 / to.scale() as f64));
         let (what, found, rule) = ("the least code", limits[0] as i64, "not be above the greatest");
         ensure!(limits[0] <= limits[1], REQUANTIZE, ErrorKind::Parameter { what, found, rule });
         let zero_points = [from.zero_point(), to.zero_point()];
@@ -204,11 +228,7 @@ impl Convert {
 const REQUANTIZE: &str = "requantize";
 
 const fn ratio(factor: f64) -> Result<Multiplier, Error> {
-    let Some(multiplier) = Multiplier::new(factor) else {
-        let (what, rule) = ("the ratio of the scales", "be from 0 to 2^31");
-        return Err(Error::new(REQUANTIZE, ErrorKind::Scale { what, found: factor as f32, rule }));
-    };
-    Ok(multiplier)
+    Multiplier::checked(REQUANTIZE, factor)
 }
 
 /// The least and the greatest code of a type, if it has codes and `zero_point` is one.

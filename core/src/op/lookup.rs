@@ -6,6 +6,11 @@ use crate::{DType, Error, ErrorKind, MAX_RANK, Quantization};
 
 const NAME: &str = "lookup";
 
+/// The ends of an interpolated table's segments.
+const POINTS: usize = 513;
+/// The index of a segment, and a result for each of its inputs.
+const PATCH_ENTRIES: usize = 1 + 128;
+
 /// Maps each code through a table, which is a contiguous operand of the output's type.
 ///
 /// ```
@@ -28,6 +33,7 @@ pub struct Lookup(#[doc(hidden)] pub Reading);
 pub enum Reading {
     Bytes,
     Interpolated,
+    Patched { patches: u16 },
     Logistic(SigmoidInput),
     Tanh(SigmoidInput),
 }
@@ -55,6 +61,13 @@ impl Lookup {
     /// From `i16` to `i16`, along straight lines between 513 entries. Entry `i` is for code `128 * i - 32768`.
     pub const fn interpolated() -> Self {
         Self(Reading::Interpolated)
+    }
+
+    /// As [`interpolated`](Self::interpolated), but some segments have a result for each of their 128 inputs.
+    /// Each of these patches follows the 513 entries, as the index of its segment and then its results.
+    #[doc(hidden)]
+    pub const fn patched(patches: u16) -> Self {
+        Self(Reading::Patched { patches })
     }
 
     /// The logistic function of `i16` codes, given [`SIGMOID_TABLE`](Self::SIGMOID_TABLE).
@@ -89,7 +102,11 @@ impl Lookup {
             attempt!(output.expect_dtype(NAME, "output", DType::I16));
         }
         let mut entries = [1; MAX_RANK];
-        entries[MAX_RANK - 1] = if let Reading::Interpolated = self.0 { 513 } else { 256 };
+        entries[MAX_RANK - 1] = match self.0 {
+            Reading::Interpolated => POINTS,
+            Reading::Patched { patches } => POINTS + patches as usize * PATCH_ENTRIES,
+            _ => 256,
+        };
         attempt!(table.expect_dtype(NAME, "the table", output.dtype()));
         attempt!(table.expect_dims(NAME, "the table", entries));
         ensure!(table.layout.is_contiguous(), NAME, ErrorKind::NeedsCopy { dims: table.shape() });
@@ -140,10 +157,27 @@ impl SigmoidInput {
     }
 }
 
-/// What [`Lookup::interpolated`] gives. As in TFLite, a slope past 16 bits wraps.
+/// What [`Lookup::interpolated`] gives.
 #[inline(always)]
-pub(crate) fn interpolate(table: &[i16; 513], code: i16) -> i16 {
-    let index = usize::from((code.cast_unsigned() ^ 0x8000) >> 7);
-    let slope = i32::from(table[index + 1].wrapping_sub(table[index]));
-    table[index].wrapping_add(((slope * i32::from(code & 127) + 64) >> 7) as i16)
+pub(crate) fn interpolate(points: &[i16; POINTS], code: i16) -> i16 {
+    let (start, end) = (i32::from(points[segment_of(code)]), i32::from(points[segment_of(code) + 1]));
+    (start + (((end - start) * i32::from(code & 127) + 64) >> 7)) as i16
+}
+
+/// What [`Lookup::patched`] gives.
+#[inline(always)]
+pub(crate) fn interpolate_patched(
+    points: &[i16; POINTS],
+    patches: &[[i16; PATCH_ENTRIES]],
+    code: i16,
+) -> i16 {
+    match patches.iter().find(|patch| patch[0] == segment_of(code) as i16) {
+        Some([_, results @ ..]) => results[(code & 127) as usize],
+        None => interpolate(points, code),
+    }
+}
+
+#[inline(always)]
+fn segment_of(code: i16) -> usize {
+    usize::from((code.cast_unsigned() ^ 0x8000) >> 7)
 }

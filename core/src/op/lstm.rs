@@ -1,7 +1,7 @@
 //! The recurrence of a long short-term memory.
 
 use super::bound::{Bound, BoundLstm, Operand};
-use crate::quant::Multiplier;
+use crate::quant::{Multiplier, max_steps};
 use crate::{Activation, DType, Error, ErrorKind, Quantization};
 
 const NAME: &str = "lstm";
@@ -61,6 +61,8 @@ pub struct LstmScaling {
     pub cell_limits: [i16; 2],
     /// The hidden state's.
     pub zero_point: i32,
+    /// Whether some state and weights take a scaling past 32 bits. Binding sets it.
+    pub(crate) can_overflow: bool,
     cell_scale: f32,
 }
 
@@ -76,7 +78,7 @@ impl Lstm {
     /// An LSTM of codes, with one scale for each gate's recurrent weights.
     ///
     /// # Errors
-    /// If a quantisation is not valid or far out of range, or the cell's scale is not a power of two.
+    /// If a quantisation is not valid, or the cell's scale is not a power of two.
     pub const fn quantized(
         weight_scales: [f32; GATES],
         hidden: Quantization,
@@ -86,7 +88,11 @@ impl Lstm {
         const PRODUCT: f64 = 1.0 / (1 << 30) as f64;
 
         attempt!(hidden.check(NAME, DType::I16));
-        let cell_shift = attempt!(cell_exponent(cell_scale)) + 12;
+        let cell_shift = match attempt!(cell_exponent(cell_scale)) + 12 {
+            // A longer shift would leave zero too.
+            ..-30 => -30,
+            shift => shift,
+        };
         let mut recurrent = [Multiplier::HALF; GATES];
         each!(gate < GATES => {
             attempt!(Quantization::new(weight_scales[gate], 0).check(NAME, DType::I8));
@@ -100,6 +106,7 @@ impl Lstm {
             cell_shift,
             cell_limits: [i16::MIN, i16::MAX],
             zero_point: hidden.zero_point(),
+            can_overflow: true,
             cell_scale,
         };
         Ok(Self { scaling: Some(scaling), ..Self::float() })
@@ -139,6 +146,9 @@ impl Lstm {
         let output = attempt!(output.with_rank::<3>(NAME));
         let [time, batch, units] = output.layout.dims();
         let rows = units.saturating_mul(GATES);
+        // No more int8 products than these always have a total that fits in an `i32`.
+        let fits = !matches!(dtype, DType::I8) || units <= 1 << 16;
+        ensure!(fits, NAME, ErrorKind::parameter("the number of units", units, "be at most 2^16 for int8"));
 
         let expected = [
             (gates, "gates", cell_type, [time, batch, rows]),
@@ -154,7 +164,11 @@ impl Lstm {
             attempt!(inputs[i].expect_dims(NAME, what, dims));
             ensure!(i < 2 || !operand.layout.may_alias(), NAME, ErrorKind::Aliased { dims: operand.shape() });
         });
-        Ok(attempt!(Bound::new(NAME, *self, inputs, output)).updating(2).updating(3))
+        let mut lstm = *self;
+        if let Some(scaling) = &mut lstm.scaling {
+            scaling.can_overflow = scaling.overflows_with(dtype, units);
+        }
+        Ok(attempt!(Bound::new(NAME, lstm, inputs, output)).updating(2).updating(3))
     }
 
     /// The types of the cell, the weights and the hidden state, if the arithmetic suits them.
@@ -166,33 +180,39 @@ impl Lstm {
             attempt!(Quantization::new(1.0, scaling.zero_point).check(NAME, DType::I8));
             return Ok([DType::I16, DType::I8, DType::I8]);
         }
-        each!(gate < GATES => {
-            let exponent = scaling.recurrent[gate].exponent;
-            ensure!(
-                exponent <= Multiplier::MAX_WIDE_EXPONENT,
-                NAME,
-                ErrorKind::parameter("a gate's binary exponent", exponent as usize, "be below 15 for int16")
-            );
-        });
         Ok([DType::I16, DType::I8, DType::I16])
     }
 }
 
-const fn ratio(step: f64, scale: f32) -> Result<Multiplier, Error> {
-    let (what, factor) = ("a ratio of scales", step / scale as f64);
-    match Multiplier::new(factor) {
-        Some(multiplier) => Ok(multiplier),
-        None => Err(Error::new(NAME, ErrorKind::Scale { what, found: factor as f32, rule: "be below 2^31" })),
+impl LstmScaling {
+    const fn overflows_with(&self, dtype: DType, units: usize) -> bool {
+        /// Of two gates, which are at most 32,767 each way.
+        const LARGEST_PRODUCT: u64 = (1 << 30) - 1;
+
+        let largest_total = (max_steps(dtype, self.zero_point) * 128).saturating_mul(units as u64);
+        let mut overflows =
+            self.to_cell.can_overflow(LARGEST_PRODUCT) || self.to_hidden.can_overflow(LARGEST_PRODUCT);
+        each!(gate < GATES => {
+            overflows |= match dtype {
+                DType::I8 => self.recurrent[gate].can_overflow(largest_total),
+                _ => self.recurrent[gate].can_overflow_wide(largest_total),
+            };
+        });
+        overflows
     }
+}
+
+const fn ratio(step: f64, scale: f32) -> Result<Multiplier, Error> {
+    Multiplier::checked(NAME, step / scale as f64)
 }
 
 /// Converters store the scale with a little error, which TFLite forgives.
 const fn cell_exponent(scale: f32) -> Result<i32, Error> {
     let nearest = scale.to_bits().saturating_add(1 << 22) >> 23;
     let (exponent, error) = (nearest as i32 - 127, scale / f32::from_bits(nearest << 23) - 1.0);
-    let (what, rule) = ("the cell's scale", "be a power of two from 2^-30 to 4");
+    let (what, rule) = ("the cell's scale", "be a power of two from 2^-126 to 4");
     ensure!(
-        matches!(exponent, -30..=2) && error.abs() < 7e-4,
+        matches!(exponent, -126..=2) && error.abs() < 7e-4,
         NAME,
         ErrorKind::Scale { what, found: scale, rule }
     );

@@ -19,8 +19,9 @@ pub trait Recurrent: Number {
     fn accumulate(self, zero_point: i32, weight: Self::Weight, total: Self::Wide) -> Self::Wide;
 
     /// Updates `cell` and gives the hidden value, from the input's shares and the recurrent totals.
+    /// Integers need `SATURATES` if their scaling can overflow.
     #[doc(hidden)]
-    fn advance(
+    fn advance<const SATURATES: bool>(
         lstm: &Lstm,
         shares: [Self::Cell; GATES],
         totals: [Self::Wide; GATES],
@@ -51,7 +52,12 @@ impl Recurrent for f32 {
     }
 
     #[inline(always)]
-    fn advance(lstm: &Lstm, shares: [f32; GATES], totals: [f32; GATES], cell: &mut f32) -> Option<f32> {
+    fn advance<const SATURATES: bool>(
+        lstm: &Lstm,
+        shares: [f32; GATES],
+        totals: [f32; GATES],
+        cell: &mut f32,
+    ) -> Option<f32> {
         let [input, forget, candidate, output] = core::array::from_fn(|gate| shares[gate] + totals[gate]);
         let sum = forget.math(Math::Sigmoid) * *cell + input.math(Math::Sigmoid) * lstm.squash(candidate);
         *cell = limit(sum, -lstm.cell_clip, lstm.cell_clip);
@@ -71,24 +77,29 @@ macro_rules! codes {
             }
 
             #[inline(always)]
-            fn advance(lstm: &Lstm, shares: [i16; GATES], totals: [Self::Wide; GATES], cell: &mut i16) -> Option<Self> {
+            fn advance<const SATURATES: bool>(
+                lstm: &Lstm,
+                shares: [i16; GATES],
+                totals: [Self::Wide; GATES],
+                cell: &mut i16,
+            ) -> Option<Self> {
                 let scaling = lstm.scaling.as_ref()?;
                 let mut gates = [0; GATES];
                 each!(gate < GATES => {
-                    let recurrent = i16::saturate(scaling.recurrent[gate].$scale(totals[gate]));
+                    let recurrent = i16::saturate(scaling.recurrent[gate].$scale::<SATURATES>(totals[gate]));
                     gates[gate] = shares[gate].saturating_add(recurrent);
                 });
-                Some(scaling.advance(gates, cell))
+                Some(scaling.advance::<Self, SATURATES>(gates, cell))
             }
         }
     )*};
 }
 
-codes!(i8: apply, i16: apply_wide);
+codes!(i8: scale, i16: scale_wide);
 
 impl LstmScaling {
     #[inline(always)]
-    fn advance<T: Summed>(&self, gates: [i16; GATES], cell: &mut i16) -> T {
+    fn advance<T: Summed, const SATURATES: bool>(&self, gates: [i16; GATES], cell: &mut i16) -> T {
         /// Takes off a gate's 15 fraction bits.
         const FRACTION: Multiplier = Multiplier { exponent: -14, ..Multiplier::HALF };
         /// The table's steps in one of a gate's.
@@ -98,7 +109,7 @@ impl LstmScaling {
 
         let [input, forget, candidate, output] = gates.map(|gate| STEPS * i32::from(gate));
         let kept = i16::saturate(FRACTION.apply(logistic(forget) * i32::from(*cell)));
-        let added = i16::saturate(self.to_cell.apply(logistic(input) * tanh(candidate)));
+        let added = i16::saturate(self.to_cell.scale::<SATURATES>(logistic(input) * tanh(candidate)));
         let [lowest, highest] = self.cell_limits;
         *cell = kept.saturating_add(added).min(highest).max(lowest);
 
@@ -107,6 +118,8 @@ impl LstmScaling {
             0.. => steps.wrapping_shl(bits),
             _ => (steps + (1_i32.wrapping_shl(bits) >> 1)).wrapping_shr(bits),
         };
-        T::saturate(self.to_hidden.apply(tanh(steps) * logistic(output)).saturating_add(self.zero_point))
+        T::saturate(
+            self.to_hidden.scale::<SATURATES>(tanh(steps) * logistic(output)).saturating_add(self.zero_point),
+        )
     }
 }

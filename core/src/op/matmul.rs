@@ -2,14 +2,14 @@
 
 use super::bound::{Bound, BoundMatmul, Operand};
 use super::{Add, Summed};
-use crate::quant::Multiplier;
+use crate::quant::{Multiplier, max_steps};
 use crate::{Cast, DType, Error, ErrorKind, Layout, MAX_RANK, Quantization};
 
 const NAME: &str = "matmul";
 
 /// Multiplies matrices of int8 or int16 codes, which are the last two axes. Leading axes broadcast.
 ///
-/// Sums of int8 products are made in 32 bits, and wrap. Zero points are from -128 to 127, for int16 too.
+/// Results saturate. Zero points are from -128 to 127, for int16 too.
 /// A constant right side is faster as a [`Conv`](super::Conv).
 ///
 /// ```
@@ -30,28 +30,34 @@ pub struct Matmul {
     /// From a total to the output's steps.
     #[doc(hidden)]
     pub multiplier: Multiplier,
+    /// Whether a total is rounded twice, as int8's always is. Int16's is otherwise rounded once.
+    #[doc(hidden)]
+    pub rounds_twice: bool,
+    /// Whether some inputs overflow the arithmetic that TFLite has for their type. Binding sets it.
+    #[doc(hidden)]
+    pub can_overflow: bool,
 }
 
 impl Matmul {
     /// Derives the integer arithmetic.
     ///
     /// # Errors
-    /// If a quantisation is not valid, or the product of the inputs' scales is `2^31` times the output's
-    /// or more.
+    /// If a quantisation is not valid.
     pub const fn new(lhs: Quantization, rhs: Quantization, output: Quantization) -> Result<Self, Error> {
         attempt!(lhs.check(NAME, DType::I8));
         attempt!(rhs.check(NAME, DType::I8));
         attempt!(output.check(NAME, DType::I8));
-        match Multiplier::new(lhs.scale() as f64 * rhs.scale() as f64 / output.scale() as f64) {
-            Some(multiplier) => Ok(Self {
-                zero_points: [lhs.zero_point(), rhs.zero_point(), output.zero_point()],
-                multiplier,
-            }),
-            None => {
-                let (what, rule) = ("the output's scale", "be over 2^-31 of the product of the inputs'");
-                Err(Error::new(NAME, ErrorKind::Scale { what, found: output.scale(), rule }))
-            }
-        }
+        let factor = lhs.scale() as f64 * rhs.scale() as f64 / output.scale() as f64;
+        let zero_points = [lhs.zero_point(), rhs.zero_point(), output.zero_point()];
+        Ok(Self { zero_points, rounds_twice: false, ..attempt!(Self::rescaling(factor)) })
+    }
+
+    /// The product of plain integers, scaled as [`Convert::rescale`](super::Convert::rescale) would scale
+    /// it if it always fitted in an `i32`.
+    #[doc(hidden)]
+    pub const fn rescaling(factor: f64) -> Result<Self, Error> {
+        let multiplier = attempt!(Multiplier::checked(NAME, factor));
+        Ok(Self { zero_points: [0; 3], multiplier, rounds_twice: true, can_overflow: true })
     }
 
     /// Validates the operands, and broadcasts the inputs' leading axes to the output's.
@@ -59,12 +65,6 @@ impl Matmul {
     pub const fn bind(&self, lhs: &Operand, rhs: &Operand, output: &Operand) -> Result<BoundMatmul, Error> {
         let dtype = if matches!(lhs.dtype(), DType::I16) { DType::I16 } else { DType::I8 };
         attempt!(output.expect_dtype(NAME, "output", dtype));
-        let (exponent, rule) = (self.multiplier.exponent as usize, "be below 15 for int16");
-        ensure!(
-            matches!(dtype, DType::I8) || self.multiplier.exponent <= Multiplier::MAX_WIDE_EXPONENT,
-            NAME,
-            ErrorKind::parameter("the factor's binary exponent", exponent, rule)
-        );
         let ([a, b, c, d, rows, depth], [e, f, g, h, rhs_depth, columns]) =
             (lhs.layout.dims(), rhs.layout.dims());
         let mismatch = Error::new(NAME, ErrorKind::Product { lhs: lhs.shape(), rhs: rhs.shape() });
@@ -83,9 +83,36 @@ impl Matmul {
             };
             inputs[i].layout = layout;
         });
-        Bound::new(NAME, *self, inputs, *output)
+        Bound::new(NAME, self.for_depth(dtype, depth), inputs, *output)
     }
 
+    const fn for_depth(&self, dtype: DType, depth: usize) -> Self {
+        let largest_term = max_steps(dtype, self.zero_points[0]) * max_steps(dtype, self.zero_points[1]);
+        let largest_total = largest_term.saturating_mul(depth as u64);
+        match dtype {
+            DType::I8 => Self {
+                rounds_twice: true,
+                can_overflow: self.multiplier.can_overflow(largest_total),
+                ..*self
+            },
+            _ => Self {
+                can_overflow: self.rounds_twice || self.multiplier.can_overflow_wide(largest_total),
+                ..*self
+            },
+        }
+    }
+
+    /// The result for the true total of a bound op.
+    #[inline(always)]
+    pub(crate) fn saturated_code<T: Summed>(&self, total: i64) -> T {
+        let steps = match self.rounds_twice {
+            true => self.multiplier.apply_saturating(total),
+            false => self.multiplier.apply_wide_saturating(total),
+        };
+        T::saturate(steps.saturating_add(self.zero_points[2]))
+    }
+
+    /// The same, faster, for an op that cannot overflow.
     #[inline(always)]
     pub(crate) fn code<T: Summed>(&self, total: T::Wide) -> T {
         let steps = match T::DTYPE {

@@ -2,7 +2,6 @@
 
 use super::Add;
 use super::bound::{Bound, Merged, Operand};
-use crate::quant::Multiplier;
 use crate::{Activation, DType, Error, ErrorKind, MAX_RANK, Quantization};
 
 /// The codes that an op may write: those of int16, until it is bound to int8.
@@ -45,21 +44,6 @@ pub(super) const fn check_zero_points(op: &'static str, sides: [Quantization; 3]
         zero_points[i] = sides[i].zero_point() as i16;
     });
     Ok(zero_points)
-}
-
-/// The multiplier for `factor`, if that is below `2^max_exponent`.
-pub(super) const fn multiplier(
-    op: &'static str,
-    factor: f64,
-    max_exponent: i32,
-) -> Result<Multiplier, Error> {
-    match Multiplier::new(factor) {
-        Some(multiplier) if multiplier.exponent <= max_exponent => Ok(multiplier),
-        _ => {
-            let (what, rule) = ("the factor that the scales make", "be smaller");
-            Err(Error::new(op, ErrorKind::Scale { what, found: factor as f32, rule }))
-        }
-    }
 }
 
 /// Checks that the inputs have one type, and broadcast to just the output's dims.

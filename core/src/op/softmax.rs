@@ -8,8 +8,7 @@ const NAME: &str = "softmax";
 
 /// Turns the last axis of a quantised tensor into probabilities, or into their logarithms.
 ///
-/// TFLite fixes the quantisation of each result. Of int8 codes, the exponentials of one row may add up
-/// to 4096 times the greatest, and the sum saturates there.
+/// TFLite fixes the quantisation of each result.
 ///
 /// ```
 /// use tensorlet::{Array, Backend, Cpu, Quantization, op::Softmax};
@@ -53,17 +52,17 @@ impl Softmax {
     /// `softmax(beta * input)`, from int8 to int8 or int16.
     ///
     /// # Errors
-    /// If the quantisation does not suit int8, or `beta` times its scale is below `2^-27`.
+    /// If the quantisation does not suit int8, or `beta` is negative.
     pub const fn new(input: Quantization, beta: f32) -> Result<Self, Error> {
         const ONE_IN_Q5: i32 = 1 << 26;
 
         attempt!(input.check(NAME, DType::I8));
         let factor = beta as f64 * input.scale() as f64 * ONE_IN_Q5 as f64;
         match Multiplier::new(factor.min(i32::MAX as f64)) {
-            Some(to_exponent) if factor >= 0.5 => {
+            Some(to_exponent) if factor >= 0.0 => {
                 Ok(Self::reaching(31 * ONE_IN_Q5, to_exponent, SoftmaxKind::Int8))
             }
-            _ => Err(bad_factor(input, beta, "be at least 2^-27")),
+            _ => Err(bad_factor(input, beta)),
         }
     }
 
@@ -89,7 +88,7 @@ impl Softmax {
             Some(to_exponent) if factor >= 0.0 => {
                 Ok(Self::reaching(i32::MAX, to_exponent, SoftmaxKind::Int16))
             }
-            _ => Err(bad_factor(input, beta, "not be negative")),
+            _ => Err(bad_factor(input, beta)),
         }
     }
 
@@ -114,7 +113,7 @@ impl Softmax {
     }
 }
 
-const fn bad_factor(input: Quantization, beta: f32, rule: &'static str) -> Error {
-    let (what, found) = ("beta times the input's scale", beta * input.scale());
+const fn bad_factor(input: Quantization, beta: f32) -> Error {
+    let (what, found, rule) = ("beta times the input's scale", beta * input.scale(), "not be negative");
     Error::new(NAME, ErrorKind::Scale { what, found, rule })
 }

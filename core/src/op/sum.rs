@@ -2,15 +2,15 @@
 
 use super::bound::{Bound, BoundSum, Operand};
 use crate::layout::resolve;
-use crate::quant::Multiplier;
-use crate::{Code, DType, Dims, Error, ErrorKind, Layout, MAX_RANK, Quantization};
+use crate::quant::{Multiplier, max_steps};
+use crate::{Code, DType, Dims, Error, ErrorKind, Integer, Layout, MAX_RANK, Quantization};
 
 const NAME: &str = "sum";
 
 /// Adds up or averages a quantised tensor along some axes, which may count from the end.
 ///
-/// An output of the input's rank keeps those axes with length 1, and any other drops them. The sum is
-/// made in 32 bits, and wraps. Zero points are from -128 to 127, for int16 too.
+/// An output of the input's rank keeps those axes with length 1, and any other drops them. Results
+/// saturate. Zero points are from -128 to 127, for int16 too.
 ///
 /// ```
 /// use tensorlet::{Array, Backend, Cpu, Quantization, op::Sum};
@@ -39,18 +39,11 @@ impl Sum {
     /// The sum.
     ///
     /// # Errors
-    /// If there are more axes than [`MAX_RANK`], a quantisation is not valid, or the input's scale is
-    /// `2^31` times the output's or more.
+    /// If there are more axes than [`MAX_RANK`], or a quantisation is not valid.
     pub const fn new(axes: &[isize], input: Quantization, output: Quantization) -> Result<Self, Error> {
         attempt!(input.check(NAME, DType::I8));
         attempt!(output.check(NAME, DType::I8));
-        let Some(multiplier) = Multiplier::new(input.scale() as f64 / output.scale() as f64) else {
-            let (what, rule) = ("the ratio of the scales", "be from 0 to 2^31");
-            return Err(Error::new(
-                NAME,
-                ErrorKind::Scale { what, found: input.scale() / output.scale(), rule },
-            ));
-        };
+        let multiplier = attempt!(Multiplier::checked(NAME, input.scale() as f64 / output.scale() as f64));
         ensure!(axes.len() <= MAX_RANK, NAME, ErrorKind::Rank { found: axes.len(), max: MAX_RANK });
         let mut listed = [None; MAX_RANK];
         each!(i < axes.len() => { listed[i] = Some(axes[i]) });
@@ -93,9 +86,12 @@ impl Sum {
         ensure!(!output.layout.may_alias(), NAME, ErrorKind::Aliased { dims: output.shape() });
 
         let (terms, sums) = attempt!(summed_last(&input.layout, summed, count));
+        let multiplier = if self.is_mean { self.multiplier.divided_by(count) } else { self.multiplier };
+        let largest_total = max_steps(dtype, self.zero_points[0]).saturating_mul(count as u64);
         let geometry = SumGeometry {
-            start: self.zero_points[0].wrapping_mul(count as i32).wrapping_neg(),
-            multiplier: if self.is_mean { self.multiplier.divided_by(count) } else { self.multiplier },
+            start: (count as i64).saturating_mul(-self.zero_points[0] as i64),
+            multiplier,
+            can_overflow: multiplier.can_overflow(largest_total),
             zero_point: self.zero_points[1],
             is_of_rows: terms.dims()[MAX_RANK - 1] == count && sums[MAX_RANK - 1] == 1,
             shapes: [input.shape(), output.shape()],
@@ -160,9 +156,11 @@ const fn summed_last(
 #[derive(Clone, Copy, Debug)]
 pub struct SumGeometry {
     /// What a total starts from, to cancel the input's zero point in every term.
-    pub start: i32,
+    pub start: i64,
     /// From a total to the output's steps.
     pub multiplier: Multiplier,
+    /// Whether some input takes a total, or its scaling, past 32 bits.
+    pub can_overflow: bool,
     /// The output's.
     pub zero_point: i32,
     /// Whether the last axis holds all of an output's terms.
@@ -173,7 +171,26 @@ pub struct SumGeometry {
 
 impl SumGeometry {
     #[inline(always)]
-    pub(crate) fn code<T: Summed>(&self, total: i32) -> T {
-        T::saturate(self.multiplier.apply(total).saturating_add(self.zero_point))
+    pub(crate) fn code<T: Summed>(&self, total: impl Accumulator) -> T {
+        T::saturate(total.scaled(self.multiplier).saturating_add(self.zero_point))
+    }
+}
+
+/// What terms are added up in: `i32` only if the op cannot overflow, and else `i64`.
+pub(crate) trait Accumulator: Integer {
+    fn scaled(self, multiplier: Multiplier) -> i32;
+}
+
+impl Accumulator for i32 {
+    #[inline(always)]
+    fn scaled(self, multiplier: Multiplier) -> i32 {
+        multiplier.apply(self)
+    }
+}
+
+impl Accumulator for i64 {
+    #[inline(always)]
+    fn scaled(self, multiplier: Multiplier) -> i32 {
+        multiplier.apply_saturating(self)
     }
 }

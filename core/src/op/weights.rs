@@ -11,13 +11,15 @@ use crate::{Activation, Quantization};
 /// [`Cpu`](crate::Cpu) keeps weights at the width that they come in, but for an `f32` layer on AVX2 or NEON,
 /// which holds them as `f32`.
 ///
-/// | `X`, `Y` | Made by | Filter | Sums |
-/// |---|---|---|---|
-/// | `i8`, `i8` | [`conv`](Self::conv), [`depthwise`](Self::depthwise), [`fully_connected`](Self::fully_connected) | int8, int4 | Wrap at 32 bits |
-/// | `i8`, `i16` | then [`int16_output`](Self::int16_output) | int8, int4 | Wrap at 32 bits |
-/// | `i16`, `i16` | then [`int16`](Self::int16) | int8, int4 | 64 bits, or 32 with a 32-bit bias |
-/// | `f32`, `f32` | [`float`](Self::float) | `f32`, `f16` | `f32` |
-/// | `f32`, `f32` | [`hybrid`](Self::hybrid) | int8, int4 | `f32` |
+/// | `X`, `Y` | Made by | Filter |
+/// |---|---|---|
+/// | `i8`, `i8` | [`conv`](Self::conv), [`depthwise`](Self::depthwise), [`fully_connected`](Self::fully_connected) | int8, int4 |
+/// | `i8`, `i16` | then [`int16_output`](Self::int16_output) | int8, int4 |
+/// | `i16`, `i16` | then [`int16`](Self::int16) | int8, int4 |
+/// | `f32`, `f32` | [`float`](Self::float) | `f32`, `f16` |
+/// | `f32`, `f32` | [`hybrid`](Self::hybrid) | int8, int4 |
+///
+/// Integer results saturate. If some input could overflow TFLite's accumulator, the layer gets a slower kernel.
 ///
 /// ```
 /// use tensorlet::op::{Conv, Weights};
@@ -140,7 +142,7 @@ impl<'a> Weights<'a, i16> {
         self.with_bias(Bias::I64(bias))
     }
 
-    /// As [`bias`](Self::bias), but sums then wrap at 32 bits and are rounded as int8's are.
+    /// As [`bias`](Self::bias), but sums are then rounded as int8's are.
     pub const fn narrow_bias(self, bias: &'a [i32]) -> Self {
         self.with_bias(Bias::I32(bias))
     }

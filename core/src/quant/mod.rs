@@ -4,6 +4,7 @@ mod activation;
 pub(crate) mod fixed;
 mod multiplier;
 pub(crate) mod norms;
+mod overflow;
 mod rounding;
 pub(crate) mod sigmoid;
 pub(crate) mod softmax_tables;
@@ -11,6 +12,7 @@ pub(crate) mod softmax_tables;
 pub(crate) use activation::limit;
 pub use activation::{Activation, Clamp};
 pub use multiplier::Multiplier;
+pub(crate) use overflow::{max_steps, saturated};
 pub use rounding::Rounding;
 
 use crate::{Code, DType, Error, ErrorKind};

@@ -1,6 +1,7 @@
 //! Scaling integers by a real factor, without floats.
 
 use super::fixed::{multiply, shift_right};
+use crate::{Error, ErrorKind};
 
 /// The factor `mantissa / 2^31 * 2^exponent`. A new one's mantissa is zero or at least `2^30`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,13 +13,11 @@ pub struct Multiplier {
 
 impl Multiplier {
     pub(crate) const HALF: Self = Self { mantissa: 1 << 30, exponent: 0 };
-    /// The greatest exponent that leaves [`apply_wide`](Self::apply_wide) a bit to round.
-    pub(crate) const MAX_WIDE_EXPONENT: i32 = 14;
 
     /// The nearest multiplier to `factor`; below `2^-32` that is zero. `None` if the factor is
-    /// negative, not a number or too large to shift by.
+    /// negative or not finite.
     pub const fn new(factor: f64) -> Option<Self> {
-        if factor.is_nan() || factor < 0.0 {
+        if !factor.is_finite() || factor < 0.0 {
             return None;
         }
         let bits = factor.abs().to_bits();
@@ -27,9 +26,17 @@ impl Multiplier {
         let carry = (rounded >> 31) as i32;
         match (bits >> 52) as i32 - 1022 + carry {
             ..-31 => Some(Self { mantissa: 0, exponent: 0 }),
-            32.. => None,
             exponent => Some(Self { mantissa: (rounded >> carry) as i32, exponent }),
         }
+    }
+
+    /// As [`new`](Self::new), with an error that names `op`.
+    pub(crate) const fn checked(op: &'static str, factor: f64) -> Result<Self, Error> {
+        let Some(multiplier) = Self::new(factor) else {
+            let (what, rule) = ("the factor that the scales make", "be finite and not negative");
+            return Err(Error::new(op, ErrorKind::Scale { what, found: factor as f32, rule }));
+        };
+        Ok(multiplier)
     }
 
     /// The factor over a positive `count`, truncated as TFLite Micro's mean does.
@@ -51,7 +58,8 @@ impl Multiplier {
         }
     }
 
-    /// `value` times the factor, rounded twice as TFLite Micro does. The left shift may wrap.
+    /// `value` times the factor, rounded twice as TFLite Micro does. It wraps where
+    /// [`can_overflow`](Self::can_overflow) says so.
     #[inline(always)]
     pub const fn apply(self, value: i32) -> i32 {
         if self.exponent >= 0 {
@@ -61,8 +69,8 @@ impl Multiplier {
         }
     }
 
-    /// A 64-bit `value` times the factor's leading 15 bits, rounded once as TFLite Micro does. The
-    /// product and the result may wrap.
+    /// A 64-bit `value` times the factor's leading 15 bits, rounded once as TFLite Micro does. It wraps
+    /// where [`can_overflow_wide`](Self::can_overflow_wide) says so.
     #[inline(always)]
     pub(crate) const fn apply_wide(self, value: i64) -> i32 {
         let (mantissa, bits, half) = self.wide_parts();
@@ -95,7 +103,8 @@ mod tests {
         for tiny in [2_f64.powi(-33), 0.0, -0.0] {
             assert_eq!(parts(tiny), Some((0, 0)));
         }
-        for bad in [-1.0, f64::NAN, f64::INFINITY, 2_f64.powi(31)] {
+        assert_eq!(parts(2_f64.powi(140)), Some((1 << 30, 141)));
+        for bad in [-1.0, f64::NAN, f64::INFINITY] {
             assert_eq!(parts(bad), None);
         }
     }

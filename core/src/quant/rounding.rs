@@ -6,7 +6,7 @@ use super::Multiplier;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum Rounding {
-    /// The sum wraps at 32 bits. The words are a [`Multiplier`]'s mantissa and exponent.
+    /// TFLite's sum has 32 bits. The words are a [`Multiplier`]'s mantissa and exponent.
     Twice,
     /// The sum has 64 bits, and the words are the same.
     Once,
@@ -25,23 +25,32 @@ impl Rounding {
         }
     }
 
+    /// Unless `SATURATES`, the layer must be one that cannot overflow.
     #[inline(always)]
-    pub(crate) fn apply(self, factor @ [mantissa, exponent]: [i32; 2], sum: i64) -> i32 {
+    pub(crate) fn apply<const SATURATES: bool>(
+        self,
+        factor @ [mantissa, exponent]: [i32; 2],
+        sum: i64,
+    ) -> i32 {
+        let multiplier = Multiplier { mantissa, exponent };
         match self {
-            Self::Twice => Multiplier { mantissa, exponent }.apply(sum as i32),
-            Self::Once => Multiplier { mantissa, exponent }.apply_wide(sum),
+            Self::Twice if SATURATES => multiplier.apply_saturating(sum),
+            Self::Twice => multiplier.apply(sum as i32),
+            Self::Once => multiplier.scale_wide::<SATURATES>(sum),
             Self::F64 => round_as_f64(factor, sum),
         }
     }
 }
 
-/// `(sum as f64 * factor).round() as i32` in integers, for a factor that is not negative. Sums saturate at 53 bits.
+/// `(sum as f64 * factor).round() as i32` in integers, for a factor that is not negative.
 #[inline(never)]
 fn round_as_f64([low, high]: [i32; 2], sum: i64) -> i32 {
     const DIGITS: u32 = f64::MANTISSA_DIGITS;
     let significand =
         u64::from(high.cast_unsigned() & 0xF_FFFF | 1 << 20) << 32 | u64::from(low.cast_unsigned());
-    let product = u128::from(sum.unsigned_abs().min(1 << DIGITS)) * u128::from(significand);
+    // A sum of over 53 bits loses its lowest 11, which leaves a number that an `f64` holds exactly.
+    let lost = if sum.unsigned_abs() >> DIGITS == 0 { 0 } else { 0x7FF };
+    let product = u128::from(sum.unsigned_abs() & !lost) * u128::from(significand);
 
     // The leading 64 bits, the last of which also says whether any after them is set.
     let Some(top) = product.checked_ilog2() else { return 0 };
@@ -65,7 +74,8 @@ mod tests {
 
     #[test]
     fn integers_round_as_f64_does() {
-        let sums = (0..4000_i64).flat_map(|n| [n, n * n * 12_347, n << 40]).flat_map(|sum| [sum, -sum]);
+        let sums =
+            (0..4000_i64).flat_map(|n| [n, n * n * 12_347, n << 40, n << 51]).flat_map(|sum| [sum, -sum]);
         for (index, sum) in sums.enumerate() {
             // Products beside a tie are where the rounding to 53 bits shows.
             let tie = (index as f64 + 0.5) / sum.abs().max(1) as f64;

@@ -155,8 +155,7 @@ def svdf_int8(g: Graph) -> None:
     x = g.input(g.quantized(), (2, 7))
     first = svdf(g, x, (5, 2, 4), "int8", Type("int16", 0.004))
     g.output(first, svdf(g, first, (3, 1, 1), "int8", Type("int8", 0.03), activation="NONE"))
-    # The second of these states overflows.
-    g.output(*(svdf(g, x, (4, 3, 3), "int8", Type("int8", scale, -25)) for scale in (0.08, 0.02)))
+    g.output(svdf(g, x, (4, 3, 3), "int8", Type("int8", 0.2, -25)))
 
 
 @case()

@@ -72,7 +72,7 @@ tests! {
     seeded_layers: SEEDED_LAYERS on tensor_cores reaches [
         "mma_i8", "conv_direct", "lstm", "lookup", "resize", "quantized_matmul", "softmax_i", "log_softmax",
         "l2_normalize", "add_wide_codes", "multiply", "divide", "squared_difference", "prelu", "rectify",
-        "invert_roots", "checked_division"
+        "invert_roots", "checked_division", "add_exactly"
     ];
     seeded_layers_without_tensor_cores: SEEDED_LAYERS on plain reaches ["gemm_i8"];
     seeded_general_ops: SEEDED_GENERAL on orin reaches [];

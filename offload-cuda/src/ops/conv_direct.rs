@@ -17,6 +17,7 @@ const THREADS: u32 = 128;
 pub(super) struct Direct {
     pub(super) weight_zero_point: i8,
     pub(super) rounding: Rounding,
+    pub(super) can_overflow: bool,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -32,7 +33,8 @@ struct Parameters {
     threads: u32,
     input_zero_point: i32,
     weight_zero_point: i32,
-    rounding: u32,
+    rounding: u16,
+    can_overflow: u16,
     codes: Codes,
 }
 
@@ -63,7 +65,8 @@ impl Cuda {
             threads: layer.outputs()?,
             input_zero_point: layer.padding.into(),
             weight_zero_point: direct.weight_zero_point.into(),
-            rounding: direct.rounding as u32,
+            rounding: direct.rounding as u16,
+            can_overflow: direct.can_overflow.into(),
             codes: layer.limits.codes,
         };
         // SAFETY: the caller's promise, and the kernel has the operands' types.

@@ -66,13 +66,15 @@ pub(super) fn dtypes(conv: &BoundConv) -> [DType; 2] {
 
 impl ConvKernel {
     pub(crate) fn choose(conv: &BoundConv, weights: &CheckedWeights<'_>) -> (Self, BoundConv) {
+        let can_overflow = weights.can_overflow();
         // The weights may have been checked for another layer, so the types are the operands' own.
         let arithmetic = match conv.output().dtype() {
             DType::F32 => Arithmetic::Float,
-            DType::I8 if weights.is_symmetric_int8() => Arithmetic::Int8,
+            DType::I8 if weights.is_symmetric_int8() && !can_overflow => Arithmetic::Int8,
             _ => Arithmetic::Direct(Direct {
                 weight_zero_point: weights.zero_point(),
                 rounding: weights.rounding(),
+                can_overflow,
             }),
         };
         let [zero_point, lowest, highest] = weights.output_codes();

@@ -18,6 +18,8 @@ struct Lookup {
     table: u64,
     factor: i32,
     shift: u32,
+    patches: u32,
+    unused: u32,
 }
 
 impl Cuda {
@@ -25,9 +27,12 @@ impl Cuda {
         const UNUSED: SigmoidInput = SigmoidInput { factor: 0, shift: 0 };
 
         let (codes, output) = (&call.bound().inputs()[0], call.bound().output());
-        let (name, input) = match call.bound().op().op.0 {
+        let reading = call.bound().op().op.0;
+        let patches = if let Reading::Patched { patches } = reading { patches.into() } else { 0 };
+        let (name, input) = match reading {
             Reading::Bytes => ("lookup_bytes", UNUSED),
             Reading::Interpolated => ("lookup_interpolated", UNUSED),
+            Reading::Patched { .. } => ("lookup_patched", UNUSED),
             Reading::Logistic(input) => ("lookup_logistic", input),
             Reading::Tanh(input) => ("lookup_tanh", input),
         };
@@ -38,7 +43,7 @@ impl Cuda {
         }));
         self.with_pointers(call, |pointers| {
             let (factor, shift) = (input.factor.into(), u32::from(input.shift) % 32);
-            let lookup = Lookup { table: pointers.inputs[1], factor, shift };
+            let lookup = Lookup { table: pointers.inputs[1], factor, shift, patches, unused: 0 };
             // SAFETY: the loops are the operands' own. Binding checked their types, and that the table
             // has every entry that this kernel can read.
             unsafe { self.map_nest(kernel, &nest, addresses(&pointers), [output.dtype().size(); 2], lookup) }

@@ -90,6 +90,9 @@ impl Cuda {
                 let codes = Codes { zero_point: to, lowest, highest };
                 let convert = Convert { zero_point: from, multiplier: multiplier.into(), codes, ..blank };
                 match (input.size(), output.size()) {
+                    _ if call.bound().op().op.0.can_overflow(input) => {
+                        ("requantize_saturating", DType::I32, convert)
+                    }
                     (1, 1) => ("requantize_bytes", DType::U8, convert),
                     _ => ("requantize", DType::I32, convert),
                 }
@@ -136,6 +139,10 @@ impl Cuda {
             Formula::Quotient(to_output) => {
                 (it.to_output, it.fault) = (to_output.into(), self.queue.faults.divisor(&self.queue.stream)?);
                 of_codes!("divide", dtype)
+            }
+            Formula::Sum { to_common, to_output } => {
+                (it.to_common, it.to_output) = (to_common.map(Into::into), to_output.into());
+                of_codes!("add_exactly", dtype)
             }
             Formula::SquaredDifference { to_common, to_output } => {
                 (it.to_common, it.to_output) = (to_common.map(Into::into), to_output.into());

@@ -20,16 +20,24 @@ struct Matmul {
     multiplier: Multiplier,
     codes: Codes,
     zero_points: [i32; 2],
-    unused: i32,
+    rounds_twice: u32,
 }
 
 impl Cuda {
     pub(crate) fn launch_matmul(&self, call: &MatmulCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
         let (dtype, [zero_points @ .., zero_point]) = (bound.output().dtype(), bound.op().zero_points);
-        let kernel = kernel_for!(only "matmul", "quantized_matmul", dtype, I8 "i8", I16 "i16")?;
+        let kernel = match bound.op().can_overflow {
+            true => kernel_for!(only "matmul", "quantized_matmul_saturating", dtype, I8 "i8", I16 "i16")?,
+            false => kernel_for!(only "matmul", "quantized_matmul", dtype, I8 "i8", I16 "i16")?,
+        };
         let codes = Codes::all(zero_point, dtype);
-        let matmul = Matmul { multiplier: bound.op().multiplier.into(), codes, zero_points, unused: 0 };
+        let matmul = Matmul {
+            multiplier: bound.op().multiplier.into(),
+            codes,
+            zero_points,
+            rounds_twice: bound.op().rounds_twice.into(),
+        };
 
         // The sum runs along the left side's columns and the right side's rows.
         let (mut starts, mut along) = (Loop::<3>::over(bound, bound.output()), [Loop::ONCE; MAX_RANK]);

@@ -13,19 +13,23 @@ use crate::{Cuda, Device, Result};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Sum {
+    start: i64,
     multiplier: Multiplier,
     codes: Codes,
-    start: i32,
+    unused: u32,
 }
 
 impl Cuda {
     pub(crate) fn launch_sum(&self, call: &SumCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
         let (op, [input], output) = (bound.op(), bound.inputs(), bound.output());
-        let kernel = kernel_for!(only "sum", "quantized_sum", input.dtype(), I8 "i8", I16 "i16")?;
+        let kernel = match op.can_overflow {
+            true => kernel_for!(only "sum", "quantized_sum_saturating", input.dtype(), I8 "i8", I16 "i16")?,
+            false => kernel_for!(only "sum", "quantized_sum", input.dtype(), I8 "i8", I16 "i16")?,
+        };
         let size = input.dtype().size();
         let codes = Codes::all(op.zero_point, input.dtype());
-        let sum = Sum { multiplier: op.multiplier.into(), codes, start: op.start };
+        let sum = Sum { multiplier: op.multiplier.into(), codes, start: op.start, unused: 0 };
 
         let (mut starts, mut along) = (Loop::<2>::over(bound, input), [Loop::ONCE; MAX_RANK]);
         for axis in (0..MAX_RANK).filter(|&axis| output.layout().dims()[axis] == 1) {

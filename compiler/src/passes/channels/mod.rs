@@ -67,7 +67,7 @@ fn channels_of(graph: &Graph, value: &Value) -> Option<usize> {
         .filter(|_| value.dtype() == DType::I8 && graph.is_computed(value) && graph.is_whole(value))
 }
 
-/// A convolution from int8 to int8 with symmetric int8 weights, scaled in fixed point.
+/// A convolution from int8 to int8 with symmetric int8 weights, scaled in fixed point, that cannot overflow.
 fn plain_conv(node: &Node) -> Option<(&ConvLayer, BoundConv)> {
     let (Op::Conv(layer), Ok(AnyBound::Conv(conv))) = (&node.op, node.bind()) else { return None };
     let is_int8 = [&node.inputs[0], &node.output].iter().all(|value| value.dtype() == DType::I8);
@@ -75,7 +75,7 @@ fn plain_conv(node: &Node) -> Option<(&ConvLayer, BoundConv)> {
         (&layer.filter, layer.zero_point, &layer.bias, layer.scaling),
         (FilterData::I8(_), 0, Bias::None | Bias::I32(_), Scaling::Fixed)
     );
-    (is_int8 && is_plain).then_some((layer, conv))
+    (is_int8 && is_plain && !node.weights(&conv).ok()?.can_overflow()).then_some((layer, conv))
 }
 
 /// The weights of a plain convolution: each filter in turn, by row, column and input channel.
@@ -233,7 +233,7 @@ impl Mixer {
         self.constants[channel].is_none() && weights.any(|&weight| weight != 0)
     }
 
-    /// What the other channels added goes into the biases. Sums wrap, so their order does not matter.
+    /// What the other channels added goes into the biases. A whole sum fits, so a part of one may wrap.
     fn keeping_inputs(mut self, kept: &[usize]) -> ConvLayer {
         let Filters { weights, biases, channels, .. } = &mut self.filters;
         let is_kept: Vec<_> = (0..*channels).map(|channel| kept.binary_search(&channel).is_ok()).collect();

@@ -66,13 +66,11 @@ fn after_conv(conv: &BoundConv, weights: &CheckedWeights<'_>, filters: &[i8], in
                 sums = [sums[0] + i64::from(a.min(b)), sums[1] + i64::from(a.max(b))];
             }
         }
-        // Scaling never decreases, unless something wraps.
+        // Scaling never decreases.
         let multiplier = weights.multiplier(filter)?;
-        let [low, high] = sums.map(|sum| {
-            i32::try_from(sum.checked_mul(1 << multiplier.exponent.max(0))?).ok()?;
-            Some(multiplier.apply(sum as i32).saturating_add(output_zero_point).clamp(lowest, highest))
-        });
-        Some([low?, high?])
+        Some(sums.map(|sum| {
+            multiplier.apply_saturating(sum).saturating_add(output_zero_point).clamp(lowest, highest)
+        }))
     };
     (0..conv.filters()).map(|filter| range(filter).unwrap_or(ANY)).collect()
 }

@@ -11,6 +11,8 @@ use crate::{Cpu, DType, Element, Host, MAX_RANK};
 pub(super) struct EachLine;
 
 impl Map for EachLine {
+    const ALWAYS_SATURATES: bool = false;
+
     #[inline(never)]
     fn map<X: Element, Y: Element, const N: usize>(
         call: Call<'_, impl Copy, N, MAX_RANK, Host>,

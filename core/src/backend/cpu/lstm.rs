@@ -1,5 +1,6 @@
 //! The recurrence of an LSTM. A unit's four gates are added up together, so they share each hidden value.
 
+use crate::backend::reference;
 use crate::hook::LstmCall;
 use crate::op::{GATES, Lstm, Recurrent};
 use crate::tensor::{Grid, GridMut};
@@ -38,6 +39,9 @@ pub(super) fn run(call: LstmCall<'_, Host>) -> Option<()> {
 
 #[inline(always)]
 fn run_as<T: Recurrent, Fast: Product<T>>(call: LstmCall<'_, Host>) -> Option<()> {
+    if T::DTYPE != DType::F32 && call.bound().op().scaling.as_ref()?.can_overflow {
+        return reference::lstm::run::<T>(call);
+    }
     let [_, weights, hidden, _] = call.bound().inputs();
     let are_adjacent = weights.layout().strides()[2] == 1 && hidden.layout().strides()[2] == 1;
     if are_adjacent { recur::<T, Fast>(call) } else { recur::<T, Strided>(call) }
@@ -74,7 +78,7 @@ fn step<T: Recurrent, P: Product<T>>(
         let totals = P::totals(hidden, zero_point, weights.select(0, unit, GATES, units)?)?;
         let share = |gate: usize| gates.get([gate * units + unit]);
         let (shares, mut cell) = ([share(0)?, share(1)?, share(2)?, share(3)?], cells.get([unit])?);
-        output.set([unit], T::advance(lstm, shares, totals, &mut cell)?)?;
+        output.set([unit], T::advance::<false>(lstm, shares, totals, &mut cell)?)?;
         cells.set([unit], cell)?;
     }
     Some(())

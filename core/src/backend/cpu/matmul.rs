@@ -1,6 +1,7 @@
 //! The quantised matrix product, four columns at a time so that the totals stay in registers.
 
 use crate::backend::host::Operands;
+use crate::backend::reference;
 use crate::hook::MatmulCall;
 use crate::op::{Binary, Matmul, Summed};
 use crate::tensor::Grid;
@@ -8,8 +9,13 @@ use crate::{Cast, Element, Host, Number};
 
 const COLUMNS: usize = 4;
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn run<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
+    if call.bound().op().can_overflow { reference::matmul::run::<T>(call) } else { by_columns::<T>(call) }
+}
+
+#[inline(never)]
+fn by_columns<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
     let Operands { op: matmul, inputs: [lhs, rhs], output, .. } = call.open::<T, T>()?;
     for start in output.line_starts() {
         let (row, matrix, codes) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);

@@ -53,24 +53,19 @@ fn checked_division<M: Map>(op: Binary, call: ArithmeticCall<'_, Host>, met_zero
 #[inline(always)]
 fn arithmetic_of<M: Map, T: Code>(call: ArithmeticCall<'_, Host>, met_zero: &Cell<bool>) -> Option<()> {
     match call.bound().op().op.formula {
-        Formula::Product(to_output) => in_steps::<M, T>(call, move |a, b| to_output.apply(a * b)),
+        Formula::Product(_) | Formula::SquaredDifference { .. } | Formula::Prelu { .. } => {
+            match M::ALWAYS_SATURATES || call.bound().op().op.can_overflow(T::DTYPE) {
+                true => products::<M, T, true>(call),
+                false => products::<M, T, false>(call),
+            }
+        }
         Formula::Quotient(to_output) => in_steps::<M, T>(call, move |a, b| {
             met_zero.set(met_zero.get() || b == 0);
             quotient(a, b, to_output)
         }),
-        Formula::SquaredDifference { to_common: [from_a, from_b], to_output } => {
-            in_steps::<M, T>(call, move |a, b| {
-                let headroom = if T::DTYPE == DType::I8 { Arithmetic::SQUARE_HEADROOM } else { 0 };
-                let difference = from_a.apply(a << headroom) - from_b.apply(b << headroom);
-                to_output.apply(difference * difference)
-            })
-        }
-        Formula::Prelu { positive, negative } => {
-            in_steps::<M, T>(
-                call,
-                move |x, slope| if x >= 0 { positive.apply(x) } else { negative.apply(x * slope) },
-            )
-        }
+        Formula::Sum { to_common: [from_a, from_b], to_output } => in_steps::<M, T>(call, move |a, b| {
+            to_output.apply_saturating(from_a.apply_unbounded(a.into()) + from_b.apply_unbounded(b.into()))
+        }),
         Formula::Comparison { op, to_common } => {
             let zero_points = call.bound().op().op.zero_points;
             let [if_less, if_equal, if_greater] = outcomes(op);
@@ -90,6 +85,27 @@ fn arithmetic_of<M: Map, T: Code>(call: ArithmeticCall<'_, Host>, met_zero: &Cel
             })
         }
         Formula::CheckedDivision(_) => None,
+    }
+}
+
+/// The formulas that scale a product.
+#[inline(always)]
+fn products<M: Map, T: Code, const SATURATES: bool>(call: ArithmeticCall<'_, Host>) -> Option<()> {
+    match call.bound().op().op.formula {
+        Formula::Product(to_output) => {
+            in_steps::<M, T>(call, move |a, b| to_output.scale::<SATURATES>(a * b))
+        }
+        Formula::SquaredDifference { to_common: [from_a, from_b], to_output } => {
+            in_steps::<M, T>(call, move |a, b| {
+                let headroom = if T::DTYPE == DType::I8 { Arithmetic::SQUARE_HEADROOM } else { 0 };
+                let difference = from_a.apply(a << headroom) - from_b.apply(b << headroom);
+                to_output.scale::<SATURATES>(difference * difference)
+            })
+        }
+        Formula::Prelu { positive, negative } => in_steps::<M, T>(call, move |x, slope| {
+            if x >= 0 { positive.scale::<SATURATES>(x) } else { negative.scale::<SATURATES>(x * slope) }
+        }),
+        _ => None,
     }
 }
 

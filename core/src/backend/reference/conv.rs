@@ -66,14 +66,14 @@ fn codes<X: Element + Into<i64>, Y: Code>(call: ConvCall<'_, Host>) -> Option<()
         unpack(conv, packed)?;
     for index @ [.., channel] in indices(output.dims()) {
         let &[low, high, ref factor @ ..] = records.get(channel)?;
-        let mut sum: i64 = bytemuck::cast([low, high]);
+        let mut sum = 0_i64;
         for_each_term(conv, input, bytemuck::cast_slice::<_, i8>(filters), index, |value, weight| {
             let (value, weight) =
                 (value.into() - i64::from(input_zero), i64::from(weight) - i64::from(weight_zero));
             sum = sum.wrapping_add(value.wrapping_mul(weight));
         })?;
-        let sum = if X::DTYPE == DType::I8 { (sum as i32).into() } else { sum };
-        let scaled = Rounding::from_code(rounding).apply(*factor, sum);
+        let sum = sum.saturating_add(bytemuck::cast([low, high]));
+        let scaled = Rounding::from_code(rounding).apply::<true>(*factor, sum);
         output.set(index, Y::saturate(scaled.saturating_add(output_zero).max(min).min(max)))?;
     }
     Some(())

@@ -44,6 +44,8 @@ impl Loops for Reference {
 }
 
 impl Map for Reference {
+    const ALWAYS_SATURATES: bool = true;
+
     fn map<X: Element, Y: Element, const N: usize>(
         call: Call<'_, impl Copy, N, MAX_RANK, Host>,
         function: impl Fn(X) -> Y,

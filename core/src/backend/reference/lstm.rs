@@ -5,7 +5,8 @@ use crate::hook::LstmCall;
 use crate::layout::indices;
 use crate::op::{GATES, Recurrent};
 
-pub(super) fn run<T: Recurrent>(call: LstmCall<'_, Host>) -> Option<()> {
+#[inline(never)]
+pub(in crate::backend) fn run<T: Recurrent>(call: LstmCall<'_, Host>) -> Option<()> {
     let (lstm, output) = (call.bound().op(), call.output::<T>()?);
     let (gates, weights) = (call.input::<T::Cell>(0)?, call.input::<T::Weight>(1)?);
     let (hidden, cells) = (call.updated::<T>(2)?, call.updated::<T::Cell>(3)?);
@@ -21,7 +22,7 @@ pub(super) fn run<T: Recurrent>(call: LstmCall<'_, Host>) -> Option<()> {
                 }
             }
             let mut cell = cells.get([0, row, unit])?;
-            output.set([time, row, unit], T::advance(lstm, shares, totals, &mut cell)?)?;
+            output.set([time, row, unit], T::advance::<true>(lstm, shares, totals, &mut cell)?)?;
             cells.set([0, row, unit], cell)?;
         }
         for unit in 0..units {

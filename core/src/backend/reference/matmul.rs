@@ -1,22 +1,24 @@
 //! The quantised matrix product.
 
+use crate::Host;
 use crate::backend::host::Operands;
 use crate::hook::MatmulCall;
-use crate::layout::indices;
 use crate::op::Summed;
-use crate::{Cast, Host};
 
-pub(super) fn run<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
+#[inline(never)]
+pub(in crate::backend) fn run<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
     let Operands { op: matmul, inputs: [lhs, rhs], output, .. } = call.open::<T, T>()?;
-    let [.., depth] = lhs.dims();
-    for index @ [a, b, c, d, row, column] in indices(output.dims()) {
-        let mut total = 0_i64;
-        for k in 0..depth {
-            let left = lhs.get([a, b, c, d, row, k])?.cast_to::<i32>() - matmul.zero_points[0];
-            let right = rhs.get([a, b, c, d, k, column])?.cast_to::<i32>() - matmul.zero_points[1];
-            total = total.wrapping_add((left * right).into());
+    let [lhs_zero, rhs_zero, _] = matmul.zero_points;
+    for start in output.line_starts() {
+        let (row, matrix, codes) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
+        for column in 0..codes.len() {
+            let mut total = 0_i64;
+            for (k, left) in row.values().enumerate() {
+                let right = matrix.get([k, column])?.cast_to::<i32>() - rhs_zero;
+                total = total.wrapping_add(((left.cast_to::<i32>() - lhs_zero) * right).into());
+            }
+            codes.set([column], matmul.saturated_code(total))?;
         }
-        output.set(index, matmul.code(total.cast_to()))?;
     }
     Some(())
 }

@@ -4,8 +4,8 @@ mod conv;
 mod float;
 pub(super) mod l2_normalize;
 mod loops;
-mod lstm;
-mod matmul;
+pub(super) mod lstm;
+pub(super) mod matmul;
 mod pool;
 pub(super) mod resize;
 pub(super) mod softmax;
@@ -104,7 +104,7 @@ impl Execute for Reference {
 
     fn run_sum(&mut self, call: SumCall<'_, Host>) -> Result<(), Error> {
         let is_wide = call.bound().output().dtype() == DType::I16;
-        completed("sum", if is_wide { sum::run::<i16>(call) } else { sum::run::<i8>(call) })
+        completed("sum", if is_wide { sum::run::<i16, i64>(call) } else { sum::run::<i8, i64>(call) })
     }
 
     fn run_convert(&mut self, call: ConvertCall<'_, Host>) -> Result<(), Error> {

@@ -40,10 +40,13 @@ fn of_int8<Y: Code>(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'
     let codes = input.values().inspect(|_| keep_rolled!());
     let peak = codes.clone().max()?;
     let exponentials = codes.map(|code| exponential(softmax, i32::from(code) - i32::from(peak)));
-    let sum = sum_of(exponentials.clone());
+    let (sum, halvings) = match size_of::<Y>() {
+        1 => (saturated_sum(exponentials.clone()), 0),
+        _ => halved_sum(exponentials.clone()),
+    };
 
     // The peak alone adds 1, so the sum is (1 + fraction) * 2^doublings.
-    let doublings = SUM_BITS.checked_sub(sum.leading_zeros())?;
+    let doublings = SUM_BITS.checked_sub(sum.leading_zeros())? + halvings;
     let reciprocal = reciprocal_of_one_plus((sum << sum.leading_zeros()) & i32::MAX);
     let to_steps = doublings + 31 - 8 * size_of::<Y>() as u32;
     output.fill_from(exponentials.map(|exp| {
@@ -57,10 +60,13 @@ fn of_int8<Y: Code>(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'
 fn logarithms(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, i8, 1>) -> Option<()> {
     /// From Q5 to the output's 16ths.
     const TO_STEPS: u32 = 22;
+    /// In Q5.
+    const LN_2: i32 = 46_516_320;
 
     let peak = input.values().max()?;
     let offsets = input.values().map(|code| i32::from(code) - i32::from(peak));
-    let log_of_sum = logarithm(sum_of(offsets.clone().map(|offset| exponential(softmax, offset))));
+    let (sum, halvings) = halved_sum(offsets.clone().map(|offset| exponential(softmax, offset)));
+    let log_of_sum = logarithm(sum).saturating_add(LN_2.saturating_mul(halvings as i32));
     output.fill_from(offsets.map(|offset| {
         if offset < -i32::from(softmax.radius) {
             return i8::MIN;
@@ -79,8 +85,16 @@ fn exponential(softmax: &Softmax, offset: i32) -> i32 {
 
 /// Saturating changes no int8 probability: past a sum of 512, they all round to zero.
 #[inline(always)]
-fn sum_of(exponentials: impl Iterator<Item = i32>) -> i32 {
+fn saturated_sum(exponentials: impl Iterator<Item = i32>) -> i32 {
     exponentials.fold(0, |sum, exp| sum.saturating_add(shift_right(exp, SUM_BITS)))
+}
+
+/// The sum, and how many times it was halved to fit. It takes a row of 4,096 values to need that.
+#[inline(always)]
+fn halved_sum(exponentials: impl Iterator<Item = i32>) -> (i32, u32) {
+    let sum = exponentials.fold(0_u64, |sum, exp| sum.wrapping_add(shift_right(exp, SUM_BITS) as u64));
+    let halvings = 33_u32.saturating_sub(sum.leading_zeros());
+    ((sum >> halvings) as i32, halvings)
 }
 
 #[inline(never)]

@@ -17,6 +17,9 @@ pub(super) fn check(check: &mut Checker) {
     for_types!(convert::<_>(check), [i8, u8, i16]);
     for_types!(pairs::<_>(check), [i8, i16]);
     for_types!(zero_divisor::<_>(check), [i8, i16]);
+    conversion::<i16, i32>(check, |random| {
+        Convert::requantize(quantization::<i16>(random), Quantization::new(3e-6, random.int(-9999..=9999)))
+    });
     lookup::<i8, u8>(check, Lookup::bytes(), 256);
     lookup::<i16, i16>(check, Lookup::interpolated(), 513);
 }

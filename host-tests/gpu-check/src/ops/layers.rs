@@ -14,10 +14,13 @@ use crate::sample::{Sample, Values};
 pub(super) fn check(check: &mut Checker) {
     for_types!(pool::<_>(check), [i8, u8, i16, f32]);
     for_types!(sum::<_>(check), [i8, i16]);
+    for_types!(overflowing_sum::<_>(check), [i8, i16]);
     super::codes::check(check);
     softmax(check);
     for_types!(resize::<_>(check), [i8, u8, i16, f32]);
     for_types!(matmul::<_>(check), [i8, i16]);
+    for_types!(overflowing_matmul::<_>(check), [i8, i16]);
+    overflowing_softmax(check);
     long_rows(check);
 }
 
@@ -88,6 +91,42 @@ fn sum<T: Summed>(check: &mut Checker) {
             );
         }
     }
+}
+
+/// The first row's total passes 32 bits if it is of int16, and every row's scaling does at the tiny scale.
+fn overflowing_sum<T: Summed>(check: &mut Checker) {
+    for scale in [1.1, 1e-9] {
+        check.case(format_args!("overflowing mean {} to {scale}", T::DTYPE), &|gpu, random| {
+            let mut x = Sample::<T, 2>::any(random, &[2, 70_000], Dense);
+            x.cells[..70_000].fill(T::HIGHEST);
+            let mean = Sum::mean(&[1], Quantization::new(1.0, -3), Quantization::new(scale, 5))?;
+            agree!(gpu, Bits, [x] => Sample::<T, 2>::any(random, &[2, 1], Dense), |on, y| on.quantized_sum(&mean, x, y))
+        });
+    }
+}
+
+fn overflowing_matmul<T: Summed>(check: &mut Checker) {
+    const DEPTH: usize = 40_000;
+    for scale in [3e7, 1e-9] {
+        check.case(format_args!("overflowing matmul {} to {scale}", T::DTYPE), &|gpu, random| {
+            let [a, b] = [[1, DEPTH], [DEPTH, 2]]
+                .map(|dims| Sample::<T, 2>::from_fn(random, &dims, Dense, &|_| T::HIGHEST));
+            let side = Quantization::new(1.0, -128);
+            let matmul = Matmul::new(side, side, Quantization::new(scale, 0))?;
+            let output = Sample::<T, 2>::any(random, &[1, 2], Dense);
+            agree!(gpu, Bits, [a, b] => output, |on, y| on.quantized_matmul(&matmul, a, b, y))
+        });
+    }
+}
+
+/// The exponentials of a row add up to over 4,096 times the greatest.
+fn overflowing_softmax(check: &mut Checker) {
+    check.case(format_args!("overflowing softmax"), &|gpu, random| {
+        let (dims, codes) = ([1, 20_000], Quantization::new(0.004, 0));
+        let (x, softmax, log) = (Sample::<i8, 2>::any(random, &dims, Dense), Softmax::new(codes, 1.0)?, Softmax::log(codes)?);
+        agree!(gpu, Bits, [x] => Sample::<i16, 2>::any(random, &dims, Dense), |on, y| on.quantized_softmax(&softmax, x, y))?;
+        agree!(gpu, Bits, [x] => Sample::<i8, 2>::any(random, &dims, Dense), |on, y| on.quantized_softmax(&log, x, y))
+    });
 }
 
 fn softmax(check: &mut Checker) {

@@ -14,8 +14,9 @@ const INT8_LIMITS: [u8; 2] = [i8::MIN as u8, i8::MAX as u8];
 pub(super) fn lookup<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
     let (dims, round) = (shape(random, 40), random.one_in(4));
     let input = Quantization::new(random.scale(-15..=-9, round), 0);
-    let (op, entries) = match random.int(0..=4) {
+    let (op, entries) = match random.int(0..=5) {
         0 => (Lookup::interpolated(), 513),
+        5 => (Lookup::patched(2), 513 + 2 * 129),
         1 => (Lookup::logistic(input)?, 256),
         2 => (Lookup::tanh(input)?, 256),
         _ => (Lookup::bytes(), 256),
@@ -24,6 +25,12 @@ pub(super) fn lookup<'a>(random: &mut Random, values: &'a mut Values) -> Result<
         .map(|()| if op == Lookup::bytes() { random.pick(&[DType::I8, DType::U8]) } else { DType::I16 });
     random.fill(&mut values.inputs[0][..bytes(from, dims)]);
     random.fill(&mut values.inputs[1][..entries * to.size()]);
+    if entries > 513 {
+        // The patches are for the segments of the first input and of the zero point.
+        let first = i16::from_le_bytes([values.inputs[0][0], values.inputs[0][1]]);
+        let table = values.inputs[1].as_chunks_mut().0;
+        (table[513], table[513 + 129]) = ((256 + (first >> 7)).to_le_bytes(), 256_i16.to_le_bytes());
+    }
     let (x, table) = (operand(random, from, dims)?, Operand::contiguous(to, &[entries])?);
     let operands = Operands { inputs: [x, table], state: None, output: output_like(random, &x, to, dims)? };
     Ok(Case { op: Op::Lookup(op), operands, inputs: &values.inputs, limits: None })
@@ -41,12 +48,16 @@ pub(super) fn arithmetic<'a>(random: &mut Random, values: &'a mut Values) -> Res
     // Each tensor then spans about the same numbers, whatever its type.
     let fineness = if dtype == DType::I8 { 1.0 } else { 1.0 / 256.0 };
     let (activation, scale) = activation(random, round);
-    let y = Quantization::new(scale * fineness, zero_point(random));
+    let is_tiny = random.one_in(8);
+    let shrinkage = if is_tiny { random.scale(-40..=-8, round) } else { 1.0 };
+    let y = Quantization::new(scale * fineness * shrinkage, zero_point(random));
     let [a, b] = [(); 2].map(|()| {
         let exponents = if random.one_in(12) { -14..=3 } else { -8..=-6 };
         Quantization::new(random.scale(exponents, round) * fineness, zero_point(random))
     });
     let op = match choice {
+        0 if is_tiny => Op::Arithmetic(Arithmetic::add(a, b, y, activation)?),
+        1 | 2 if is_tiny => Op::Arithmetic(Arithmetic::subtract(a, b, y, activation)?),
         0 => Op::Add(Add::new(a, b, y, activation)?),
         1 | 2 => Op::Add(Add::subtract(a, b, y, activation)?),
         3 => Op::Arithmetic(Arithmetic::multiply(a, b, y, activation)?),
@@ -91,6 +102,8 @@ pub(super) fn wide_convert<'a>(random: &mut Random, values: &'a mut Values) -> R
         let scale = random.scale(0..=1, round) / (1_u64 << (8 * dtype.size())) as f32;
         Quantization::new(scale, zero_point(random) + if dtype == U8 { 128 } else { 0 })
     });
+    let shrinkage = if random.one_in(8) { random.scale(-40..=-8, round) } else { 1.0 };
+    let to = Quantization::new(to.scale() * shrinkage, to.zero_point());
     let convert = match choice {
         0 => Convert::quantize(to),
         1 => Convert::dequantize(from),
@@ -98,7 +111,7 @@ pub(super) fn wide_convert<'a>(random: &mut Random, values: &'a mut Values) -> R
         3 => Convert::abs(from, to)?,
         4 => Convert::inverse_root(
             [from.zero_point() as i16, to.zero_point() as i16],
-            random.scale(8..=21, round).into(),
+            (random.scale(8..=21, round) / shrinkage).into(),
         )?,
         5 => Convert::requantize_within(from, to, [random.int(-300..=0), random.int(0..=30_000)])?,
         _ => Convert::requantize(from, to)?,

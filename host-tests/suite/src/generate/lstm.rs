@@ -56,10 +56,11 @@ pub(super) fn lstm<'a>(random: &mut Random, values: &'a mut Values) -> Result<Ca
             bytes.as_chunks_mut().0.fill_with(|| (random.bits() as i16 >> shift).to_ne_bytes());
         }
         let exponent = 1 - 8 * dtype.size() as i32;
-        let hidden = Quantization::new(random.scale(exponent - 1..=exponent, round), zero_point);
-        let exponents = if random.one_in(10) { -20..=4 } else { -9..=-6 };
+        let exponents = if random.one_in(16) { -45..=-28 } else { exponent - 1..=exponent };
+        let hidden = Quantization::new(random.scale(exponents, round), zero_point);
+        let exponents = if random.one_in(10) { -20..=24 } else { -9..=-6 };
         let weight_scales = from_fn(|_| random.scale(exponents.clone(), round));
-        let exponents = if random.one_in(10) { -30..=2 } else { -15..=-9 };
+        let exponents = if random.one_in(10) { -45..=2 } else { -15..=-9 };
         Lstm::quantized(weight_scales, hidden, random.scale(exponents, true))?
     };
     let lstm = if random.one_in(3) { lstm.with_cell_clip(random.scale(-2..=3, false)) } else { lstm };

@@ -74,7 +74,11 @@ pub(super) fn weighted<'a>(
     let (bias, wide_bias) = (&mut bias[..filters], &mut wide_bias[..filters]);
     let reach = (spread as i32).min(1 << 20);
     bias.fill_with(|| random.int(-reach..=reach));
-    let bias_shift = if precision.input == DType::I16 { random.pick(&[0, 0, 0, 16]) } else { 0 };
+    if random.one_in(16) {
+        bias[0] = random.pick(&[i32::MIN, i32::MAX]);
+    }
+    let bias_shift =
+        if precision.input == DType::I16 { random.pick(&[0, 0, 0, 0, 0, 16, 16, 32]) } else { 0 };
     let (bias, typical_sum) = match precision.input {
         _ if random.one_in(6) => (Bias::None, typical_sum),
         DType::F32 => {
@@ -90,13 +94,15 @@ pub(super) fn weighted<'a>(
         }
         _ => (Bias::I32(bias), typical_sum),
     };
+    let is_wild = random.one_in(16);
     scales.fill_with(|| {
         if precision.input == DType::F32 {
             return random.scale(-8..=0, true);
         }
         let factor = random.scale(4..=5, false) * output_range / typical_sum;
         let factor = if round { f32::from_bits(factor.to_bits() & 0xff80_0000) } else { factor };
-        factor.min(8192.0) * output.scale() / input.scale()
+        let factor = if is_wild { random.scale(-4..=40, round) } else { factor.min(8192.0) };
+        factor * output.scale() / input.scale()
     });
 
     let weights = AnyWeights {

@@ -92,12 +92,14 @@ pub(super) fn product<'a>(
         input
     });
     let bits = 8 * dtype.size() as i32 + depth.ilog2() as i32 / 2;
-    let finest = if dtype == DType::I16 { -13 } else { -28 };
-    let exponents = if random.one_in(10) { finest..=33 } else { bits - 1..=bits + 2 };
+    let exponents = if random.one_in(10) { -36..=33 } else { bits - 1..=bits + 2 };
     let output =
         Quantization::new(lhs.scale() * rhs.scale() * random.scale(exponents, round), zero_point(random));
     Ok(Case {
-        op: Op::Matmul(Matmul::new(lhs, rhs, output)?),
+        op: Op::Matmul(match random.one_in(16) {
+            true => Matmul::rescaling((lhs.scale() * rhs.scale() / output.scale()).into())?,
+            false => Matmul::new(lhs, rhs, output)?,
+        }),
         operands: Operands {
             inputs: [operand(random, dtype, shapes[0])?, operand(random, dtype, shapes[1])?],
             state: None,

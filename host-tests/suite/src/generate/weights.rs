@@ -32,8 +32,8 @@ enum Bias {
         limit: i32,
         beyond: i32,
     },
-    /// So near the ends of `i32` that sums wrap.
-    Wrapping,
+    /// So near the ends of `i32` that sums overflow.
+    Overflowing,
 }
 
 /// Fills in a convolution whose filter is `[filters, height, width, channels]`.
@@ -68,7 +68,7 @@ pub(super) fn weighted<'a>(
             limit: FUSED_LIMITS[usize::from(random.one_in(4))],
             beyond: random.pick(&[-300, -1, 0, 0, 0, 1, 300]),
         },
-        6 => Bias::Wrapping,
+        6 => Bias::Overflowing,
         _ => Bias::Centring,
     };
     let wild = random.one_in(12);
@@ -175,7 +175,9 @@ impl Sums {
             Bias::None => 0,
             Bias::AtFusedLimit { limit, beyond } if upwards => limit - 1 + beyond - self.bounds[1],
             Bias::AtFusedLimit { limit, beyond } => -limit - beyond - self.bounds[0],
-            Bias::Wrapping => sign * (i32::MAX - random.pick(&[0, 1, 1000, 1 << 24])) - i32::from(!upwards),
+            Bias::Overflowing => {
+                sign * (i32::MAX - random.pick(&[0, 1, 1000, 1 << 24])) - i32::from(!upwards)
+            }
             Bias::SomeDead if random.one_in(3) => sign * random.int(DEAD_BIAS as i32..=1 << 30),
             Bias::Centring | Bias::SomeDead => {
                 let factor = fill * (above - below).max(4) as f32 / (4.0 * self.deviation as f32);

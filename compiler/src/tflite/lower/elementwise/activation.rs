@@ -34,7 +34,7 @@ pub(in crate::tflite) fn relu(it: &mut Lowering<'_, '_>, [low, high]: [f32; 2]) 
         );
     }
     let to_output = rescaling(from, to, 1.0)?;
-    table::of_steps(it, operands, |steps| to_output.apply(steps).max(low).min(high))
+    table::of_steps(it, operands, |steps| to_output.apply_saturating(steps.into()).max(low).min(high))
 }
 
 pub(in crate::tflite) fn leaky_relu(it: &mut Lowering<'_, '_>) -> Result<()> {
@@ -48,7 +48,11 @@ pub(in crate::tflite) fn leaky_relu(it: &mut Lowering<'_, '_>) -> Result<()> {
             let (positive, negative) = (rescaling(from, to, 1.0)?, rescaling(from, to, slope.abs())?);
             let sign = if slope < 0.0 { -1 } else { 1 };
             table::of_steps(it, operands, |steps| {
-                if steps >= 0 { positive.apply(steps) } else { negative.apply(steps).saturating_mul(sign) }
+                if steps >= 0 {
+                    positive.apply_saturating(steps.into())
+                } else {
+                    negative.apply_saturating(steps.into()).saturating_mul(sign)
+                }
             })
         }
     }
@@ -79,7 +83,10 @@ pub(in crate::tflite) fn hard_swish(it: &mut Lowering<'_, '_>) -> Result<()> {
     if input.dtype() == F32 {
         return map(it, MapOp::Math(Math::HardSwish), &[input], output);
     }
-    table::of_steps(it, operands, fixed_point::hard_swish(input, output)?)
+    match fixed_point::hard_swish(input, output) {
+        Some(function) => table::of_steps(it, operands, function),
+        None => table::of_reals(it, operands, |x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0)),
+    }
 }
 
 pub(in crate::tflite) fn elu(it: &mut Lowering<'_, '_>) -> Result<()> {

@@ -18,24 +18,35 @@ const NUMBERS: &[DType] = &[F32, I8, U8, I16, I32, I64];
 /// As in TFLM, `pot_scale_int16` changes nothing, here and in SUB.
 pub(in crate::tflite) fn add(it: &mut Lowering<'_, '_>) -> Result<()> {
     let fused = activation(it.options::<AddOptions<'_>>()?.activation()?)?;
-    binary(it, Binary::Add, fused, |[a, b, y]| Ok(Op::Add(spelled!(Add::new(a, b, y, fused)?))))
+    binary(it, Binary::Add, fused, |sides @ [a, b, y], dtype| match tflite_can_add(sides, dtype) {
+        true => Ok(Op::Add(spelled!(Add::new(a, b, y, fused)?))),
+        false => Ok(Op::Arithmetic(spelled!(Arithmetic::add(a, b, y, fused)?))),
+    })
 }
 
 pub(in crate::tflite) fn sub(it: &mut Lowering<'_, '_>) -> Result<()> {
     let fused = activation(it.options::<SubOptions<'_>>()?.activation()?)?;
-    binary(it, Binary::Sub, fused, |[a, b, y]| Ok(Op::Add(spelled!(Add::subtract(a, b, y, fused)?))))
+    binary(it, Binary::Sub, fused, |sides @ [a, b, y], dtype| match tflite_can_add(sides, dtype) {
+        true => Ok(Op::Add(spelled!(Add::subtract(a, b, y, fused)?))),
+        false => Ok(Op::Arithmetic(spelled!(Arithmetic::subtract(a, b, y, fused)?))),
+    })
+}
+
+/// If the output's scale is far below an input's, TFLM aborts, and LiteRT aborts or is wrong.
+fn tflite_can_add([lhs, rhs, output]: [Quantization; 3], dtype: DType) -> bool {
+    Add::new(lhs, rhs, output, Activation::None).is_ok_and(|add| add.suits(dtype))
 }
 
 pub(in crate::tflite) fn mul(it: &mut Lowering<'_, '_>) -> Result<()> {
     let fused = activation(it.options::<MulOptions<'_>>()?.activation()?)?;
-    binary(it, Binary::Mul, fused, |[a, b, y]| {
+    binary(it, Binary::Mul, fused, |[a, b, y], _| {
         Ok(Op::Arithmetic(spelled!(Arithmetic::multiply(a, b, y, fused)?)))
     })
 }
 
 pub(in crate::tflite) fn div(it: &mut Lowering<'_, '_>) -> Result<()> {
     let fused = activation(it.options::<DivOptions<'_>>()?.activation()?)?;
-    binary(it, Binary::Div, fused, |[a, b, y]| {
+    binary(it, Binary::Div, fused, |[a, b, y], _| {
         Ok(Op::Arithmetic(spelled!(Arithmetic::divide(a, b, y, fused)?)))
     })
 }
@@ -51,7 +62,7 @@ pub(in crate::tflite) fn floor_division(it: &mut Lowering<'_, '_>, op: Binary) -
 
 pub(in crate::tflite) fn squared_difference(it: &mut Lowering<'_, '_>) -> Result<()> {
     if is_quantized(it, 0)? {
-        return of_codes(it, |[a, b, y]| {
+        return of_codes(it, |[a, b, y], _| {
             Ok(Op::Arithmetic(spelled!(Arithmetic::squared_difference(a, b, y)?)))
         });
     }
@@ -108,31 +119,40 @@ fn sum_of_codes(it: &mut Lowering<'_, '_>, terms: &[Value], output: &Value) -> R
         ));
     }
     let (codes, shape) = (terms[0].codes(), output.shape());
-    let fine = Quantization::new(codes.scale() / GAIN, 0);
+    // Only the ratio of these scales counts. The terms' own may be too small for an `f32` to hold its fraction.
+    let (coarse, fine) = (Quantization::new(GAIN, codes.zero_point()), Quantization::new(1.0, 0));
     let mut sum = None;
     for term in terms {
         let wide = it.temporary(I32, shape, None);
-        it.push(Op::Convert(spelled!(Convert::requantize(codes, fine)?)), &[term], &wide)?;
+        it.push(Op::Convert(spelled!(Convert::requantize(coarse, fine)?)), &[term], &wide)?;
         sum = Some(match sum {
             Some(sum) => mapped(it, MapOp::Binary(Binary::Add), &[&sum, &wide], I32, shape)?,
             None => wide,
         });
     }
-    it.push(Op::Convert(spelled!(Convert::requantize(fine, output.codes())?)), &Vec::from_iter(&sum), output)
+    let factor = f64::from(codes.scale()) / f64::from(GAIN) / f64::from(output.codes().scale());
+    it.push(
+        Op::Convert(spelled!(Convert::rescale(factor, output.codes().zero_point())?)),
+        &Vec::from_iter(&sum),
+        output,
+    )
 }
 
 fn binary(
     it: &mut Lowering<'_, '_>,
     op: Binary,
     fused: Activation,
-    quantized: impl FnOnce([Quantization; 3]) -> Result<Op>,
+    quantized: impl FnOnce([Quantization; 3], DType) -> Result<Op>,
 ) -> Result<()> {
     if is_quantized(it, 0)? { of_codes(it, quantized) } else { of_numbers(it, op, fused) }
 }
 
-fn of_codes(it: &mut Lowering<'_, '_>, op: impl FnOnce([Quantization; 3]) -> Result<Op>) -> Result<()> {
+fn of_codes(
+    it: &mut Lowering<'_, '_>,
+    op: impl FnOnce([Quantization; 3], DType) -> Result<Op>,
+) -> Result<()> {
     let [lhs, rhs, output] = binary_operands(it, CODES)?;
-    it.push(op([&lhs, &rhs, &output].map(Value::codes))?, &[&lhs, &rhs], &output)
+    it.push(op([&lhs, &rhs, &output].map(Value::codes), output.dtype())?, &[&lhs, &rhs], &output)
 }
 
 fn of_numbers(it: &mut Lowering<'_, '_>, op: Binary, fused: Activation) -> Result<()> {

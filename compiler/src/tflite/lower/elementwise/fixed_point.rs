@@ -9,12 +9,9 @@ use crate::tflite::refusal::{Result, unsupported};
 
 /// From steps of one quantisation to those of another, times `gain`.
 pub(super) fn rescaling(from: Quantization, to: Quantization, gain: f32) -> Result<Multiplier> {
-    multiplier(f64::from(from.scale()) * f64::from(gain) / f64::from(to.scale()))
-}
-
-fn multiplier(factor: f64) -> Result<Multiplier> {
+    let factor = f64::from(from.scale()) * f64::from(gain) / f64::from(to.scale());
     Multiplier::new(factor)
-        .ok_or_else(|| unsupported!("its scales make a factor of {factor}, which must be from 0 to 2^31"))
+        .ok_or_else(|| unsupported!("its scales make a factor of {factor}, which must be finite"))
 }
 
 /// To 256ths.
@@ -44,28 +41,26 @@ fn in_q4(scale: f32, steps: i32) -> Option<i32> {
         return Some(0);
     }
     let to_q4 = Multiplier::new(f64::from(scale) * f64::from(ONE))?;
-    let radius = (15 * ONE) >> to_q4.exponent.max(0);
+    let radius = (15 * ONE) >> to_q4.exponent.clamp(0, 31);
     (steps.abs() < radius).then(|| to_q4.apply(steps))
 }
 
-/// It works in 16 bits, on steps that are 128 times finer than the input's.
-pub(super) fn hard_swish(input: &Value, output: &Value) -> Result<impl Fn(i32) -> i32 + use<>> {
+/// It works in 16 bits, on steps that are 128 times finer than the input's. `None` if the scales overflow that.
+pub(super) fn hard_swish(input: &Value, output: &Value) -> Option<impl Fn(i32) -> i32 + use<>> {
     let input_scale = input.codes().scale();
     let to_steps_of = |scale: f32| {
         let factor = f64::from(input_scale) / 128.0 / f64::from(scale);
         // Only LiteRT runs uint8, and it divides in `f32`.
-        multiplier(if input.dtype() == DType::U8 { (factor as f32).into() } else { factor })
+        Multiplier::new(if input.dtype() == DType::U8 { (factor as f32).into() } else { factor })
     };
     let (to_output, to_gate) = (to_steps_of(output.codes().scale())?, to_steps_of(3.0 / 32768.0)?);
-    if to_output.exponent > 0 {
-        return Err(unsupported!(
-            "its input's scale is {input_scale} but must be below 128 times its output's"
-        ));
+    if to_output.exponent > 0 || to_gate.exponent > 31 {
+        return None;
     }
     let narrow = |value: i64| i32::from(i16::saturate(value.clamp(i32::MIN.into(), i32::MAX.into()) as i32));
     let times_mantissa =
         |value: i32, by: Multiplier| (value * (by.mantissa.saturating_add(1 << 15) >> 16) + (1 << 14)) >> 15;
-    Ok(move |steps: i32| {
+    Some(move |steps: i32| {
         let x = steps * 128;
         // From -1 at -3, to 1 at 3.
         let gate = match to_gate.exponent {

@@ -27,7 +27,7 @@ pub(in crate::tflite) fn abs(it: &mut Lowering<'_, '_>) -> Result<()> {
         );
     }
     let to_output = rescaling(input.codes(), output.codes(), 1.0)?;
-    table::of_steps(it, operands, |steps| to_output.apply(steps.abs()))
+    table::of_steps(it, operands, |steps| to_output.apply_saturating(steps.abs().into()))
 }
 
 /// LiteRT negates codes as they are, which is right only for a zero point of 0 and one scale.
@@ -94,7 +94,7 @@ pub(in crate::tflite) fn rsqrt(it: &mut Lowering<'_, '_>) -> Result<()> {
         return it.push(Op::Convert(op), &[input], output);
     }
     let root = InverseRoot::new([0; 2], factor)?;
-    table::of_steps(it, operands, |steps| root.of_steps(steps))
+    table::of_steps(it, operands, |steps| root.of_steps::<true>(steps))
 }
 
 /// For what neither runtime has on codes.

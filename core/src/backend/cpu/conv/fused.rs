@@ -36,7 +36,7 @@ impl Channel {
         prove: Proof,
     ) -> Option<Self> {
         let zero_point = weights.output_zero_point();
-        if let Some(scaling) = prove(weights.multiplier(channel)?, zero_point, sum_range(weights, channel)) {
+        if let Some(scaling) = prove(weights.multiplier(channel)?, zero_point, weights.sum_range(channel)) {
             return Some(Self { scaling, constant_sum: None });
         }
         let sum = constant_sum(weights, channel)?;
@@ -44,25 +44,15 @@ impl Channel {
     }
 }
 
-/// The least and the greatest sum, bias included, over all inputs.
-fn sum_range(weights: &CheckedWeights<'_>, channel: usize) -> [i64; 2] {
-    let zero_point = i64::from(weights.input_zero_point());
-    weights.filter(channel).fold([weights.bias(channel).into(); 2], |[least, greatest], weight| {
-        let [a, b] = [i8::MIN, i8::MAX].map(|code| (i64::from(code) - zero_point) * i64::from(weight));
-        [least + a.min(b), greatest + a.max(b)]
-    })
-}
-
 /// If the channel has one code for all inputs, a small sum that [`QUARTER`] scales to it. Training leaves
 /// dead channels with huge biases, which would otherwise spoil the whole layer.
 pub(in crate::backend::cpu) fn constant_sum(weights: &CheckedWeights<'_>, channel: usize) -> Option<i32> {
     let (multiplier, zero_point) = (weights.multiplier(channel)?, i32::from(weights.output_zero_point()));
-    // Scaling never decreases until it wraps.
-    let [least, greatest] = sum_range(weights, channel).map(|sum| {
-        i32::try_from(sum.checked_mul(1 << multiplier.exponent.max(0))?).ok()?;
-        Some(i8::saturate(multiplier.apply(sum as i32).saturating_add(zero_point)))
-    });
-    least.filter(|_| least == greatest).map(|code| 4 * (i32::from(code) - zero_point))
+    // Scaling never decreases, since no layer that can overflow gets these kernels.
+    let [least, greatest] = weights
+        .sum_range(channel)
+        .map(|sum| i8::saturate(multiplier.apply(sum as i32).saturating_add(zero_point)));
+    (least == greatest).then(|| 4 * (i32::from(least) - zero_point))
 }
 
 /// A shared scaling is in the table, and not in the panels.

@@ -20,7 +20,7 @@ pub enum ConvKernel {
     Float(FloatKernel),
     /// From int8 to int8 on AVX2 or NEON, with any int8 weights.
     Staged(StagedKernel),
-    /// For every other precision.
+    /// For every other precision, and for integer layers that can overflow.
     Widening(WideningKernel),
 }
 
@@ -51,12 +51,15 @@ impl ConvKernel {
 
     fn scalar(set: KernelSet, conv: &BoundConv, weights: &CheckedWeights<'_>) -> Self {
         let scales = if weights.shares_scale() { Scales::Shared } else { Scales::PerChannel };
+        let widening = Self::Widening(WideningKernel::choose(scales, conv, weights));
+        if weights.can_overflow() {
+            return widening;
+        }
         let quad = QuadKernel::choose(set, conv, weights);
         // A depthwise layer has too few weights for their width to be worth any speed.
         let takes_int8 = weights.stored() == DType::I8 || quad.is_some() && depthwise::suits(conv);
         if !(weights.is_symmetric_int8() && takes_int8) {
-            return quad
-                .map_or_else(|| Self::Widening(WideningKernel::choose(scales, conv, weights)), Self::Quad);
+            return quad.map_or(widening, Self::Quad);
         }
         let int8 = Int8Kernel::choose(set, scales, conv, weights);
         let has_multiplier = int8.nest == Nest::Depthwise && conv.op().group_filters > 1;

@@ -39,7 +39,8 @@ impl StagedKernel {
         let suits = set.has_vectors()
             && [conv.inputs()[0].dtype(), conv.output().dtype(), weights.stored()] == [DType::I8; 3]
             && weights.rounding() == Rounding::Twice
-            && (conv.output().layout().strides()[3] == 1 || op.filters() == 1);
+            && (conv.output().layout().strides()[3] == 1 || op.filters() == 1)
+            && !weights.can_overflow();
         if !suits {
             return None;
         }

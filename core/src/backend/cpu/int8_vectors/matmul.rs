@@ -19,7 +19,10 @@ const TILES: usize = 8;
 pub(in crate::backend::cpu) fn suits(bound: &BoundMatmul) -> bool {
     let [.., rows, columns] = bound.output().layout().dims();
     let has_adjacent_columns = bound.inputs()[1].layout().strides()[MAX_RANK - 1] == 1;
-    bound.output().dtype() == DType::I8 && columns >= LANES / 2 && (rows >= TILE || has_adjacent_columns)
+    bound.output().dtype() == DType::I8
+        && !bound.op().can_overflow
+        && columns >= LANES / 2
+        && (rows >= TILE || has_adjacent_columns)
 }
 
 #[inline(never)]

@@ -50,6 +50,7 @@ pub(in crate::backend::cpu) fn pool(vectors: Baseline, call: PoolCall<'_, Host>)
 pub(in crate::backend::cpu) fn suits_sum(bound: &BoundSum) -> bool {
     const KEPT: usize = MAX_RANK - 2;
     bound.op().is_of_rows
+        && !bound.op().can_overflow
         && bound.output().dtype() == DType::I8
         && bound.output().layout().dims()[KEPT] >= LANES
         && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[KEPT] == 1)
@@ -65,7 +66,7 @@ pub(in crate::backend::cpu) fn sum(vectors: Baseline, call: SumCall<'_, Host>) -
             for start in output.line_starts() {
                 let (terms, output) = (input.matrix(start)?.with_last(0)?, output.line(start)?);
                 for first in chunks(output.len())? {
-                    let mut totals = [sum.start; LANES];
+                    let mut totals = [sum.start as i32; LANES];
                     fold(terms, first, &mut totals, add)?;
                     write(output, first, totals.map(|total| sum.code(total)))?;
                 }

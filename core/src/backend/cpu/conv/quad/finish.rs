@@ -150,6 +150,9 @@ impl Finish for InF64 {
     fn steps<X: Value>(record: &[i32], lane: usize, sum: i64) -> Option<i32> {
         let &[low, high, ref factor @ ..] = record.as_chunks::<4>().0.get(lane)?;
         let sum = sum.wrapping_add(bytemuck::must_cast([low, high]));
-        Some(Rounding::F64.apply(*factor, if X::DTYPE == DType::I8 { (sum as i32).into() } else { sum }))
+        Some(
+            Rounding::F64
+                .apply::<false>(*factor, if X::DTYPE == DType::I8 { (sum as i32).into() } else { sum }),
+        )
     }
 }

@@ -2,12 +2,14 @@
 
 use super::LANES;
 use super::format::Table;
+use crate::hook::ConvGeometry;
 use crate::quant::limit;
 use crate::tensor::GridMut;
-use crate::{Cast, Element, Integer};
+use crate::{Cast, DType, Element, Integer};
 
-/// An element that a convolution reads.
-pub(super) trait Input: Element {
+/// What a convolution reads, and how it is summed.
+pub(super) trait Input: Sized {
+    type Value: Element;
     /// An input or a weight, less its zero point.
     type Factor: Copy;
     /// The sum of a run of products.
@@ -16,7 +18,7 @@ pub(super) trait Input: Element {
     /// The most products in a run.
     const RUN: usize = usize::MAX;
 
-    fn factor(self, zero_point: i8) -> Self::Factor;
+    fn factor(value: Self::Value, zero_point: i8) -> Self::Factor;
     fn multiply_add(partial: Self::Partial, value: Self::Factor, weight: Self::Factor) -> Self::Partial;
     /// What the run after `sum` starts from.
     fn start_run(sum: Self::Sum) -> Self::Partial;
@@ -24,13 +26,14 @@ pub(super) trait Input: Element {
 }
 
 impl Input for i8 {
+    type Value = i8;
     type Factor = i16;
     type Partial = i32;
     type Sum = i32;
 
     #[inline(always)]
-    fn factor(self, zero_point: i8) -> i16 {
-        i16::from(self) - i16::from(zero_point)
+    fn factor(value: i8, zero_point: i8) -> i16 {
+        i16::from(value) - i16::from(zero_point)
     }
 
     #[inline(always)]
@@ -50,6 +53,7 @@ impl Input for i8 {
 }
 
 impl Input for i16 {
+    type Value = i16;
     type Factor = i16;
     type Partial = i32;
     type Sum = i64;
@@ -57,8 +61,8 @@ impl Input for i16 {
     const RUN: usize = 256;
 
     #[inline(always)]
-    fn factor(self, _: i8) -> i16 {
-        self
+    fn factor(value: i16, _: i8) -> i16 {
+        value
     }
 
     #[inline(always)]
@@ -77,14 +81,54 @@ impl Input for i16 {
     }
 }
 
+/// Int8 values, under a filter with so many weights that its sum may not fit in 32 bits.
+pub(super) struct DeepInt8;
+
+impl DeepInt8 {
+    #[inline(always)]
+    pub(super) const fn is_needed(conv: &ConvGeometry, input: DType) -> bool {
+        matches!(input, DType::I8) && conv.depth() > Self::RUN
+    }
+}
+
+impl Input for DeepInt8 {
+    type Value = i8;
+    type Factor = i16;
+    type Partial = i32;
+    type Sum = i64;
+    /// A product is below `2^8 * 2^8`.
+    const RUN: usize = 1 << 15;
+
+    #[inline(always)]
+    fn factor(value: i8, zero_point: i8) -> i16 {
+        <i8 as Input>::factor(value, zero_point)
+    }
+
+    #[inline(always)]
+    fn multiply_add(partial: i32, value: i16, weight: i16) -> i32 {
+        <i8 as Input>::multiply_add(partial, value, weight)
+    }
+
+    #[inline(always)]
+    fn start_run(sum: i64) -> i32 {
+        <i16 as Input>::start_run(sum)
+    }
+
+    #[inline(always)]
+    fn end_run(sum: i64, partial: i32) -> i64 {
+        <i16 as Input>::end_run(sum, partial)
+    }
+}
+
 impl Input for f32 {
+    type Value = f32;
     type Factor = f32;
     type Partial = f32;
     type Sum = f32;
 
     #[inline(always)]
-    fn factor(self, _: i8) -> f32 {
-        self
+    fn factor(value: f32, _: i8) -> f32 {
+        value
     }
 
     #[inline(always)]
@@ -113,22 +157,27 @@ pub(super) trait Output<S>: Element {
 impl<Y: Integer> Output<i32> for Y {
     #[inline(always)]
     fn write(table: &Table<'_>, first: usize, sums: &[i32; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
+        if table.can_overflow {
+            return table.write(first, sums, outputs, |sum, [bias], scale| {
+                code::<Y, true>(table, scale, i64::from(sum) + i64::from(bias))
+            });
+        }
         table.write(first, sums, outputs, |sum, [bias], scale| {
-            code(table, scale, sum.wrapping_add(bias).into())
+            code::<Y, false>(table, scale, sum.wrapping_add(bias).into())
         })
     }
 }
 
-impl Output<i64> for i16 {
+impl<Y: Integer> Output<i64> for Y {
     #[inline(always)]
-    fn write(
-        table: &Table<'_>,
-        first: usize,
-        sums: &[i64; LANES],
-        outputs: GridMut<'_, i16, 1>,
-    ) -> Option<()> {
+    fn write(table: &Table<'_>, first: usize, sums: &[i64; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
+        if table.can_overflow {
+            return table.write(first, sums, outputs, |sum, bias: [i32; 2], scale| {
+                code::<Y, true>(table, scale, sum.saturating_add(bytemuck::must_cast(bias)))
+            });
+        }
         table.write(first, sums, outputs, |sum, bias: [i32; 2], scale| {
-            code(table, scale, sum.wrapping_add(bytemuck::must_cast(bias)))
+            code::<Y, false>(table, scale, sum.wrapping_add(bytemuck::must_cast(bias)))
         })
     }
 }
@@ -159,7 +208,7 @@ impl Output<f32> for f32 {
 }
 
 #[inline(always)]
-fn code<Y: Element>(table: &Table<'_>, scale: [i32; 2], sum: i64) -> Y {
-    let ([min, max], steps) = (table.limits, table.rounding.apply(scale, sum));
+fn code<Y: Element, const SATURATES: bool>(table: &Table<'_>, scale: [i32; 2], sum: i64) -> Y {
+    let ([min, max], steps) = (table.limits, table.rounding.apply::<SATURATES>(scale, sum));
     steps.saturating_add(table.output_zero_point).max(min).min(max).cast_to()
 }

@@ -4,6 +4,7 @@
 //! by tap. The last of a bank may be narrow, and stores no more than it has: its spare lanes read on into
 //! what follows, and their sums are dropped. Nothing stored is an offset or a length.
 
+use super::arithmetic::DeepInt8;
 use super::stored::Widen;
 use super::{LANES, Panels, WideningKernel};
 use crate::hook::{BoundConv, CheckedWeights, ConvGeometry, Rounding, Scales};
@@ -27,8 +28,7 @@ impl Format {
     pub(super) const fn new(kernel: &WideningKernel, conv: &ConvGeometry, input: DType) -> Self {
         let (bias_words, scale_words) = match input {
             DType::F32 => (1, 1),
-            DType::I16 => (2, 2),
-            _ => (1, 2),
+            _ => (1 + has_wide_sums(conv, input) as usize, 2),
         };
         let scales = if matches!(kernel.scales, Scales::Shared) { 1 } else { conv.filters() };
         let (banks, bank_filters) = match kernel.panels {
@@ -62,6 +62,12 @@ impl Format {
     }
 }
 
+/// Biases are as wide as the sums.
+#[inline(always)]
+const fn has_wide_sums(conv: &ConvGeometry, input: DType) -> bool {
+    matches!(input, DType::I16) || DeepInt8::is_needed(conv, input)
+}
+
 pub(super) fn pack(
     kernel: &WideningKernel,
     conv: &BoundConv,
@@ -75,8 +81,12 @@ pub(super) fn pack(
     let (biases, rest) = rest.split_at_mut_checked(format.bias_words)?;
     let (scales, panels) = rest.split_at_mut_checked(format.scale_words)?;
 
-    let small =
-        bytemuck::cast([weights.input_zero_point(), weights.zero_point(), weights.rounding() as i8, 0]);
+    let small = bytemuck::cast([
+        weights.input_zero_point(),
+        weights.zero_point(),
+        weights.rounding() as i8,
+        weights.can_overflow().into(),
+    ]);
     if input == DType::F32 {
         let [low, high] = bytemuck::cast::<[f32; 2], _>(weights.activation().limits().into());
         *header = [small, 0, low, high];
@@ -85,7 +95,7 @@ pub(super) fn pack(
     } else {
         let [zero_point, min, max] = weights.output_codes();
         *header = [small, zero_point, min, max];
-        if input == DType::I16 {
+        if has_wide_sums(conv, input) {
             fill::<2>(biases, |channel| Some(bytemuck::cast(weights.wide_bias(channel))))?;
         } else {
             fill(biases, |channel| Some([weights.bias(channel)]))?;
@@ -119,6 +129,7 @@ pub(super) struct Table<'a> {
     pub(super) output_zero_point: i32,
     pub(super) limits: [i32; 2],
     pub(super) rounding: Rounding,
+    pub(super) can_overflow: bool,
     pub(super) biases: &'a [i32],
     pub(super) scales: &'a [i32],
 }
@@ -129,12 +140,12 @@ impl Table<'_> {
     pub(super) fn write<S: Copy, Y: Element, const BIAS: usize, const SCALE: usize>(
         &self,
         first: usize,
-        sums: &[S],
+        sums: &[S; LANES],
         outputs: GridMut<'_, Y, 1>,
         finish: impl Fn(S, [i32; BIAS], [i32; SCALE]) -> Y,
     ) -> Option<()> {
         let (biases, lanes) = (self.biases.as_chunks().0.get(first..)?, outputs.len());
-        let terms = sums.get(..lanes)?.iter().zip(biases.get(..lanes)?);
+        let terms = sums.iter().zip(biases.get(..lanes)?);
         match self.scales.as_chunks().0 {
             &[scale] => outputs.fill_from(terms.map(|(&sum, &bias)| finish(sum, bias, scale))),
             scales => {
@@ -178,11 +189,12 @@ impl<'a> Packed<'a> {
         let (&[small, output_zero_point, low, high], rest) = words.split_first_chunk::<HEADER_WORDS>()?;
         let (biases, rest) = rest.split_at_checked(format.bias_words)?;
         let (scales, panels) = rest.split_at_checked(format.scale_words)?;
-        let [input_zero_point, zero_point, rounding, _]: [i8; 4] = bytemuck::must_cast(small);
+        let [input_zero_point, zero_point, rounding, can_overflow]: [i8; 4] = bytemuck::must_cast(small);
         let table = Table {
             output_zero_point,
             limits: [low, high],
             rounding: Rounding::from_code(rounding.into()),
+            can_overflow: can_overflow != 0,
             biases,
             scales,
         };

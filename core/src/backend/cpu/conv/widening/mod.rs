@@ -1,5 +1,6 @@
 //! Convolution in any precision, for what the other kernels leave. Weights keep their stored width, and are widened in
-//! registers. Inputs are read where they lie, so there is no scratch.
+//! registers. Inputs are read where they lie, so there is no scratch. Integer sums never wrap, so it also takes the
+//! layers that can overflow in other kernels.
 //!
 //! [`nests`] has the loops, which ask [`tiles`] for the sums of one panel of filters. `floats` replaces
 //! those with assembly, where a core has it.
@@ -14,11 +15,13 @@ mod tiles;
 
 use core::fmt;
 
+use self::arithmetic::DeepInt8;
 use self::format::Format;
+use self::stored::Widen;
 use super::{Panels, Scales, overlap_in_order};
 use crate::hook::{BoundConv, CheckedWeights, ConvCall};
 use crate::op::Needs;
-use crate::{DType, Host, I4, f16};
+use crate::{DType, Host, I4, Integer, f16};
 
 /// The filters of a full panel.
 pub(in crate::backend::cpu) const LANES: usize = 8;
@@ -46,7 +49,12 @@ impl WideningKernel {
     }
 
     pub(super) fn choose(scales: Scales, conv: &BoundConv, weights: &CheckedWeights<'_>) -> Self {
-        Self::new(Panels::of(conv.op()), weights.stored(), scales)
+        let panels = if DeepInt8::is_needed(conv.op(), conv.inputs()[0].dtype()) {
+            Panels::Dense
+        } else {
+            Panels::of(conv.op())
+        };
+        Self::new(panels, weights.stored(), scales)
     }
 
     pub(super) const fn attach(&self, conv: BoundConv) -> BoundConv {
@@ -83,6 +91,15 @@ impl WideningKernel {
                 }
             }};
         }
+        if DeepInt8::is_needed(call.bound().op(), call.bound().inputs()[0].dtype()) {
+            return match (call.bound().output().dtype(), self.stored) {
+                (DType::I8, DType::I8) => deep::<i8, i8>(self, call),
+                (DType::I8, DType::I4) => deep::<i8, I4>(self, call),
+                (DType::I16, DType::I8) => deep::<i16, i8>(self, call),
+                (DType::I16, DType::I4) => deep::<i16, I4>(self, call),
+                _ => None,
+            };
+        }
         match (call.bound().inputs()[0].dtype(), call.bound().output().dtype(), self.stored) {
             (DType::I8, DType::I8, DType::I8) => run_as!(i8, i8, i8),
             (DType::I8, DType::I8, DType::I4) => run_as!(i8, i8, I4),
@@ -97,6 +114,12 @@ impl WideningKernel {
             _ => None,
         }
     }
+}
+
+/// So few layers are this deep that depthwise ones, too, make do with dense panels.
+#[inline(never)]
+fn deep<Y: Integer, W: Widen<i16>>(kernel: &WideningKernel, call: ConvCall<'_, Host>) -> Option<()> {
+    nests::dense::<DeepInt8, Y, W>(kernel, call)
 }
 
 impl fmt::Display for WideningKernel {

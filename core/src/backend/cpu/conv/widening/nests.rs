@@ -9,7 +9,7 @@ use crate::backend::cpu::sweep::sweep;
 use crate::backend::host::Operands;
 use crate::hook::{ConvCall, ConvGeometry};
 use crate::tensor::GridMut;
-use crate::{DType, Host};
+use crate::{DType, Element, Host};
 
 /// A microcontroller's integer registers hold the sums of one pixel, and those of an FPU three.
 const PIXELS: usize = if cfg!(target_pointer_width = "64") { MAX_PIXELS } else { 1 };
@@ -20,7 +20,7 @@ pub(super) fn dense<X: Tiles, Y: Output<X::Sum>, W: Widen<X::Factor>>(
     kernel: &WideningKernel,
     call: ConvCall<'_, Host>,
 ) -> Option<()> {
-    match X::DTYPE {
+    match X::Value::DTYPE {
         DType::F32 => in_tiles::<X, Y, W, FLOAT_PIXELS>(kernel, call),
         _ => in_tiles::<X, Y, W, PIXELS>(kernel, call),
     }
@@ -31,8 +31,8 @@ fn in_tiles<X: Tiles, Y: Output<X::Sum>, W: Widen<X::Factor>, const P: usize>(
     kernel: &WideningKernel,
     call: ConvCall<'_, Host>,
 ) -> Option<()> {
-    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X, Y>()?;
-    let packed = Packed::open(kernel, conv, X::DTYPE, packed)?;
+    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X::Value, Y>()?;
+    let packed = Packed::open(kernel, conv, X::Value::DTYPE, packed)?;
     sweep(&conv.axes, &input, &output, &mut |stretch| {
         let (pixels, taps) = (stretch.output.dims()[0], taps(conv, stretch.skipped));
         for pixel in (0..pixels).step_by(P) {
@@ -63,8 +63,8 @@ pub(super) fn depthwise<X: Tiles, Y: Output<X::Sum>, W: Widen<X::Factor>>(
     kernel: &WideningKernel,
     call: ConvCall<'_, Host>,
 ) -> Option<()> {
-    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X, Y>()?;
-    let (packed, filters) = (Packed::open(kernel, conv, X::DTYPE, packed)?, conv.filters());
+    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X::Value, Y>()?;
+    let (packed, filters) = (Packed::open(kernel, conv, X::Value::DTYPE, packed)?, conv.filters());
     let lanes_are_adjacent = conv.group_filters == 1 && input.strides()[3] == 1;
     sweep(&conv.axes, &input, &output, &mut |stretch| {
         let taps = taps(conv, stretch.skipped);

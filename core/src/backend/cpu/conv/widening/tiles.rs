@@ -4,7 +4,7 @@
 use core::array::from_fn;
 
 use super::LANES;
-use super::arithmetic::Input;
+use super::arithmetic::{DeepInt8, Input};
 use super::format::Panel;
 use super::stored::Widen;
 use crate::Element;
@@ -24,7 +24,7 @@ pub(super) trait Tiles: Input {
     #[inline(always)]
     fn dense<W: Widen<Self::Factor>, const P: usize>(
         panel: &Panel<'_, W::Unit>,
-        cells: &Grid<'_, Self, 4>,
+        cells: &Grid<'_, Self::Value, 4>,
         taps: Taps,
     ) -> Option<[[Self::Sum; LANES]; P]> {
         dense::<Self, W, P>(panel, cells, taps)
@@ -34,7 +34,7 @@ pub(super) trait Tiles: Input {
     #[inline(always)]
     fn adjacent_depthwise<W: Widen<Self::Factor>>(
         panel: &Panel<'_, W::Unit>,
-        cells: &Grid<'_, Self, 3>,
+        cells: &Grid<'_, Self::Value, 3>,
         taps: Taps,
     ) -> Option<[Self::Sum; LANES]> {
         depthwise::<Self, W>(panel, cells, taps, adjacent)
@@ -42,6 +42,7 @@ pub(super) trait Tiles: Input {
 }
 
 impl Tiles for i8 {}
+impl Tiles for DeepInt8 {}
 impl Tiles for i16 {}
 #[cfg(not(float_kernels))]
 impl Tiles for f32 {}
@@ -64,7 +65,7 @@ pub(super) fn adjacent<X: Element>(cell: Grid<'_, X, 1>) -> Option<[X; LANES]> {
 #[inline(never)]
 pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
     panel: &Panel<'_, W::Unit>,
-    cells: &Grid<'_, X, 4>,
+    cells: &Grid<'_, X::Value, 4>,
     taps: Taps,
 ) -> Option<[[X::Sum; LANES]; P]> {
     let [pixels, rows, runs, len] = cells.dims();
@@ -85,7 +86,7 @@ pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
                     let weights = W::widen(panel.units.get(at..)?, panel.zero_point)?;
                     at += panel.pitch;
                     for (partials, line) in partials.iter_mut().zip(&lines) {
-                        let value = line.get([index])?.factor(panel.input_zero_point);
+                        let value = X::factor(line.get([index])?, panel.input_zero_point);
                         *partials = from_fn(|lane| X::multiply_add(partials[lane], value, weights[lane]));
                     }
                 }
@@ -101,9 +102,9 @@ pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
 #[inline(never)]
 pub(super) fn depthwise<X: Input, W: Widen<X::Factor>>(
     panel: &Panel<'_, W::Unit>,
-    cells: &Grid<'_, X, 3>,
+    cells: &Grid<'_, X::Value, 3>,
     taps: Taps,
-    read: impl Fn(Grid<'_, X, 1>) -> Option<[X; LANES]>,
+    read: impl Fn(Grid<'_, X::Value, 1>) -> Option<[X::Value; LANES]>,
 ) -> Option<[X::Sum; LANES]> {
     let [rows, columns, _] = cells.dims();
     let mut sums = [X::Sum::ZERO; LANES];
@@ -113,7 +114,7 @@ pub(super) fn depthwise<X: Input, W: Widen<X::Factor>>(
             let weights = W::widen(panel.units.get(at..)?, panel.zero_point)?;
             let values = read(cells.at(row)?.at(column)?)?;
             sums = from_fn(|lane| {
-                let value = values[lane].factor(panel.input_zero_point);
+                let value = X::factor(values[lane], panel.input_zero_point);
                 X::end_run(sums[lane], X::multiply_add(X::start_run(sums[lane]), value, weights[lane]))
             });
         }
