@@ -9,10 +9,12 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from flat import Array, parse
 from tflite_micro import runtime as micro
+from truth import true_results
 
 TFLM = "tflite-micro"
 LITERT = "litert-reference"
 XNNPACK = "litert-xnnpack"  # No oracle: it shows how far another order of summation moves a float.
+TRUTH = "float64"  # Stands in for a runtime where both overflow.
 ARENA_BYTES = 16 << 20
 
 Answer = TypeVar("Answer")
@@ -43,6 +45,8 @@ def in_child_process(work: Callable[..., Answer], *arguments: object) -> Answer:
 
 def run_samples(runtime: str, tflite: bytes, inputs: list[Array]) -> list[list[Array]]:
     samples = [[np.array(x) for x in sample] for sample in zip(*inputs, strict=True)]
+    if runtime == TRUTH:
+        return true_results(tflite, samples)
     if runtime == TFLM:
         interpreter = micro.Interpreter.from_bytes(tflite, arena_size=ARENA_BYTES)
         output_count = len(parse(tflite).subgraphs[0].outputs)
