@@ -59,7 +59,11 @@ impl<'a, const BYTES: usize> ModelMemory<'a, BYTES> {
     #[inline(always)]
     pub fn make_valid<T: Element, const N: usize>(&mut self, port: Port<T, N, BYTES>) {
         if T::DTYPE == DType::Bool {
-            self.input_bytes(port).iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+            // A loop of known length would be unrolled, at about 10 bytes of flash for each element.
+            for byte in core::hint::black_box(self.input_bytes(port)) {
+                keep_rolled!();
+                *byte = u8::from(*byte != 0);
+            }
         }
     }
 

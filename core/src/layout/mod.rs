@@ -145,7 +145,8 @@ impl<const R: usize> Layout<R> {
 
     /// Whether the elements follow each other in row-major order with no gaps. The stride of an
     /// axis of length 1 does not matter.
-    #[inline]
+    // Always inline, so that a `static` copy of adjacent elements links no strided loop.
+    #[inline(always)]
     pub const fn is_contiguous(&self) -> bool {
         let mut expected = 1;
         each!(inner < R => {

@@ -94,6 +94,8 @@ pub(crate) fn math<L: Loops, T: Float>(op: Math, call: MapCall<'_, 1, Host>) -> 
             return map1::<L, T, T>(call, move |x| x.cast_to::<T::Wide>().limited(low, high).cast_to());
         }
     );
+    // An image with only one of them would otherwise get it inlined and unrolled, at 3 kB of flash.
+    let function = core::hint::black_box(function);
     let exponent = if let Math::Pow(exponent) = op { exponent } else { 0.0 };
     map1::<L, T, T>(call, |x| function(x.cast_to(), exponent).cast_to())
 }
