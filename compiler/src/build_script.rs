@@ -59,9 +59,8 @@ pub fn build_with(model: impl AsRef<Path>, options: &Options) -> Result<(), Erro
         println!("cargo::warning={name}: {advice}");
     }
     println!("cargo::rerun-if-changed={}", path.display());
-    Generated::new_with(name, &Model::load_with(path, options)?, *kernels, options)
-        .map_err(|error| error.in_file(path))?
-        .write(folder)
+    let model = Model::load_with(path, options)?.for_target(&env::var("TARGET").unwrap_or_default());
+    Generated::new_with(name, &model, *kernels, options).map_err(|error| error.in_file(path))?.write(folder)
 }
 
 /// Reserves `name` for `path` in this build script, or gives the other model that has it.

@@ -48,7 +48,7 @@ pub use model_file::{DeclaredInput, ModelFile, Signatures};
 pub use npy_header::NpyHeader;
 pub use options::{Options, State};
 #[doc(hidden)]
-pub use plan::Block;
+pub use plan::{Block, REPEATS_TO_SHARE};
 pub use plan::{Layer, Plan};
 pub use run::{HostMemory, PortKey, Runner, Session};
 #[doc(hidden)]

@@ -21,6 +21,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-search={}", out.display());
     println!("cargo::rustc-link-arg=-Tlink.x");
 
+    // `bench` and `probe` can take a folder of models that are compiled already, laid out as below.
+    println!("cargo::rerun-if-env-changed=TENSORLET_COMPILED");
+    println!("cargo::rustc-env=COMPILED={}", env::var("TENSORLET_COMPILED").or(env::var("OUT_DIR"))?);
+
     println!("cargo::rerun-if-env-changed=TENSORLET_MODELS");
     let models = env::var_os("TENSORLET_MODELS").unwrap_or_else(|| "../digits/model/digits.tflite".into());
     let mut names = Vec::new();

@@ -11,7 +11,8 @@ use crate::image::Image;
 use crate::run::Target;
 use crate::tally::Tally;
 use crate::{
-    alignment, c_cores, c_example, cases, costs, demo, hand_written, model_options, motion, profile, stepping,
+    alignment, c_cores, c_example, cases, costs, demo, footprint, hand_written, model_options, motion,
+    profile, stepping,
 };
 
 /// The checks fit the M55's 512 KB only in small code.
@@ -50,6 +51,7 @@ pub fn test(full: bool) -> Result<()> {
         tally.check(&format!("{name}: what images cost and link"), || {
             costs::check(board, |bench| links_only_its_own(board, bench))
         });
+        tally.check(&format!("{name}: budgets count what images take"), || footprint::check_own(board, full));
     }
     tally.check("m4, built for a Cortex-M0+: kernels between guards", armv6m_between_guards);
     tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);

@@ -18,6 +18,7 @@ mod cycles;
 mod demo;
 mod features;
 mod firmware;
+mod footprint;
 mod fuzz;
 mod gpu_bundle;
 mod hand_written;
@@ -128,6 +129,20 @@ enum Task {
     },
     /// Measure anew the costs that the tests allow 2% over, in firmware-examples/costs.csv
     RecordCosts,
+    /// Measure anew the code and stack of each routine, which budgets are estimated from
+    RecordFootprints {
+        /// Only these tables
+        #[arg(value_parser = footprint::table_names())]
+        tables: Vec<String>,
+    },
+    /// Hold the RAM and flash that budgets count against the measured images of recorded cases
+    TestBudgets {
+        /// Cases, or folders of them; the project's own by default
+        folders: Vec<PathBuf>,
+        /// Only for these tables' targets
+        #[arg(long = "table", value_name = "TABLE", value_parser = footprint::table_names())]
+        tables: Vec<String>,
+    },
     /// Compile the CUDA kernels to the committed PTX, with NVRTC 11.3
     ///
     /// That is a download of 630 MB, unless TENSORLET_NVRTC names a folder that has libnvrtc.so.11.2.
@@ -165,6 +180,8 @@ fn main() -> ExitCode {
         Task::Compare(arguments) => compare::compare(&arguments),
         Task::Cases { folders, on, threads } => cases::check_folders(&folders, on, threads),
         Task::RecordCosts => costs::record(),
+        Task::RecordFootprints { tables } => footprint::record(&tables),
+        Task::TestBudgets { folders, tables } => footprint::check_folders(&folders, &tables),
         Task::Ptx { names, check: false } => ptx::regenerate(&names),
         Task::Ptx { names, check: true } => ptx::check_assembly(&names),
         Task::GpuBundle { target } => gpu_bundle::make(&target),

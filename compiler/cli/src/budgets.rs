@@ -5,10 +5,10 @@ use tensorlet_compiler::Options;
 
 #[derive(clap::Args)]
 pub struct Budgets {
-    /// Fail if the arena and the state take more, such as 64K. The stack is not counted
+    /// Fail if the arena, the state and a microcontroller's stack take more, such as 64K
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub ram: Option<usize>,
-    /// Fail if the weights and the state's first values take more, such as 1M. Code is not counted
+    /// Fail if the weights, the state's first values and a microcontroller's code take more, such as 1M
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub flash: Option<usize>,
 }

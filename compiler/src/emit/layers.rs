@@ -1,18 +1,13 @@
 //! The private part of a generated model: its steps, which the core validates again in `const`.
 
-use std::collections::HashMap;
-
 use tensorlet::KernelSet;
 use tensorlet::hook::ConvKernel;
 
 use super::ports::{self, Port};
 use super::stepping;
 use crate::graph::{Literal, Site};
+use crate::plan::Repeat;
 use crate::{Layer, Plan};
-
-/// Layers that differ only in their place, as an unrolled loop's do, share one function from this many on.
-/// It checks each place again as it runs, which costs far less flash than a step for each.
-const REPEATS_TO_SHARE: usize = 8;
 
 /// `conv_kernels` has an entry for each layer.
 pub(super) fn source(
@@ -32,7 +27,7 @@ pub(super) fn source(
         weights =
             format!("::tensorlet::weights_in_section! {{\n        {section:?},\n        {weights}\n    }}");
     }
-    let (items, calls) = steps(plan.layers(), conv_kernels);
+    let (items, calls) = steps(plan, conv_kernels);
     let in_order: String = calls.iter().map(|call| format!("            fault |= {call};\n")).collect();
     let by_number: String =
         calls.iter().enumerate().map(|(number, call)| format!("            {number} => {call},\n")).collect();
@@ -87,7 +82,6 @@ fn port(port: &Port<'_>) -> String {
 }
 
 /// A layer, less its place.
-#[derive(PartialEq, Eq, Hash)]
 struct Shape {
     step_type: &'static str,
     /// Statements that end in its `Bound`.
@@ -112,16 +106,11 @@ impl Shape {
 }
 
 /// The layers' items, and for each a call that runs it and says whether it met a fault.
-fn steps(layers: &[Layer<'_>], conv_kernels: &[Option<ConvKernel>]) -> (String, Vec<String>) {
-    let shapes: Vec<_> =
-        layers.iter().zip(conv_kernels).map(|(layer, kernel)| Shape::of(layer, kernel.as_ref())).collect();
-    let mut repeats = HashMap::<_, Vec<_>>::new();
-    shapes.iter().enumerate().for_each(|(number, shape)| repeats.entry(shape).or_default().push(number));
-
+fn steps(plan: &Plan<'_>, conv_kernels: &[Option<ConvKernel>]) -> (String, Vec<String>) {
     let (mut items, mut calls) = (String::new(), Vec::new());
-    for (number, (layer, shape)) in layers.iter().zip(&shapes).enumerate() {
-        let Shape { step_type, bound, call: [call, after] } = shape;
-        let (first, is_shared) = (repeats[shape][0], repeats[shape].len() >= REPEATS_TO_SHARE);
+    for (number, (layer, Repeat { first, is_shared })) in plan.layers().iter().zip(plan.repeats()).enumerate()
+    {
+        let Shape { step_type, bound, call: [call, after] } = Shape::of(layer, conv_kernels[number].as_ref());
         let (at, inputs) = (layer.site.literal(), layer.site.inputs.len());
         let comment = format!("\n    /// Operator {}, `{}`.\n", layer.index(), layer.operator());
         if !is_shared || number == first {

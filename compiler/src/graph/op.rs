@@ -30,6 +30,7 @@ impl Site {
 }
 
 /// A node as generated code has it.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Source {
     /// The arguments of its `Step` and `Bound`.
     pub(crate) step_type: &'static str,

@@ -2,42 +2,76 @@
 
 use std::cmp::Reverse;
 
-use super::Plan;
+use super::{Footprint, Plan, Target};
 use crate::error::Cause;
-use crate::{Error, Options};
+use crate::{Error, Model, Options};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Budgets {
-    pub(crate) ram: Option<usize>,
-    pub(crate) flash: Option<usize>,
+    ram: Option<usize>,
+    flash: Option<usize>,
+    pub(super) target: Target,
+    pub(super) is_for_c: bool,
 }
 
 impl Options {
-    /// Makes building or planning fail, with the layer to blame, if the arena and the state together take more
-    /// than `bytes`. The stack is not counted.
+    /// Makes building or planning fail, with the layer to blame, if [`Plan::ram_bytes`] is more than `bytes`.
     pub fn ram_budget(mut self, bytes: usize) -> Self {
         self.budgets.ram = Some(bytes);
         self
     }
 
-    /// Makes building or planning fail, with the layer to blame, if the packed weights, the other constant
-    /// tensors and the state's first values take more than `bytes`. Code is not counted, nor its description of
-    /// each layer.
+    /// Makes building or planning fail, with the layer to blame, if [`Plan::flash_bytes`] is more than `bytes`.
     pub fn flash_budget(mut self, bytes: usize) -> Self {
         self.budgets.flash = Some(bytes);
         self
     }
 }
 
-impl Plan<'_> {
-    /// What [`Options::ram_budget`] counts: the arena and the state.
-    pub fn ram_bytes(&self) -> usize {
-        self.arena_bytes() + self.state_bytes()
+impl Model {
+    /// Has its code and stack estimated for this Rust target, which may have no FPU, or no operating system.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_target(mut self, triple: &str) -> Self {
+        self.budgets.target = Target::of(triple);
+        self
     }
 
-    /// What [`Options::flash_budget`] counts: the constants, and the values that the state starts with.
+    /// Has its code estimated as a C library's, which is a little larger.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_c(mut self) -> Self {
+        self.budgets.is_for_c = true;
+        self
+    }
+}
+
+impl Plan<'_> {
+    /// What [`Options::ram_budget`] counts: the arena, the state and the [stack](Self::stack_bytes).
+    pub fn ram_bytes(&self) -> usize {
+        self.arena_bytes() + self.state_bytes() + self.stack_bytes()
+    }
+
+    /// What [`Options::flash_budget`] counts: the constants, the values that the state starts with, and the
+    /// [code](Self::code_bytes).
     pub fn flash_bytes(&self) -> usize {
-        self.constant_bytes() + self.state_bytes()
+        self.constant_bytes() + self.state_bytes() + self.code_bytes()
+    }
+
+    /// The stack that one run takes on a microcontroller, built for release with fat LTO. It is an estimate that
+    /// errs upwards, and zero in a plan for any other machine.
+    pub fn stack_bytes(&self) -> usize {
+        self.footprint().stack
+    }
+
+    /// The flash that the kernels, the layers' steps and a minimal program take on a microcontroller, built for
+    /// release with fat LTO. It is an estimate that errs upwards, and zero in a plan for any other machine.
+    pub fn code_bytes(&self) -> usize {
+        self.footprint().code
+    }
+
+    fn footprint(&self) -> &Footprint {
+        self.footprint.get_or_init(|| Footprint::of(self))
     }
 
     /// Fails as [`new`](Self::new) would have, had the model been loaded with these options.
@@ -46,16 +80,23 @@ impl Plan<'_> {
         self.keep_within(options.budgets)
     }
 
-    pub(super) fn keep_within(&self, Budgets { ram, flash }: Budgets) -> Result<(), Error> {
+    pub(super) fn keep_within(&self, Budgets { ram, flash, .. }: Budgets) -> Result<(), Error> {
         let mut excesses = Vec::new();
         if let Some(budget) = ram.filter(|&budget| budget < self.ram_bytes()) {
             let blame = self.blame("has the most of the arena in use", &self.live_bytes());
-            excesses.push(self.excess("RAM", self.ram_bytes(), budget) + &blame);
+            let parts =
+                [("arena", self.arena_bytes()), ("state", self.state_bytes()), ("stack", self.stack_bytes())];
+            excesses.push(excess("RAM", parts, budget) + &blame + &self.advice_to_reuse(budget));
         }
         if let Some(budget) = flash.filter(|&budget| budget < self.flash_bytes()) {
             let weights: Vec<_> = self.layers.iter().map(|layer| layer.constant_bytes).collect();
             let blame = self.blame("has the most weights", &weights);
-            excesses.push(self.excess("flash", self.flash_bytes(), budget) + &blame);
+            let parts = [
+                ("weights", self.constant_bytes()),
+                ("state", self.state_bytes()),
+                ("code", self.code_bytes()),
+            ];
+            excesses.push(excess("flash", parts, budget) + &blame);
         }
         if excesses.is_empty() {
             return Ok(());
@@ -65,13 +106,16 @@ impl Plan<'_> {
             .into())
     }
 
-    fn excess(&self, memory: &str, bytes: usize, budget: usize) -> String {
-        let excess =
-            format!("it needs {bytes} bytes of {memory}, {} over the budget of {budget}", bytes - budget);
-        match self.state_bytes() {
-            0 => excess,
-            state => format!("{excess}; {state} of them are state"),
-        }
+    /// Says how to meet a budget that only a smaller arena can.
+    fn advice_to_reuse(&self, budget: usize) -> String {
+        let arena = if self.reuses_inputs { None } else { self.arena_bytes_reusing_inputs() };
+        let ram = arena.map(|arena| self.ram_bytes() - self.arena_bytes() + arena);
+        ram.filter(|&ram| ram <= budget).map_or_else(String::new, |ram| {
+            format!(
+                "\n    it would fit, in {ram} bytes, if a run could overwrite its inputs: give --reuse-inputs, \
+                 or call Options::reuse_inputs"
+            )
+        })
     }
 
     /// Names the first layer with the greatest cost, unless none has any.
@@ -84,4 +128,12 @@ impl Plan<'_> {
         let (index, operator, output) = (layer.index(), layer.operator(), layer.output());
         format!("\n    layer {number} (operator {index}, {operator}, to {output}) {fault}: {bytes} bytes")
     }
+}
+
+fn excess(memory: &str, parts: [(&str, usize); 3], budget: usize) -> String {
+    let bytes: usize = parts.iter().map(|(_, bytes)| bytes).sum();
+    let parts =
+        parts.iter().filter(|(_, bytes)| *bytes > 0).map(|(part, bytes)| format!("{bytes} of {part}"));
+    let (excess, parts) = (bytes - budget, Vec::from_iter(parts).join(", "));
+    format!("it needs {bytes} bytes of {memory}, {excess} over the budget of {budget}: {parts}")
 }

@@ -3,19 +3,25 @@
 mod arena;
 mod budget;
 mod faults;
+mod footprint;
 mod lasting;
 mod layer;
 mod lifetimes;
 mod occupancy;
+mod repeats;
 mod sweep;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 pub(crate) use budget::Budgets;
 pub use layer::Layer;
 pub use occupancy::Block;
+pub use repeats::REPEATS_TO_SHARE;
+pub(crate) use repeats::Repeat;
 use tensorlet::hook::{Kernels, Place, REGION_ALIGNMENT, Regions};
 
+use self::footprint::{Footprint, Target};
 use self::lasting::{Lasting, Region};
 use self::lifetimes::Lifetimes;
 use crate::error::Cause;
@@ -31,6 +37,11 @@ pub struct Plan<'m> {
     pub(crate) graph: &'m Graph,
     kernels: &'static str,
     threads: usize,
+    alignment: usize,
+    target: Target,
+    is_for_c: bool,
+    /// Only budgets and reports need it.
+    footprint: OnceLock<Footprint>,
     pub(crate) reuses_inputs: bool,
     layers: Vec<Layer<'m>>,
     pub(crate) regions: Regions,
@@ -75,6 +86,10 @@ impl<'m> Plan<'m> {
             graph,
             kernels: kernels.name(),
             threads: kernels.threads(),
+            alignment,
+            target: model.budgets.target,
+            is_for_c: model.budgets.is_for_c,
+            footprint: OnceLock::new(),
             reuses_inputs: model.reuse_inputs,
             layers: Vec::new(),
             regions,
@@ -121,6 +136,13 @@ impl<'m> Plan<'m> {
     /// The memory that a [`Runner`](crate::Runner) takes: the arena, the state and the constants.
     pub fn memory_bytes(&self) -> usize {
         self.regions.arena + self.regions.state + self.regions.constants
+    }
+
+    /// What the arena would take if a run could overwrite its inputs.
+    fn arena_bytes_reusing_inputs(&self) -> Option<usize> {
+        let (_, arena) =
+            arena::place(&Lifetimes::new(self.graph, &self.layers, self.alignment, true).buffers);
+        region_size("its arena", arena, self.alignment).ok()
     }
 
     /// Where one of the model's inputs or outputs starts in the arena.

@@ -228,7 +228,8 @@ impl Arithmetic {
 
     /// Whether some inputs of `dtype` take the scaling of the bound op past 32 bits.
     #[inline(always)]
-    pub(crate) const fn can_overflow(&self, dtype: DType) -> bool {
+    #[doc(hidden)]
+    pub const fn can_overflow(&self, dtype: DType) -> bool {
         let lhs = max_steps(dtype, self.zero_points[0] as i32);
         let rhs = max_steps(dtype, self.zero_points[1] as i32);
         match self.formula {

@@ -62,7 +62,8 @@ pub struct LstmScaling {
     /// The hidden state's.
     pub zero_point: i32,
     /// Whether some state and weights take a scaling past 32 bits. Binding sets it.
-    pub(crate) can_overflow: bool,
+    #[doc(hidden)]
+    pub can_overflow: bool,
     cell_scale: f32,
 }
 

@@ -164,7 +164,7 @@ pub struct SumGeometry {
     /// The output's.
     pub zero_point: i32,
     /// Whether the last axis holds all of an output's terms.
-    pub(crate) is_of_rows: bool,
+    pub is_of_rows: bool,
     /// The input's and the output's, as the caller gave them.
     pub(crate) shapes: [Dims; 2],
 }

@@ -54,6 +54,14 @@ pub fn keep_rolled() {
     core::hint::black_box(());
 }
 
+/// The runtime does this only on a hard-float target.
+#[inline(always)]
+pub fn enable_helium() {
+    if tensorlet::KernelSet::NATIVE == tensorlet::KernelSet::Helium && !cfg!(target_abi = "eabihf") {
+        tensorlet::prepare_core();
+    }
+}
+
 /// Reports a processor fault without formatting anything, and fails the run.
 pub fn fault() -> ! {
     #[cfg(feature = "selftest")]

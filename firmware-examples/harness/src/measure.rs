@@ -7,15 +7,23 @@ use crate::cpu;
 
 const CALIBRATION_TURNS: u32 = 2_000_000;
 
-/// Fills every input with the same noise as on the host.
+/// The same bytes as on the host.
+#[inline(always)]
+pub fn noise() -> impl FnMut() -> u8 {
+    let mut state = 1_u32;
+    move || {
+        crate::keep_rolled();
+        state = state.wrapping_mul(1664525).wrapping_add(1013904223);
+        (state >> 24) as u8
+    }
+}
+
+/// Fills every input with noise.
 pub fn fill_inputs(model: &mut impl RawModel) {
-    let (mut state, mut index) = (1_u32, 0);
+    let (mut noise, mut index) = (noise(), 0);
     while let Some(input) = model.input_bytes(index) {
-        input.fill_with(|| {
-            crate::keep_rolled();
-            state = state.wrapping_mul(1664525).wrapping_add(1013904223);
-            (state >> 24) as u8
-        });
+        // A short loop of known length would be unrolled all the same.
+        core::hint::black_box(input).fill_with(&mut noise);
         index += 1;
     }
 }

@@ -81,6 +81,7 @@ impl Compile {
         let model = Model::load_with(&self.model, &options)?;
         let name = self.name.as_deref().map_or_else(|| Name::of_file(&self.model), Name::new)?;
         let target = Target::new(self.target.as_deref(), self.cpu.as_deref())?;
+        let model = if self.emit == Emit::C { model.for_c() } else { model }.for_target(&target.triple);
         let generated = Generated::new_with(rust_crate::MODEL_STEM, &model, target.kernels, &options)?;
 
         let path = self.output.clone().unwrap_or_else(|| name.to_string().into());

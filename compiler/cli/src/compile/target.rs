@@ -75,7 +75,7 @@ impl Target {
 
     /// The flags for a C library, whose code must need no more of a chip than its header checks.
     /// `wants_fpu` asks for the FPU on a soft-float target.
-    pub(super) fn library_flags(&self, wants_fpu: bool) -> Result<Vec<String>> {
+    pub fn library_flags(&self, wants_fpu: bool) -> Result<Vec<String>> {
         let Self { triple, flags, kernels } = self;
         let is_cortex_m_with_fpu = matches!(kernels, KernelSet::Dsp | KernelSet::Helium);
         let is_soft_arm = triple.ends_with("-eabi");

@@ -15,7 +15,7 @@ use tensorlet_cli::budgets::Budgets;
 use tensorlet_cli::escape;
 use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::writing::Staged;
-use tensorlet_compiler::{Options, Plan};
+use tensorlet_compiler::{Model, Options, Plan};
 
 use self::page::Page;
 use self::report::Report;
@@ -45,6 +45,7 @@ pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
     // A verdict on a budget must not rest on a guess.
     let may_assume = budgets.ram.or(budgets.flash).is_none();
     let ((model, choices), kernels) = (choices::load(path, options, may_assume)?, target.kernels()?);
+    let model = target.triple().into_iter().fold(model, Model::for_target);
     let plan = Plan::new(&model, &kernels)?;
     let report = Report::new(&model, &plan, choices);
 

@@ -1,6 +1,7 @@
 //! The figures that `inspect` shows. Their fields are those of `--json`.
 
 use serde::{Serialize, Serializer};
+use tensorlet_cli::text::grouped;
 use tensorlet_compiler::{DeclaredInput, Layer, Model, Plan, TensorInfo};
 
 use super::choices::Choices;
@@ -13,7 +14,9 @@ pub struct Report<'a> {
     pub flash_bytes: usize,
     pub arena_bytes: usize,
     pub state_bytes: usize,
+    pub stack_bytes: usize,
     pub weight_bytes: usize,
+    pub code_bytes: usize,
     #[serde(flatten)]
     pub choices: Choices,
     pub inputs: Vec<Input>,
@@ -57,7 +60,9 @@ impl<'a> Report<'a> {
             flash_bytes: plan.flash_bytes(),
             arena_bytes: plan.arena_bytes(),
             state_bytes: plan.state_bytes(),
+            stack_bytes: plan.stack_bytes(),
             weight_bytes: plan.constant_bytes(),
+            code_bytes: plan.code_bytes(),
             inputs: model.inputs().zip(&choices.inputs).map(input).collect(),
             choices,
             outputs: model.outputs().cloned().map(Tensor).collect(),
@@ -69,6 +74,28 @@ impl<'a> Report<'a> {
     pub fn ports(&self) -> impl Iterator<Item = (&'static str, usize, &TensorInfo)> {
         let inputs = self.inputs.iter().enumerate().map(|(index, input)| ("input", index, &input.tensor.0));
         inputs.chain(self.outputs.iter().enumerate().map(|(index, output)| ("output", index, &output.0)))
+    }
+
+    /// What the RAM consists of, in words.
+    pub fn ram_parts(&self) -> String {
+        self.parts(("arena", self.arena_bytes), ("stack", self.stack_bytes))
+    }
+
+    /// What the flash consists of, in words.
+    pub fn flash_parts(&self) -> String {
+        self.parts(("weights", self.weight_bytes), ("code", self.code_bytes))
+    }
+
+    fn parts(&self, (known, bytes): (&str, usize), (estimated, at_most): (&str, usize)) -> String {
+        let state = match self.state_bytes {
+            0 => String::new(),
+            state => format!(", {} of state", grouped(state)),
+        };
+        let estimate = match at_most {
+            0 => format!("without {estimated}"),
+            _ => format!("up to {} of {estimated}", grouped(at_most)),
+        };
+        format!("{} of {known}{state}, {estimate}", grouped(bytes))
     }
 
     /// The number of the first layer with the greatest cost, unless none has any.

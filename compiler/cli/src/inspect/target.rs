@@ -20,6 +20,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn triple(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
     pub fn kernels(&self) -> Result<KernelSet> {
         let cpu = self.cpu.as_deref();
         if let Some(triple) = &self.target {

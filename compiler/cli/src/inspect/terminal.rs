@@ -37,20 +37,16 @@ pub fn print(
     writeln!(out, "\nWith the {kernels} kernels, which are for {}:", kernels.cores())?;
     writeln!(out, "  {:>13} MACs", grouped(report.macs))?;
     let totals = [
-        ("RAM", report.ram_bytes, "arena", report.arena_bytes, "stack", budgets.ram),
-        ("flash", report.flash_bytes, "weights", report.weight_bytes, "code", budgets.flash),
+        ("RAM", report.ram_bytes, report.ram_parts(), budgets.ram),
+        ("flash", report.flash_bytes, report.flash_parts(), budgets.flash),
     ];
-    for (memory, bytes, part, part_bytes, uncounted, budget) in totals {
-        let parts = match report.state_bytes {
-            0 => format!("the {part}"),
-            state => format!("{} of {part} and {} of state", grouped(part_bytes), grouped(state)),
-        };
+    for (memory, bytes, parts, budget) in totals {
         let room = budget.map(|budget| match budget.checked_sub(bytes) {
             Some(spare) => format!("; {} to spare", grouped(spare)),
             None => format!("; {} too many", grouped(bytes - budget)),
         });
         let (bytes, room) = (grouped(bytes), room.unwrap_or_default());
-        writeln!(out, "  {bytes:>13} bytes of {memory} ({parts}, without {uncounted}){room}")?;
+        writeln!(out, "  {bytes:>13} bytes of {memory} ({parts}){room}")?;
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! `--ram` and `--flash`, and the same budgets as a build script gives them.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use serde_json::Value;
 use tensorlet::KernelSet;
 use tensorlet_compiler::{Generated, Model, Options};
 
-use crate::support::{assert_success, case_file, report, tensorlet};
+use crate::support::{Folder, assert_refused, assert_success, case_file, report, tensorlet};
 
 const CASE: &str = "residual";
 
@@ -22,16 +24,111 @@ fn figure(value: &Value, field: &str) -> usize {
     value[field].as_u64().unwrap() as usize
 }
 
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+#[test]
+fn a_budget_below_a_measured_image_fails() {
+    let costs = fs::read_to_string(in_repository("firmware-examples/costs.csv")).unwrap();
+    let rows: Vec<Vec<_>> = costs.lines().map(|line| line.split(',').collect()).collect();
+    assert!(rows.len() > 1);
+    for row in &rows[1..] {
+        let field = |name| row[rows[0].iter().position(|column| *column == name).unwrap()];
+        let core =
+            if field("board") == "rv32" { "generic-rv32" } else { &format!("cortex-{}", field("board")) };
+        for (flag, column, memory) in [("--ram", "ram_bytes", "RAM"), ("--flash", "flash_bytes", "flash")] {
+            let too_little = (field(column).parse::<usize>().unwrap() - 1).to_string();
+            let mut command = tensorlet("inspect", &in_repository(field("model")));
+            command.args(["--cpu", core, "--reuse-inputs", flag, &too_little]);
+            assert_refused(command.output().unwrap(), &format!("bytes of {memory}"));
+        }
+    }
+}
+
+#[test]
+fn each_turn_of_a_loop_takes_flash() {
+    // Its weights are under 32K, and its image on the M4 is 1,130,028 bytes.
+    let model = in_repository("host-tests/models/lstm_2000_steps.tflite");
+    let output =
+        tensorlet("inspect", &model).args(["--cpu=cortex-m4", "--flash=32K", "--json"]).output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_refused(output, "of code");
+    assert!(figure(&report, "weight_bytes") < 32 << 10);
+    assert!(
+        (1_130_028..1_130_028 * 115 / 100).contains(&figure(&report, "flash_bytes")),
+        "{}",
+        report["flash_bytes"]
+    );
+}
+
+#[test]
+fn a_budget_that_only_reused_inputs_meet_says_so() {
+    let ram = |flags| figure(&report(&case_file(CASE, "model.tflite"), flags), "ram_bytes");
+    let (kept, reused) = (ram(&["--kernels=dsp"]), ram(&["--kernels=dsp", "--reuse-inputs"]));
+    assert!(reused < kept);
+    let advice = format!(
+        "fit, in {reused} bytes, if a run could overwrite its inputs: give --reuse-inputs, or call Options::reuse_inputs"
+    );
+    assert_refused(inspect(CASE, &["--ram", &reused.to_string()]), &advice);
+    assert_success(inspect(CASE, &["--ram", &reused.to_string(), "--reuse-inputs"]));
+
+    let message = String::from_utf8(inspect(CASE, &["--ram", &(reused - 1).to_string()]).stderr).unwrap();
+    assert!(message.contains("bytes of RAM") && !message.contains("reuse"), "{message}");
+}
+
+#[test]
+fn floats_take_more_code_on_a_target_with_no_fpu() {
+    let model = case_file("functions_float", "model.tflite");
+    let flash = |target| figure(&report(&model, &["--target", target]), "flash_bytes");
+    let (hard, soft) = (flash("thumbv7em-none-eabihf"), flash("thumbv7em-none-eabi"));
+    assert_eq!(hard, figure(&report(&model, &["--cpu=cortex-m4"]), "flash_bytes"));
+    assert!(soft > hard, "{soft} is not over {hard}");
+
+    let (folder, mut compile) = (Folder::new(), tensorlet("compile", &model));
+    compile
+        .args(["--target=thumbv7em-none-eabi", &format!("--flash={hard}"), "--output"])
+        .arg(folder.path("m"));
+    assert_refused(compile.output().unwrap(), &format!("needs {soft} bytes of flash"));
+}
+
+#[test]
+fn a_c_library_counts_the_code_that_steps_through_its_layers() {
+    let (folder, model) = (Folder::new(), case_file(CASE, "model.tflite"));
+    let as_rust = figure(&report(&model, &["--cpu=cortex-m4"]), "flash_bytes");
+    let mut compile = tensorlet("compile", &model);
+    compile.args(["--emit=c", "--target=thumbv7em-none-eabihf", &format!("--flash={as_rust}"), "--output"]);
+    assert_refused(compile.arg(folder.path("net")).output().unwrap(), "bytes of flash");
+}
+
+#[test]
+fn only_a_microcontroller_counts_code_and_stack() {
+    for (target, counts) in [
+        ("x86_64-unknown-linux-gnu", false),
+        ("aarch64-unknown-linux-gnu", false),
+        ("thumbv6m-none-eabi", true),
+        // It has the portable kernels, as the first has.
+        ("riscv32i-unknown-none-elf", true),
+    ] {
+        let report = report(&case_file(CASE, "model.tflite"), &["--target", target]);
+        assert_eq!(
+            ["code_bytes", "stack_bytes"].map(|part| figure(&report, part) > 0),
+            [counts; 2],
+            "{target}"
+        );
+    }
+}
+
 #[test]
 fn one_byte_too_many_fails_with_the_layer_to_blame() {
     for case in [CASE, "variables_streaming_buffer"] {
         let report = report(&case_file(case, "model.tflite"), &["--kernels", "dsp"]);
         let layers = report["layers"].as_array().unwrap();
-        for (flag, memory, total, cost) in [
-            ("--ram", "RAM", "arena_bytes", "live_bytes"),
-            ("--flash", "flash", "weight_bytes", "weight_bytes"),
+        for (flag, memory, parts, cost) in [
+            ("--ram", "RAM", ["arena_bytes", "state_bytes", "stack_bytes"], "live_bytes"),
+            ("--flash", "flash", ["weight_bytes", "state_bytes", "code_bytes"], "weight_bytes"),
         ] {
-            let needed = figure(&report, total) + figure(&report, "state_bytes");
+            let needed: usize = parts.iter().map(|part| figure(&report, part)).sum();
             assert!(assert_success(inspect(case, &[flag, &needed.to_string()])).contains("; 0 to spare"));
 
             let most = layers.iter().map(|layer| figure(layer, cost)).max().unwrap();
@@ -46,7 +143,7 @@ fn one_byte_too_many_fails_with_the_layer_to_blame() {
             ] {
                 assert!(message.contains(&words), "{words:?} is not in: {message}");
             }
-            assert_eq!(message.contains("are state"), case != CASE, "{message}");
+            assert_eq!(message.contains("of state"), case != CASE, "{message}");
             assert_eq!(output.status.code(), Some(1));
             assert!(String::from_utf8(output.stdout).unwrap().contains("; 1 too many"));
         }

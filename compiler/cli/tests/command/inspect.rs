@@ -28,8 +28,16 @@ fn shows_the_tensors_the_layers_and_the_memory() {
             ],
             &[&format!("With the {kernels} kernels"), kernels.cores()],
             &["24,192 MACs"],
-            &[&format!(" {} bytes of RAM (the arena,", grouped(plan.arena_bytes()))],
-            &[&format!(" {} bytes of flash (the weights,", grouped(plan.constant_bytes()))],
+            &[&format!(
+                " {} bytes of RAM ({} of arena,",
+                grouped(plan.ram_bytes()),
+                grouped(plan.arena_bytes())
+            )],
+            &[&format!(
+                " {} bytes of flash ({} of weights,",
+                grouped(plan.flash_bytes()),
+                grouped(plan.constant_bytes())
+            )],
         ];
         for words in lines {
             let found = text.lines().any(|line| words.iter().all(|word| line.contains(word)));
@@ -55,9 +63,10 @@ fn json_has_just_these_fields() {
     });
     input["open_axes"] = json!([]);
     let (arena, weights) = (plan.arena_bytes(), plan.constant_bytes());
+    let (stack, code) = (plan.stack_bytes(), plan.code_bytes());
     let expected = json!({
-        "kernels": "dsp", "macs": 24192, "ram_bytes": arena, "flash_bytes": weights,
-        "arena_bytes": arena, "state_bytes": 0, "weight_bytes": weights,
+        "kernels": "dsp", "macs": 24192, "ram_bytes": arena + stack, "flash_bytes": weights + code,
+        "arena_bytes": arena, "state_bytes": 0, "stack_bytes": stack, "weight_bytes": weights, "code_bytes": code,
         "signatures": [], "signature": null, "missing_options": [],
         "inputs": [input], "outputs": [output],
         "layers": [{

@@ -13,11 +13,12 @@ use tensorlet::codegen::RawModel;
 harness::forbid_panics!();
 
 mod model {
-    include!(concat!(env!("OUT_DIR"), "/first_model.rs"));
+    include!(concat!(env!("COMPILED"), "/first_model.rs"));
 }
 
 #[cpu::entry]
 fn main() -> ! {
+    harness::enable_helium();
     let state =
         if model::STATE_BYTES == 0 { &mut model::State::new() } else { harness::take_static!(model::State) };
     let mut model = model::Model::with_state(black_box(harness::take_static!(model::Arena)), state);

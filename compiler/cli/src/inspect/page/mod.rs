@@ -69,11 +69,10 @@ impl Page<'_> {
 
     fn totals(&self) -> Markup {
         let report = self.report;
-        let state = if report.state_bytes > 0 { " and state" } else { "" };
         html! {
             div.totals {
-                (memory("RAM", report.ram_bytes, &format!("arena{state}, without stack"), self.budgets.ram))
-                (memory("Flash", report.flash_bytes, &format!("weights{state}, without code"), self.budgets.flash))
+                (memory("RAM", report.ram_bytes, &report.ram_parts(), self.budgets.ram))
+                (memory("Flash", report.flash_bytes, &report.flash_parts(), self.budgets.flash))
                 div.total {
                     h2 { "Work" }
                     p.figure { (Unit::Count.short(report.macs)) " MACs" }
@@ -103,13 +102,13 @@ fn section(title: &str, help: &str, content: Markup) -> Markup {
     html! { section { h2 { (title) } p { (help) } div.wide { (content) } } }
 }
 
-fn memory(title: &str, bytes: usize, counted: &str, budget: Option<usize>) -> Markup {
+fn memory(title: &str, bytes: usize, parts: &str, budget: Option<usize>) -> Markup {
     let short = |bytes: usize| Unit::Bytes.short(bytes as u64);
     html! {
         div.total.over[budget.is_some_and(|budget| bytes > budget)] {
             h2 { (title) }
             p.figure { (short(bytes)) }
-            p { (grouped(bytes)) " bytes of " (counted) }
+            p { (grouped(bytes)) " bytes: " (parts) }
             @if let Some(budget) = budget {
                 (plot::meter(bytes as u64, budget as u64))
                 p.verdict {

@@ -1,0 +1,119 @@
+//! Estimates the code and the stack of a model in firmware, built for release with fat LTO.
+//!
+//! Each layer names its routine, and a table has what each routine was measured to cost. An image holds a
+//! routine once, a function that several routines call once, and a step and a call for each layer.
+
+mod probe;
+mod routine;
+mod table;
+
+use std::collections::{HashMap, HashSet};
+
+use tensorlet::{DType, KernelSet};
+
+use self::routine::PLAIN_COPY;
+use self::table::Table;
+use super::Plan;
+
+/// The optimiser inlines and unrolls a little differently in each image. These cover that for the whole image,
+/// and for each routine.
+const IMAGE_MARGIN_BYTES: usize = 560;
+const ROUTINE_MARGIN_BYTES: usize = 64;
+
+/// A table's call was measured in a function of its own, and a layer in a model has none.
+const ENTRY_AND_EXIT_BYTES: usize = 8;
+
+/// To note a fault, or to reach a place that is far away.
+const SHARED_CALL_MARGIN_BYTES: usize = 4;
+
+/// What the functions that layers share call in turn, to check a place.
+const PLACE_CHECK_BYTES: usize = 640;
+
+/// A C library runs a layer at a time, so each has an arm of a `match`, and shares no work with the last.
+const STEPPING_BYTES: usize = 24;
+
+/// The code that fills an input, or makes an output's `bool`s valid.
+const PORT_LOOP_BYTES: usize = 40;
+
+/// The layers' calls are inlined into one function, whose frame also holds what it keeps between them.
+const STACK_MARGIN_BYTES: usize = 640;
+
+/// What a Rust target says of its code, beyond its kernels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// Kernels that only microcontrollers run are then for their usual target, with an FPU if a core may have one.
+    #[default]
+    UnknownOrHosted,
+    HardFloat,
+    SoftFloat,
+}
+
+impl Target {
+    pub(super) fn of(triple: &str) -> Self {
+        match (triple.contains("-none") || triple.starts_with("thumb"), triple.ends_with("hf")) {
+            (false, _) => Self::UnknownOrHosted,
+            (true, true) => Self::HardFloat,
+            (true, false) => Self::SoftFloat,
+        }
+    }
+}
+
+/// Both are zero unless the plan is for a microcontroller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Footprint {
+    pub(super) code: usize,
+    pub(super) stack: usize,
+}
+
+impl Footprint {
+    pub(super) fn of(plan: &Plan<'_>) -> Self {
+        Table::of(plan.kernels, plan.target).map(|table| Self::by(&table, plan)).unwrap_or_default()
+    }
+
+    fn by(table: &Table, plan: &Plan<'_>) -> Self {
+        let (mut routines, mut names) = (HashMap::new(), HashMap::new());
+        let (repeats, mut calls, mut frames) = (plan.repeats(), 0, 0);
+        for (number, (layer, repeat)) in plan.layers.iter().zip(&repeats).enumerate() {
+            let name = names.entry(repeat.first).or_insert_with(|| layer.routine());
+            let routine = routines.entry(name.clone()).or_insert_with_key(|name| table.routine(name));
+            let shared = table.repeat(layer.node.inputs.len());
+            let call = routine.call.saturating_sub(ENTRY_AND_EXIT_BYTES);
+            frames += if repeat.is_shared { 0 } else { routine.frame };
+            calls += match (repeat.is_shared, repeat.first == number) {
+                (false, true) => routine.bound + call,
+                (false, false) => call,
+                (true, true) => routine.bound + routine.call + shared.check + shared.call,
+                (true, false) => shared.call + SHARED_CALL_MARGIN_BYTES,
+            };
+        }
+        calls += if repeats.iter().any(|repeat| repeat.is_shared) { PLACE_CHECK_BYTES } else { 0 };
+        calls += if plan.is_for_c { plan.layers.len() * STEPPING_BYTES } else { 0 };
+        // Resetting the state copies memory.
+        if plan.state_bytes() > 0 {
+            routines.insert(PLAIN_COPY.to_owned(), table.routine(PLAIN_COPY));
+        }
+        let parts: HashSet<_> = routines.values().flat_map(|routine| &routine.parts).collect();
+        let own = routines.values().map(|routine| routine.own);
+        let linked: usize = parts.into_iter().map(|&part| table.parts[part]).chain(own).sum();
+        let code = table.image + linked + calls + loops_over_ports(plan) * PORT_LOOP_BYTES;
+        // Thumb-1 reaches only 1020 bytes into a frame with one instruction, so each call grows with a large one.
+        let far_accesses = if plan.kernels == KernelSet::Armv6m.name() { frames / 4 } else { 0 };
+        let margin = IMAGE_MARGIN_BYTES + routines.len() * ROUTINE_MARGIN_BYTES + far_accesses;
+        let deepest = routines.values().map(|routine| routine.stack).max().unwrap_or(0);
+        Self {
+            code: code + margin + first_values_to_reset(plan),
+            stack: deepest + frames + STACK_MARGIN_BYTES,
+        }
+    }
+}
+
+fn loops_over_ports(plan: &Plan<'_>) -> usize {
+    let bools = plan.graph.outputs.iter().filter(|port| port.value.dtype() == DType::Bool);
+    plan.graph.inputs.len() + bools.count()
+}
+
+/// A `static` state starts from one copy of its first values, and is reset from another. Zeros need neither.
+fn first_values_to_reset(plan: &Plan<'_>) -> usize {
+    let is_zero = plan.state.parts().iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0));
+    if is_zero { 0 } else { plan.state_bytes() }
+}

@@ -1,0 +1,139 @@
+//! Names the code that a layer links.
+//!
+//! The core chooses that code in functions that are inlined, so a `static` step links one choice. A name
+//! must tell apart whatever those functions do, or one layer is charged for several choices.
+
+use tensorlet::hook::{BoundAdd, ConvKernel, Operand};
+use tensorlet::{DType, KernelSet};
+
+use crate::Layer;
+use crate::graph::{AnyBound, MapOp, Op};
+
+/// A copy of adjacent elements, which is `memcpy` whatever their type.
+pub(super) const PLAIN_COPY: &str = "copy: contiguous";
+
+impl Layer<'_> {
+    /// Such as `int8 pool: int8 int8 Max adjacent quads`. Routines of one family, before the colon, are much alike.
+    #[doc(hidden)]
+    pub fn routine(&self) -> String {
+        if self.is_plain_copy() {
+            return PLAIN_COPY.to_owned();
+        }
+        let call = self.node.source(&self.bound).call;
+        // Such as `math::<f32>(Math::Pow(2.0), `, less the op's parameters.
+        let call: Vec<_> = call.splitn(3, '(').take(2).flat_map(words).collect();
+        let mut details: Vec<_> = call[1..].iter().map(|&word| word.to_owned()).collect();
+        if details.is_empty() {
+            details.extend([&self.node.inputs[0], &self.node.output].map(|value| value.dtype().to_string()));
+        }
+        details.extend(
+            self.choices()
+                .into_iter()
+                .chain([flag(self.can_overflow(), "saturating")])
+                .filter(|choice| !choice.is_empty()),
+        );
+        format!("{}: {}", self.family(call[0]), details.join(" "))
+    }
+
+    fn is_plain_copy(&self) -> bool {
+        let (AnyBound::Map1(copy), Op::Map(MapOp::Copy)) = (&self.bound, &self.node.op) else { return false };
+        [&copy.inputs()[0], copy.output()].iter().all(|operand| operand.layout().is_contiguous())
+    }
+
+    /// `method` is the one of `Machine` that runs the layer.
+    fn family(&self, method: &str) -> String {
+        match (self.conv_kernel::<KernelSet>(), &self.bound) {
+            (Some(ConvKernel::Int8(kernel)), _) => {
+                format!("int8 {}", variant(&kernel.parts().1).to_lowercase())
+            }
+            (Some(kernel), _) => format!("{} {method}", variant(&kernel).to_lowercase()),
+            (_, AnyBound::Pool(pool)) => format!("{} {method}", pool.output().dtype()),
+            _ => method.to_owned(),
+        }
+    }
+
+    /// Whether it runs code that keeps true sums. A convolution's kernel says that already.
+    fn can_overflow(&self) -> bool {
+        let dtype = self.node.inputs[0].dtype();
+        match &self.bound {
+            AnyBound::Arithmetic(arithmetic) => arithmetic.op().op.can_overflow(dtype),
+            AnyBound::Convert(convert) => convert.op().op.0.can_overflow(dtype),
+            AnyBound::Lstm(lstm) => lstm.op().scaling.is_some_and(|scaling| scaling.can_overflow),
+            AnyBound::QuantizedMatmul(matmul) => matmul.op().can_overflow,
+            AnyBound::Sum(sum) => sum.op().can_overflow,
+            _ => false,
+        }
+    }
+
+    /// What chooses the code beside the op's types.
+    fn choices(&self) -> Vec<String> {
+        match &self.bound {
+            AnyBound::Conv(_) => self.conv_kernel::<KernelSet>().map(conv_choices).unwrap_or_default(),
+            AnyBound::Add(add) => add_choices(add),
+            AnyBound::Arithmetic(arithmetic) => vec![variant(&arithmetic.op().op.formula)],
+            AnyBound::Convert(convert) => vec![variant(&convert.op().op.0)],
+            AnyBound::Lookup(lookup) => vec![variant(&lookup.op().op.0)],
+            AnyBound::Lstm(lstm) => vec![flag(lstm.inputs()[1..3].iter().all(is_adjacent), "adjacent")],
+            AnyBound::Pool(pool) => {
+                let channels = pool.output().layout().dims()[3];
+                vec![
+                    variant(&pool.op().reduction),
+                    flag(is_adjacent(&pool.inputs()[0]) && is_adjacent(pool.output()), "adjacent"),
+                    flag(channels < 4, "narrow"),
+                    flag(channels.is_multiple_of(4), "quads"),
+                ]
+            }
+            AnyBound::Softmax(softmax) => {
+                let rows = softmax.output().layout().dims().into_iter().rev().skip(1).product::<usize>();
+                vec![variant(&softmax.op().kind), flag(rows > 1, "rows")]
+            }
+            AnyBound::Sum(sum) => vec![flag(sum.op().is_of_rows, "rows")],
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn conv_choices(kernel: ConvKernel) -> Vec<String> {
+    match kernel {
+        ConvKernel::Int8(int8) => {
+            let (set, .., scales) = int8.parts();
+            // The other sets have one routine for both kinds of scales.
+            let has_own_code = set == KernelSet::Helium;
+            vec![kernel.to_string(), flag(has_own_code, &variant(&scales))]
+        }
+        ConvKernel::Quad(quad) => vec![kernel.to_string(), variant(&quad.parts().3)],
+        _ => vec![kernel.to_string()],
+    }
+}
+
+fn add_choices(bound: &BoundAdd) -> Vec<String> {
+    let (add, output) = (&bound.op().op, bound.output());
+    if output.dtype() != DType::I8 {
+        return Vec::new();
+    }
+    let by_table = output.layout().len() >= 32 && add.to_output.exponent < 0;
+    // The input with the larger scale has the factor of a half, and the other one less.
+    let is_first_coarse = add.terms[0].1.exponent == 0;
+    vec![
+        flag(bound.inputs().iter().chain([output]).all(is_adjacent), "adjacent"),
+        flag(by_table, "table"),
+        flag(by_table && add.subtracts, if is_first_coarse { "less fine" } else { "less coarse" }),
+    ]
+}
+
+fn is_adjacent<const R: usize>(operand: &Operand<R>) -> bool {
+    operand.layout().strides().last() == Some(&1)
+}
+
+fn flag(is_set: bool, word: &str) -> String {
+    if is_set { word.to_owned() } else { String::new() }
+}
+
+/// The name of an enum's variant, without its fields.
+fn variant(value: &impl std::fmt::Debug) -> String {
+    words(&format!("{value:?}")).take(1).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}

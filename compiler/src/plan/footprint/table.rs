@@ -1,0 +1,142 @@
+//! The measured code and stack of each routine, which `cargo xtask record-footprints` writes to `tables/`.
+
+use std::collections::BTreeMap;
+
+use super::Target;
+
+/// All figures are bytes.
+#[derive(Default)]
+pub(super) struct Table {
+    /// A whole image around no layer: start-up code, and a `main` that fills the input and prints the output.
+    pub(super) image: usize,
+    /// By a layer's number of inputs.
+    repeats: BTreeMap<usize, RepeatCost>,
+    /// Functions and constants. Those that the same routines link are one part.
+    pub(super) parts: Vec<usize>,
+    routines: Vec<(&'static str, Routine)>,
+}
+
+/// What changes when layers share one function.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RepeatCost {
+    /// What the function has beyond a layer's call.
+    pub(super) check: usize,
+    /// Each layer's place, and its call of the function.
+    pub(super) call: usize,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Routine {
+    /// The deepest that one layer goes, from the top of the stack.
+    pub(super) stack: usize,
+    /// What each layer adds to the frame that all are inlined into.
+    pub(super) frame: usize,
+    /// Each layer's step, and the code that is inlined for it.
+    pub(super) call: usize,
+    /// A layer's op and operands, which those that differ only in their place share.
+    pub(super) bound: usize,
+    /// The code that no other routine links.
+    pub(super) own: usize,
+    /// Indices into the table's parts.
+    pub(super) parts: Vec<usize>,
+}
+
+impl Table {
+    /// `None` unless the kernels and the target are a microcontroller's.
+    pub(super) fn of(kernels: &str, target: Target) -> Option<Self> {
+        let text = match (kernels, target) {
+            ("armv6m", _) => include_str!("tables/armv6m.txt"),
+            ("dsp", Target::SoftFloat) => include_str!("tables/dsp-soft-float.txt"),
+            ("dsp", _) => include_str!("tables/dsp.txt"),
+            ("helium", Target::SoftFloat) => include_str!("tables/helium-soft-float.txt"),
+            ("helium", _) => include_str!("tables/helium.txt"),
+            ("rv32", _) => include_str!("tables/rv32.txt"),
+            ("portable", Target::SoftFloat | Target::HardFloat) => include_str!("tables/portable.txt"),
+            _ => return None,
+        };
+        Some(Self::parse(text))
+    }
+
+    pub(super) fn parse(text: &'static str) -> Self {
+        let mut table = Self::default();
+        for line in text.lines().filter(|line| !line.starts_with('#')) {
+            let (name, figures) = line.split_once(',').expect("a row has a name");
+            let figures: Vec<_> =
+                figures.split(',').map(|figure| figure.parse().expect("a figure")).collect();
+            match (name, &figures[..]) {
+                ("image", &[image]) => table.image = image,
+                ("repeat", &[inputs, check, call]) => {
+                    table.repeats.insert(inputs, RepeatCost { check, call });
+                }
+                ("parts", _) => table.parts = figures,
+                (_, &[stack, frame, call, bound, own, ref parts @ ..]) => {
+                    table
+                        .routines
+                        .push((name, Routine { stack, frame, call, bound, own, parts: parts.to_vec() }));
+                }
+                _ => panic!("{line:?} is no row of a table"),
+            }
+        }
+        table
+    }
+
+    /// A layer with more inputs than any that was measured takes the figures of the one with the most.
+    pub(super) fn repeat(&self, inputs: usize) -> RepeatCost {
+        self.repeats.get(&inputs).or(self.repeats.values().last()).copied().unwrap_or_default()
+    }
+
+    /// One that was never measured costs the most that any of its family does. It shares with other routines
+    /// only the parts that the whole family links.
+    pub(super) fn routine(&self, name: &str) -> Routine {
+        let family = name.split_inclusive(':').next().unwrap_or_default();
+        let among = |is_wanted: &dyn Fn(&str) -> bool| {
+            Vec::from_iter(
+                self.routines.iter().filter(|(name, _)| is_wanted(name)).map(|(_, routine)| routine),
+            )
+        };
+        if let [measured] = among(&|other| other == name)[..] {
+            return measured.clone();
+        }
+        let relatives = Some(among(&|other| other.starts_with(family))).filter(|found| !found.is_empty());
+        let relatives = relatives.unwrap_or_else(|| among(&|_| true));
+        let most = |cost: &dyn Fn(&Routine) -> usize| relatives.iter().map(|it| cost(it)).max().unwrap_or(0);
+        let is_common = |part: &usize| relatives.iter().all(|it| it.parts.contains(part));
+        let uncommon = |it: &Routine| {
+            it.parts.iter().filter(|part| !is_common(part)).map(|&part| self.parts[part]).sum::<usize>()
+        };
+        Routine {
+            stack: most(&|it| it.stack),
+            frame: most(&|it| it.frame),
+            call: most(&|it| it.call),
+            bound: most(&|it| it.bound),
+            own: most(&|it| it.own + uncommon(it)),
+            parts: (0..self.parts.len()).filter(is_common).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TABLE: &str = "parts,1000,200,30
+pool: a,10,1,40,500,4,0,1
+pool: b,20,2,30,400,5,0,2
+sum: a,90,0,0,0,7";
+
+    fn figures(name: &str) -> ([usize; 5], Vec<usize>) {
+        let Routine { stack, frame, call, bound, own, parts } = Table::parse(TABLE).routine(name);
+        ([stack, frame, call, bound, own], parts)
+    }
+
+    #[test]
+    fn a_routine_that_was_not_measured_costs_the_most_of_its_family() {
+        assert_eq!(figures("pool: b"), ([20, 2, 30, 400, 5], vec![0, 2]));
+        assert_eq!(figures("pool: c"), ([20, 2, 40, 500, 204], vec![0]));
+    }
+
+    #[test]
+    fn a_family_that_was_not_measured_costs_the_most_of_all() {
+        assert_eq!(figures("scan: a"), ([90, 2, 40, 500, 1204], vec![]));
+    }
+}
