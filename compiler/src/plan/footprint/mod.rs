@@ -29,6 +29,9 @@ const SHARED_CALL_MARGIN_BYTES: usize = 4;
 /// What the functions that layers share call in turn, to check a place.
 const PLACE_CHECK_BYTES: usize = 640;
 
+/// A shared function is lent the model's regions, so the other layers must then load and check them again.
+const REGION_CHECK_BYTES: usize = 64;
+
 /// A C library runs a layer at a time, so each has an arm of a `match`, and shares no work with the last.
 const STEPPING_BYTES: usize = 24;
 
@@ -86,7 +89,8 @@ impl Footprint {
                 (true, false) => shared.call + SHARED_CALL_MARGIN_BYTES,
             };
         }
-        calls += if repeats.iter().any(|repeat| repeat.is_shared) { PLACE_CHECK_BYTES } else { 0 };
+        let unshared = repeats.iter().filter(|repeat| !repeat.is_shared).count();
+        calls += if unshared < repeats.len() { PLACE_CHECK_BYTES + unshared * REGION_CHECK_BYTES } else { 0 };
         calls += if plan.is_for_c { plan.layers.len() * STEPPING_BYTES } else { 0 };
         // Resetting the state copies memory.
         if plan.state_bytes() > 0 {

@@ -29,6 +29,8 @@ fn with_valid_indices<I: Integer>(
     completed(name, work())
 }
 
+// Inlined for its one caller, it would be unrolled for that shape.
+#[inline(never)]
 pub(crate) fn gather<T: Element, I: Integer>(call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
     with_valid_indices::<I>("gather", &call, call.bound().inputs()[0].layout().dims(), || {
         let axis = call.bound().op().0;
@@ -69,6 +71,8 @@ fn sum<W: Real>(values: impl Iterator<Item = W>) -> W {
     values.fold(W::ZERO, |sum, value| sum + value)
 }
 
+// Inlined for its one caller, it would be unrolled for that shape.
+#[inline(never)]
 pub(crate) fn softmax<T: Float>(call: AlongCall<'_, 1, Host>) -> Option<()> {
     let axis = call.bound().op().0;
     let (input, output) = (call.input::<T>(0)?.with_last(axis)?, call.output::<T>()?.with_last(axis)?);
