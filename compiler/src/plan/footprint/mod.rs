@@ -30,7 +30,8 @@ const SHARED_CALL_MARGIN_BYTES: usize = 4;
 const PLACE_CHECK_BYTES: usize = 640;
 
 /// A shared function is lent the model's regions, so the other layers must then load and check them again.
-const REGION_CHECK_BYTES: usize = 64;
+const REGION_CHECK_BYTES_ON_ARM: usize = 64;
+const REGION_CHECK_BYTES_ELSEWHERE: usize = 120;
 
 /// A C library runs a layer at a time, so each has an arm of a `match`, and shares no work with the last.
 const STEPPING_BYTES: usize = 24;
@@ -89,8 +90,12 @@ impl Footprint {
                 (true, false) => shared.call + SHARED_CALL_MARGIN_BYTES,
             };
         }
+        let is_arm = [KernelSet::Armv6m, KernelSet::Dsp, KernelSet::Helium]
+            .map(KernelSet::name)
+            .contains(&plan.kernels);
+        let region_check = if is_arm { REGION_CHECK_BYTES_ON_ARM } else { REGION_CHECK_BYTES_ELSEWHERE };
         let unshared = repeats.iter().filter(|repeat| !repeat.is_shared).count();
-        calls += if unshared < repeats.len() { PLACE_CHECK_BYTES + unshared * REGION_CHECK_BYTES } else { 0 };
+        calls += if unshared < repeats.len() { PLACE_CHECK_BYTES + unshared * region_check } else { 0 };
         calls += if plan.is_for_c { plan.layers.len() * STEPPING_BYTES } else { 0 };
         // Resetting the state copies memory.
         if plan.state_bytes() > 0 {
