@@ -56,6 +56,8 @@ def overflow_in_tables(g: Graph) -> None:
     outputs_of(
         g, "EXP", [g.input(Type("int16", 0.25), ROW, limits=(-127, 127))], Type("int16", 1e-3)
     )
+    # This segment ends past the range of a float32.
+    outputs_of(g, "EXP", [g.input(Type("int16", 1), ROW, limits=(0, 9))], Type("int16", 0.03))
 
 
 @case(oracle=TRUTH)

@@ -93,14 +93,17 @@ fn interpolation_points(operands: &[Value; 2], function: impl Fn(f32) -> f32) ->
     let zero_point = operands[1].codes().zero_point() as f32;
     let moved = |here: f32, by: f32| {
         let [unmoved, value] = [here, here - by].map(|steps| (steps + zero_point) as i16);
-        Point { value, overflows: value.abs_diff(unmoved) > i16::MAX as u16 }
+        match by.is_finite() {
+            true => Point { value, overflows: value.abs_diff(unmoved) > i16::MAX as u16 },
+            // The function passes the range of a float. A point that saturates is right as it is.
+            false => Point { value: unmoved, overflows: !matches!(unmoved, i16::MIN | i16::MAX) },
+        }
     };
     let point = |index: usize| {
         let (start, end) = (first + index as f32 * width, first + (index + 1) as f32 * width);
         let here = steps(start).round();
         let error = ((steps(end) + here) / 2.0).round() - steps(start + width / 2.0).round();
-        // Past the range of a float, the error is not a number.
-        moved(here, if error.is_finite() { (error / 2.0).round() } else { 0.0 })
+        moved(here, (error / 2.0).round())
     };
     (0..SEGMENTS).map(point).chain([moved(steps(last).round(), 0.0)]).collect()
 }
