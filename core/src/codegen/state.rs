@@ -35,7 +35,12 @@ impl<const BYTES: usize, const FLAGS: usize> ModelState<BYTES, FLAGS> {
     #[inline(always)]
     pub fn begin_run(&mut self, initial: &[u8; BYTES]) {
         if self.is_partway.first() == Some(&true) {
-            self.reset(initial);
+            // Unlike `reset`, this is in every image with state, where a `memcpy` would cost a kilobyte.
+            for (byte, &first) in self.values.as_bytes_mut().iter_mut().zip(initial) {
+                *byte = first;
+                keep_rolled!();
+            }
+            self.set_partway(false);
         }
     }
 
