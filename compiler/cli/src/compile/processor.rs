@@ -10,7 +10,7 @@ const CORTEX_M: [(&str, &[&str]); 5] = [
     ("thumbv7m", &["cortex-m3", "sc300"]),
     ("thumbv7em", &["cortex-m4", "cortex-m7"]),
     ("thumbv8m.base", &["cortex-m23"]),
-    ("thumbv8m.main", &["cortex-m33", "cortex-m35p", "cortex-m52", "cortex-m55", "cortex-m85"]),
+    ("thumbv8m.main", &["cortex-m33", "cortex-m35p", "cortex-m52", "cortex-m55", "cortex-m85", "star-mc1"]),
 ];
 
 /// Parts of the names of the 32-bit RISC-V cores. Rustc lists them among the 64-bit ones.
@@ -32,7 +32,9 @@ pub fn check(triple: &str, cpu: &str) -> Result<()> {
 
 fn check_arm(triple: &str, architecture: &str, cpu: &str) -> Result<()> {
     if let Some((own, _)) = CORTEX_M.iter().find(|(_, cores)| cores.contains(&cpu)) {
-        ensure!(*own == architecture, "--cpu {cpu} contradicts --target {triple}: it takes {own}-none-eabi");
+        let is_hard = triple.ends_with("hf") && matches!(*own, "thumbv7em" | "thumbv8m.main");
+        let abi = if is_hard { "eabihf" } else { "eabi" };
+        ensure!(*own == architecture, "--cpu {cpu} contradicts --target {triple}: it takes {own}-none-{abi}");
     } else if let Some((_, cores)) = CORTEX_M.iter().find(|(own, _)| *own == architecture) {
         bail!("--cpu {cpu} contradicts --target {triple}, whose cores are {}", cores.join(", "));
     } else if cpu.starts_with("cortex-") {

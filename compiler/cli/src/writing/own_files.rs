@@ -35,7 +35,9 @@ impl OwnFiles {
         let lines = fs::read_to_string(&own.list).with_context(|| escape::path(&own.list))?;
         for line in lines.lines() {
             match line.split_once(SEPARATOR) {
-                Some((digest, name)) => own.claim_if(name, |found| found == digest)?,
+                Some((listed, name)) => own.claim_if(name, |path, found| {
+                    found == listed || digest_with_line_feeds(path).is_ok_and(|found| found == listed)
+                })?,
                 None => own.claim(line)?,
             }
         }
@@ -48,15 +50,15 @@ impl OwnFiles {
 
     /// Counts the file `name` among them, whatever it holds.
     pub(super) fn claim(&mut self, name: &str) -> Result<()> {
-        self.claim_if(name, |_| true)
+        self.claim_if(name, |_, _| true)
     }
 
-    fn claim_if(&mut self, name: &str, is_own_digest: impl Fn(&str) -> bool) -> Result<()> {
+    fn claim_if(&mut self, name: &str, is_own_digest: impl Fn(&Path, &str) -> bool) -> Result<()> {
         let path = self.folder.join(name);
         let is_within = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         if is_within && is_plain_file(&path) {
             let found = File::open(&path).and_then(digest).with_context(|| escape::path(&path))?;
-            if is_own_digest(&found) {
+            if is_own_digest(&path, &found) {
                 self.digests.insert(name.to_owned(), found);
             }
         }
@@ -118,6 +120,11 @@ fn digest(mut bytes: impl Read) -> io::Result<String> {
     let mut hasher = Sha256::new();
     io::copy(&mut bytes, &mut hasher)?;
     Ok(format!("{:x}", hasher.finalize()))
+}
+
+/// Git may give a generated crate Windows' line ends, which is no edit.
+fn digest_with_line_feeds(path: &Path) -> io::Result<String> {
+    digest(fs::read_to_string(path)?.replace("\r\n", "\n").as_bytes())
 }
 
 /// No command writes a link, so one is the user's, and so is what it leads to.

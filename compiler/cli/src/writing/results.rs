@@ -45,24 +45,31 @@ impl Results {
         for (folder, files) in self.0 {
             folders.entry(folder.canonicalize()?).or_default().extend(files);
         }
-        let mut strays = Vec::new();
+        let mut remarks = Vec::new();
         for (folder, files) in &folders {
             let names = folder.read_dir()?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
             let names = names.collect::<Result<Vec<_>>>()?;
             let mut own = OwnFiles::read(folder, LIST)?;
             if !own.has_list() {
-                unlisted_results(folder, &names).try_for_each(|name| own.claim(&name))?;
+                unlisted_results(folder, &names, files).try_for_each(|name| own.claim(&name))?;
             }
             own.replace(files, sources, &mut staged)?;
+            let removed = names.iter().filter(|&name| own.contains(name) && !files.contains_key(name));
+            if let count @ 1.. = removed.count() {
+                remarks.push(format!(
+                    "note: removed {count} of an earlier run's files from {}",
+                    escape::path(folder)
+                ));
+            }
             let is_stray = |name: &&String| is_output(name) && !own.contains(name);
             if files.keys().any(|name| is_output(name)) {
-                strays.extend(names.iter().filter(is_stray).map(|name| folder.join(name)));
+                let strays = names.iter().filter(is_stray).map(|name| escape::path(&folder.join(name)));
+                remarks
+                    .extend(strays.map(|stray| format!("warning: {stray} is not one of this run's outputs")));
             }
         }
         staged.commit()?;
-        for stray in strays {
-            say(&format!("warning: {} is not one of this run's outputs", escape::path(&stray)));
-        }
+        remarks.iter().for_each(|remark| say(remark));
         Ok(())
     }
 }
@@ -79,16 +86,14 @@ fn is_output(name: &str) -> bool {
     between(name, "output_", ".npy").is_some_and(|index| index.parse::<usize>().is_ok())
 }
 
-/// What a run wrote among the `names` in a folder that has no list, as after `cp out/* elsewhere`.
-fn unlisted_results(folder: &Path, names: &[String]) -> impl Iterator<Item = String> {
+/// What a run wrote among the `names` in a folder that has no list, as after `cp out/* elsewhere`. A layer's file may
+/// be a copy that the user has kept, so it counts only if one of the `new` files takes its name.
+fn unlisted_results(folder: &Path, names: &[String], new: &Files) -> impl Iterator<Item = String> {
     let is_own = move |name: &String| has_own_header(&folder.join(name));
-    let is_layer_or_part = |name: &&String| {
-        between(name, "layer_", ".npy").is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
-            || between(name, ".tmp", ".part").is_some()
-    };
+    let is_replaceable = |name: &&String| new.contains_key(*name) || between(name, ".tmp", ".part").is_some();
     // An output after a gap is one that the user has renamed.
     let outputs = (0..).map(output_file).take_while(is_own);
-    outputs.chain(names.iter().filter(is_layer_or_part).filter(move |name| is_own(name)).cloned())
+    outputs.chain(names.iter().filter(is_replaceable).filter(move |name| is_own(name)).cloned())
 }
 
 /// Our writer ends a shape with a comma and a space, as in `(1, 10, )`. NumPy never does.

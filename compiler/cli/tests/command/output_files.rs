@@ -34,16 +34,27 @@ fn holds_outputs_of(folder: &Folder, case: &str) -> bool {
 fn an_earlier_runs_files_go_with_or_without_their_list() {
     for has_list in [true, false] {
         let folder = Folder::new();
-        assert_success(
-            command(&folder, THREE_OUTPUTS, &["--output=out", "--trace=./out/"]).output().unwrap(),
-        );
+        let trace = if has_list { "--trace=./out/" } else { "--trace=elsewhere" };
+        assert_success(command(&folder, THREE_OUTPUTS, &["--output=out", trace]).output().unwrap());
         if !has_list {
             _ = fs::remove_file(folder.path("out/.tensorlet-run"));
             fs::copy(folder.path("out/output_0.npy"), folder.path("out/.tmpAb3dEf.part")).unwrap();
         }
-        assert_success(run(&folder, CONV));
+        let output = run(&folder, CONV);
+        assert!(String::from_utf8(output.stderr).unwrap().contains("of an earlier run's files from"));
         assert!(holds_outputs_of(&folder, CONV), "{:?}", names_in(&folder.path("out")));
     }
+}
+
+#[test]
+fn a_layer_that_the_user_has_copied_stays() {
+    let folder = Folder::new();
+    assert_success(command(&folder, CONV, &["--output=first", "--trace=trace"]).output().unwrap());
+    let layer = names_in(&folder.path("trace")).remove(0);
+    fs::create_dir(folder.path("out")).unwrap();
+    fs::copy(folder.path("trace").join(&layer), folder.path("out").join(&layer)).unwrap();
+    assert_success(run(&folder, CONV));
+    assert!(folder.path("out").join(layer).exists());
 }
 
 #[test]
@@ -144,7 +155,7 @@ fn a_signal_at_any_point_mixes_nothing_and_leaves_nothing_for_good() {
             assert_eq!(status.signal(), Some(number));
             assert!(is_from(&folder, old) || is_from(&folder, new), "{name} at rename {rename}");
             assert!(name == "SIGKILL" || holds_outputs_of(&folder, new), "{name} at rename {rename}");
-            assert_success(run(&folder, CONV));
+            assert!(run(&folder, CONV).status.success());
             assert!(holds_outputs_of(&folder, CONV), "{name} at rename {rename}");
         }
     }

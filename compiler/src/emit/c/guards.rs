@@ -95,7 +95,9 @@ fn for_arm(version: &str, CTarget { triple, kernels, softfp }: CTarget<'_>) -> V
         need("!defined(__ARM_PCS_VFP)", "-mfloat-abi=soft or softfp", &format!("{or_target} {soft}hf"));
     }
     if is_hard || softfp {
-        let advice = format!("build for one, or compile the model with --target {soft} and no --fpu");
+        let advice = format!(
+            "build for one, or use -mfloat-abi=softfp and compile the model with --target {soft} and no --fpu"
+        );
         need("defined(__ARM_FP) && (__ARM_FP & 4)", "a floating-point unit", &advice);
         if kernels == KernelSet::Helium {
             let advice = format!("build for them, {without_helium}");

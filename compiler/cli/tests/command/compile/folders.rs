@@ -102,3 +102,13 @@ fn a_failed_build_leaves_no_header() {
     assert_refused(command.output().unwrap(), "cannot run cargo");
     assert!(!folder.path("model").exists());
 }
+
+#[test]
+fn other_line_ends_are_no_edit() {
+    let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
+    assert_success(compile(&folder, &model, &[]));
+    for file in ["model/Cargo.toml", "model/.model.tensorlet"] {
+        folder.file(file, fs::read_to_string(folder.path(file)).unwrap().replace('\n', "\r\n").as_bytes());
+    }
+    assert_success(compile(&folder, &model, &[]));
+}

@@ -65,6 +65,7 @@ fn bad_flags_are_named_and_nothing_is_written() {
         (&["--target=thumbv7em-none-eabi", "--cpu=m4"], r#"has no processor "m4""#),
         (&["--cpu=cortex-m4x"], "give the --target that has it"),
         (&["--target=thumbv7em-none-eabi", "--cpu=cortex-m0plus"], "it takes thumbv6m-none-eabi"),
+        (&["--target=thumbv8m.main-none-eabihf", "--cpu=cortex-m4"], "it takes thumbv7em-none-eabihf"),
         (&["--fpu", "--cpu=cortex-m4", "--target=thumbv7em-none-eabi"], "--fpu is for C"),
         (&["--fpu", "--cpu=cortex-m3", "--target=thumbv7m-none-eabi", "--emit=c"], "--fpu is for Arm cores"),
         (&["--ram=10"], "over the budget of 10"),
