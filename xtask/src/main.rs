@@ -1,47 +1,12 @@
 //! `cargo xtask`: set-up, cross builds, tests and benchmarks.
 
-mod aarch64;
-mod alignment;
-mod bench;
-mod board;
-mod board_tests;
-mod c_cores;
-mod c_example;
-mod camera;
-mod cases;
-mod classify;
-mod command;
-mod compare;
-mod costs;
-mod cross;
-mod cycles;
-mod demo;
-mod features;
-mod firmware;
-mod footprint;
-mod fuzz;
-mod gpu_bundle;
-mod hand_written;
-mod image;
-mod linux;
-mod manual;
-mod model_options;
-mod motion;
-mod new_user;
-mod on_host;
-mod plugins;
-mod profile;
-mod ptx;
-mod published;
-mod released_api;
-mod run;
-mod sanitize;
-mod sdot_loop;
-mod semver;
+mod boards;
+mod checks;
+mod examples;
+mod gpu;
+mod jetson;
+mod models;
 mod setup;
-mod stepping;
-mod tally;
-mod test;
 mod workspace;
 
 use std::path::PathBuf;
@@ -53,7 +18,13 @@ use tensorlet_cli::allow_closed_pipe;
 use tensorlet_cli::arguments::{self, Bench, Run};
 use tensorlet_cli::compile::Compile;
 
-use crate::run::Target;
+use crate::boards::{costs, footprint};
+use crate::checks::{board_tests, cases, cross, features, fuzz, new_user, sanitize, semver, test};
+use crate::examples::demo;
+use crate::gpu::{gpu_bundle, ptx};
+use crate::jetson::linux;
+use crate::models::run::Target;
+use crate::models::{bench, command, compare, run};
 
 /// Builds, tests and measures Tensorlet. Each task installs what it needs, and says so.
 #[derive(Parser)]

@@ -1,0 +1,67 @@
+//! What each layer of a model costs on a board.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use tensorlet_cli::model_options::ModelOptions;
+use tensorlet_cli::table;
+use tensorlet_cli::table::Align::{Left, Right};
+use tensorlet_cli::text::grouped;
+use tensorlet_compiler::{Layer, Model, Plan};
+
+use crate::boards::board::{Board, M4};
+use crate::boards::firmware::Build;
+use crate::models::bench::{self, Report};
+use crate::workspace;
+
+/// Prints a table of the layers, and gives the instructions of each.
+pub fn print(path: &Path, options: &ModelOptions, board: Board) -> Result<Vec<u64>> {
+    let options = &bench::for_measuring(options);
+    let model = options.load(path)?;
+    let plan = Plan::new(&model, &board.kernels)?;
+    let firmware = Build::new("profile").models(&[(path, options)]).for_target(board.triple)?;
+    let report = Report(firmware.run(board)?.console);
+    bench::check_output(&model, report.field("out")?)?;
+    let costs = report.fields("layer").map(|ticks| report.instructions(ticks)).collect::<Result<Vec<_>>>()?;
+    ensure!(costs.len() == plan.layers().len(), "the firmware observed {} layers", costs.len());
+
+    let total = costs.iter().sum::<u64>().max(1);
+    let row = |(layer, &instructions): (&Layer<'_>, &u64)| {
+        let per_mac = instructions as f64 / layer.macs() as f64;
+        [
+            layer.index().to_string(),
+            layer.operator().to_owned(),
+            layer.output().to_string(),
+            layer.kernel().unwrap_or("-").to_owned(),
+            grouped(instructions),
+            format!("{:.1}%", 100.0 * instructions as f64 / total as f64),
+            if layer.macs() == 0 { "-".to_owned() } else { format!("{per_mac:.2}") },
+        ]
+    };
+    let columns = [
+        ("#", Right),
+        ("operator", Left),
+        ("output", Left),
+        ("kernel", Left),
+        ("instructions", Right),
+        ("share", Right),
+        ("per MAC", Right),
+    ];
+    table::print(&mut std::io::stdout(), columns, plan.layers().iter().zip(&costs).map(row))?;
+    Ok(costs)
+}
+
+/// The layers add up to the whole, and the one with the most to do costs the most.
+pub fn check() -> Result<()> {
+    let path = workspace::digits_folder().join("digits.tflite");
+    let options = &ModelOptions::default();
+    let (costs, whole) = (print(&path, options, M4)?, bench::measure(&path, options, M4)?.instructions);
+    let sum: u64 = costs.iter().sum();
+    ensure!(sum.abs_diff(whole) * 50 <= whole, "the layers take {sum} instructions, but a run takes {whole}");
+
+    let model = Model::load(&path)?;
+    let plan = Plan::new(&model, &M4.kernels)?;
+    let busiest = plan.layers().iter().zip(&costs).max_by_key(|(layer, _)| layer.macs());
+    ensure!(busiest.map(|(_, cost)| cost) == costs.iter().max(), "the costs are not in the layers' order");
+    Ok(())
+}

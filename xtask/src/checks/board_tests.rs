@@ -1,0 +1,129 @@
+//! The tests that build firmware and run it on the emulated boards.
+
+use anyhow::{Result, bail, ensure};
+use host_tests::Case;
+use tensorlet::KernelSet;
+
+use crate::boards::board::{self, Board, M0PLUS, M4, M55, RV32};
+use crate::boards::firmware::Build;
+use crate::boards::image::Image;
+use crate::boards::{alignment, costs, footprint, profile};
+use crate::checks::tally::Tally;
+use crate::checks::{c_cores, cases, model_options};
+use crate::examples::{c_example, demo, hand_written, motion, stepping};
+use crate::models::bench::Measurement;
+use crate::models::run::Target;
+
+/// The checks fit the M55's 512 KB only in small code.
+const WITH_CHECKS: &[&str] = &["opt-level='s'", "debug-assertions=true", "overflow-checks=true"];
+
+/// Assembly must hold up however its user builds it.
+const OTHER_SETTINGS: [&[&str]; 5] =
+    [&["opt-level=1"], WITH_CHECKS, &["lto=false", "codegen-units=16"], &["lto='thin'"], &["opt-level='z'"]];
+
+/// How the cases start whose kernels differ from core to core. Only the M4 runs all the others every time.
+const TUNED: [&str; 9] = [
+    "add",
+    "average_pool",
+    "conv_",
+    "depthwise",
+    "filters_",
+    "fully_connected",
+    "lstm",
+    "max_pool",
+    "residual",
+];
+
+pub fn test(full: bool) -> Result<()> {
+    let mut tally = Tally::default();
+    let (own_cases, mut of_tuned_kernels) = (Case::own()?, Case::own()?);
+    of_tuned_kernels.retain(|case| TUNED.iter().any(|start| case.name().starts_with(start)));
+    for board @ Board { name, .. } in board::ALL {
+        board.set_up()?;
+        // The general ops have no code of any one core's. The M0+ traps a misaligned access.
+        let general_ops = board == M0PLUS || full && board == RV32;
+        tally.check(&format!("{name}: kernels against Reference"), || selftest(board, &[], general_ops));
+        let cases = if full || board == M4 { &own_cases } else { &of_tuned_kernels };
+        tally.check(&format!("{name}: recorded cases, with no panic code"), || {
+            cases::check(cases, Target::Board(board))
+        });
+        tally.check(&format!("{name}: what images cost and link"), || {
+            costs::check(board, |bench| links_only_its_own(board, bench))
+        });
+        tally.check(&format!("{name}: budgets count what images take"), || footprint::check_own(board, full));
+    }
+    tally.check("m4, built for a Cortex-M0+: kernels between guards", armv6m_between_guards);
+    tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);
+    for settings in OTHER_SETTINGS.into_iter().filter(|_| full) {
+        for board in [M4, M55] {
+            let name = format!("{}: kernels against Reference with {}", board.name, settings.join(", "));
+            tally.check(&name, || selftest(board, settings, false));
+        }
+    }
+    if full {
+        // The profile that the manual gives for debugging, which only the M4 has room for.
+        let debugging = ["opt-level=1", "lto=false", "debug-assertions=true", "overflow-checks=true"];
+        tally.check("m4: kernels against Reference in a debug build", || selftest(M4, &debugging, false));
+        // It links only if nothing in it can panic.
+        for level in ["opt-level='s'", "opt-level='z'"] {
+            tally.check(&format!("m4: no panic code with {level}"), || {
+                Build::new("bench").settings(&[level]).for_target(M4.triple).map(drop)
+            });
+        }
+    }
+    tally.check("m4: the model options", || model_options::check(Target::Board(M4)));
+    tally.check("m4: the hand-written network", hand_written::check);
+    tally.check("m4: the motion classifier, on recordings", motion::check);
+    tally.check("m4: steps, an observer and a section for weights", stepping::check);
+    tally.check("m4: the profile of each layer, with no panic code", profile::check);
+    tally.check("m4: two libraries in a C program", c_example::check);
+    tally.check("C headers, for each core that GCC builds for", c_cores::guards::check);
+    for library in c_cores::libraries::all(full) {
+        let name = format!("m55: a C library with {}, from reset", library.flags);
+        tally.check(&name, || c_cores::libraries::check(library));
+    }
+    tally.check("the demo", demo::demo);
+    tally.finish("boards")
+}
+
+fn selftest(board: Board, settings: &[&str], general_ops: bool) -> Result<()> {
+    let features: &[&str] = if general_ops { &["general-ops"] } else { &[] };
+    let firmware = Build::new("selftest").settings(settings).features(features).for_target(board.triple)?;
+    let printed = if board == M55 { alignment::run_checked(&firmware)? } else { firmware.run(board)? };
+    print!("{}", String::from_utf8_lossy(&printed.stdout));
+    Ok(())
+}
+
+/// QEMU's Cortex-M0 has no MPU, and the M4 runs its instructions. This is the image that the M0+ has just run.
+fn armv6m_between_guards() -> Result<()> {
+    let image = Build::new("selftest").features(&["general-ops"]).for_target(M0PLUS.triple)?;
+    let printed = String::from_utf8(image.run(M4)?.stdout)?;
+    print!("{printed}");
+    ensure!(!printed.contains("NOT RUN"), "the image found no MPU");
+    Ok(())
+}
+
+/// Armv8-M gets the DSP kernels by another route than the M4, and with other assembler directives.
+fn selftest_as_m33() -> Result<()> {
+    let build = Build::new("selftest").settings(WITH_CHECKS).core("cortex-m33");
+    let printed = String::from_utf8(build.for_target(M55.triple)?.run(M55)?.stdout)?;
+    print!("{printed}");
+    ensure!(printed.contains("dsp gemm") && !printed.contains("helium"), "it did not run the dsp kernels");
+    Ok(())
+}
+
+/// The image holds no other core's kernels, no op that its model lacks, and nothing that allocates or panics.
+fn links_only_its_own(board: Board, bench: &Measurement) -> Result<()> {
+    let image = Image::read(&bench.elf)?;
+    let own = board.kernels.name();
+    let mut unwanted = vec!["panic", "alloc", "fmt", "resize", "l2_normalize"];
+    unwanted.extend(KernelSet::ALL.iter().map(|set| set.name()).filter(|&name| name != own));
+    if bench.elf.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"digits")) {
+        ensure!(image.find_symbol(own).is_some(), "no symbol of the image holds {own:?}");
+        unwanted.extend(["lstm", "widening", "walk"]);
+    }
+    match unwanted.into_iter().find_map(|unwanted| image.find_symbol(unwanted)) {
+        Some(symbol) => bail!("the image links {symbol}"),
+        None => Ok(()),
+    }
+}

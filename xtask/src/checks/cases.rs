@@ -1,0 +1,67 @@
+//! Checks recorded cases on any target.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use host_tests::Case;
+use tensorlet::Reference;
+use tensorlet_cli::job::Job;
+use tensorlet_compiler::Plan;
+
+use crate::boards::board::M55;
+use crate::models::run::Target;
+
+/// Model files for one image. Their packed weights then fit a board's 4 MB with room to spare.
+const BATCH_BYTES: u64 = 2 << 20;
+/// The M55 has only 512 KB for code, which grows with each layer.
+const BATCH_LAYERS_ON_M55: usize = 400;
+
+pub fn check_folders(folders: &[PathBuf], target: Target, threads: usize) -> Result<()> {
+    let cases = folders.iter().map(|folder| Case::find(folder)).collect::<Result<Vec<_>>>()?;
+    check_on_threads(&cases.into_iter().flatten().collect::<Vec<_>>(), target, threads)
+}
+
+pub fn check(cases: &[Case], target: Target) -> Result<()> {
+    check_on_threads(cases, target, 1)
+}
+
+pub fn check_on_threads(cases: &[Case], target: Target, threads: usize) -> Result<()> {
+    let mut failed = 0;
+    let mut judge = |case: &Case, outcome: Result<()>| {
+        if let Err(error) = outcome {
+            println!("{}: {error:#}", case.name());
+            failed += 1;
+        }
+    };
+
+    let mut batches: Vec<(Vec<&Case>, Vec<Job>)> = Vec::new();
+    let most_layers = if target == Target::Board(M55) { BATCH_LAYERS_ON_M55 } else { usize::MAX };
+    let (mut room, mut layers_left) = (0, 0);
+    for case in cases {
+        match case.load() {
+            Ok(Some(job)) => {
+                let bytes = fs::metadata(case.model_path())?.len();
+                let layers = Plan::new(&job.model, &Reference)?.layers().len();
+                if bytes > room || layers > layers_left {
+                    batches.push(Default::default());
+                    (room, layers_left) = (BATCH_BYTES.max(bytes), most_layers.max(layers));
+                }
+                (room, layers_left) = (room - bytes, layers_left - layers);
+                let last = batches.len() - 1;
+                batches[last].0.push(case);
+                batches[last].1.push(job);
+            }
+            refused => judge(case, refused.map(drop)),
+        }
+    }
+    for (cases, jobs) in &batches {
+        for ((case, job), outputs) in cases.iter().zip(jobs).zip(target.run(threads, jobs)?) {
+            judge(case, case.compare(&job.model, &outputs));
+        }
+    }
+
+    println!("{}: {} passed, {failed} failed", target.name(), cases.len() - failed);
+    ensure!(failed == 0, "some cases failed on {}", target.name());
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! The tests and lints that `cargo test` cannot run.
+
+pub mod board_tests;
+pub mod c_cores;
+pub mod cases;
+pub mod cross;
+pub mod features;
+pub mod fuzz;
+pub mod manual;
+pub mod model_options;
+pub mod new_user;
+pub mod published;
+pub mod released_api;
+pub mod sanitize;
+pub mod semver;
+pub mod tally;
+pub mod test;

@@ -1,0 +1,87 @@
+//! The whole test run: Cargo's tests on the host, the GPU's and Jetson's, and beside them the boards'.
+
+use std::io::{self, Seek};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use host_tests::Case;
+
+use crate::boards::board;
+use crate::checks::tally::Tally;
+use crate::checks::{cases, features, released_api};
+use crate::examples::{c_example, camera, classify};
+use crate::gpu::{gpu_bundle, ptx};
+use crate::jetson::{aarch64, sdot_loop};
+use crate::models::run::Target;
+use crate::{setup, workspace};
+
+pub fn test(host_only: bool, full: bool) -> Result<()> {
+    if host_only {
+        return cargo_tests();
+    }
+    // Installing comes first, since two installers cannot run at once.
+    for board in board::ALL {
+        board.set_up()?;
+        setup::target_arguments(board.triple)?;
+    }
+    c_example::set_up()?;
+    // Linking firmware keeps only one core busy.
+    let mut log = tempfile::tempfile()?;
+    let mut boards = Command::new(std::env::current_exe()?)
+        .arg("test-boards")
+        .args(full.then_some("--full"))
+        .stdout(log.try_clone()?)
+        .stderr(log.try_clone()?)
+        .spawn()?;
+    let outcome = linux_tests(full);
+
+    println!("\nWaiting for the boards, whose tests have run meanwhile.");
+    let status = boards.wait()?;
+    log.rewind()?;
+    io::copy(&mut log, &mut io::stdout())?;
+    outcome?;
+    ensure!(status.success(), "the boards' tests failed");
+    Ok(())
+}
+
+fn cargo_tests() -> Result<()> {
+    let shell = workspace::shell("")?;
+    workspace::cargo(&shell).args(["test", "--locked", "--workspace"]).run().context("the host tests failed")
+}
+
+fn linux_tests(full: bool) -> Result<()> {
+    let (mut tally, own_cases) = (Tally::default(), Case::own()?);
+    tally.check("Cargo's tests", cargo_tests);
+    if full {
+        tally.check("every combination of features", features::check);
+        tally.check("aarch64: the GPU bundle, on the stand-in driver", gpu_bundle::check_on_stand_in);
+        tally.check("cuda: compiling the kernels changes no PTX", ptx::check_regeneration);
+    }
+    tally.check("cuda: the PTX assembles", || ptx::check_assembly(&[]));
+    tally.check("cuda-sim: recorded cases", || cases::check(&own_cases, Target::CudaSim));
+    tally.check("cuda-sim: the example", classify::check);
+    tally.check("cuda-sim: the camera example", camera::check);
+    tally.check("the program that holds the released API", released_api::check);
+    tally.check("aarch64: the command, on the stand-in driver", gpu_bundle::check_command);
+    aarch64_tests(&mut tally, &own_cases);
+    tally.finish("host, GPU and Jetson")
+}
+
+pub fn test_aarch64() -> Result<()> {
+    let mut tally = Tally::default();
+    aarch64_tests(&mut tally, &Case::own()?);
+    tally.finish("aarch64")
+}
+
+fn aarch64_tests(tally: &mut Tally, own_cases: &[Case]) {
+    tally.check("aarch64: the sdot loops", || sdot_loop::check(&aarch64::build_command()?));
+    tally.check("aarch64: kernels against Reference", aarch64::selftest);
+    tally.check("aarch64: the model options", || {
+        crate::checks::model_options::check(Target::Aarch64(aarch64::A76))
+    });
+    for (core, threads) in [(aarch64::A76, 3), (aarch64::A53, 1)] {
+        tally.check(&format!("{}: recorded cases, --threads {threads}", core.name), || {
+            cases::check_on_threads(own_cases, Target::Aarch64(core), threads)
+        });
+    }
+}

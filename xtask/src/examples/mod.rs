@@ -1,0 +1,10 @@
+//! Runs each example, and checks what it prints against the host.
+
+pub mod c_example;
+pub mod camera;
+pub mod classify;
+pub mod demo;
+pub mod hand_written;
+pub mod motion;
+pub mod on_host;
+pub mod stepping;

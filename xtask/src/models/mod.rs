@@ -1,0 +1,6 @@
+//! The tasks that take a user's model: compiling, running and timing it on any target.
+
+pub mod bench;
+pub mod command;
+pub mod compare;
+pub mod run;
