@@ -27,7 +27,7 @@ const ENTRY_AND_EXIT_BYTES: usize = 8;
 const SHARED_CALL_MARGIN_BYTES: usize = 4;
 
 /// What the functions that layers share call in turn, to check a place.
-const PLACE_CHECK_BYTES: usize = 640;
+const PLACE_CHECK_BYTES: usize = 600;
 
 /// A shared function is lent the model's regions, so the other layers must then load and check them again.
 const REGION_CHECK_BYTES_ON_ARM: usize = 64;
@@ -105,8 +105,13 @@ impl Footprint {
         let own = routines.values().map(|routine| routine.own);
         let linked: usize = parts.into_iter().map(|&part| table.parts[part]).chain(own).sum();
         let code = table.image + linked + calls + loops_over_ports(plan) * PORT_LOOP_BYTES;
-        // Thumb-1 reaches only 1020 bytes into a frame with one instruction, so each call grows with a large one.
-        let far_accesses = if plan.kernels == KernelSet::Armv6m.name() { frames / 4 } else { 0 };
+        // One instruction reaches only so far into a frame, so each call grows with a large one. Thumb-1's
+        // reach is the shortest, and RISC-V's is 2 kB.
+        let far_accesses = match is_arm {
+            true if plan.kernels == KernelSet::Armv6m.name() => frames / 4,
+            true => 0,
+            false => frames.saturating_sub(2048) / 4,
+        };
         let margin = IMAGE_MARGIN_BYTES + routines.len() * ROUTINE_MARGIN_BYTES + far_accesses;
         let deepest = routines.values().map(|routine| routine.stack).max().unwrap_or(0);
         Self {
