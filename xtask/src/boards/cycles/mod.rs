@@ -53,7 +53,7 @@ fn of_thumb(firmware: &Firmware, sites: &[Site], price: Price) -> Result<u64> {
         let it =
             code.get(&address).with_context(|| format!("cannot decode the instruction at {address:#x}"))?;
         let before = code.range(address.saturating_sub(4)..address).next_back();
-        Ok(price(it, before.map_or(&nothing, |(_, before)| before), site))
+        Ok(price(it, before.map_or(&nothing, |(_, before)| before), Site { size: it.size, ..site }))
     };
     sites.iter().map(cycles).sum()
 }

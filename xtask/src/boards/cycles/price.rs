@@ -13,7 +13,7 @@ pub fn cortex_m0plus(it: &Instruction, _before: &Instruction, site: Site) -> u64
         0 if it.is(&["ldr", "str"]) || it.mnemonic == "bl" => 2,
         words => 1 + words,
     };
-    each * site.runs + if it.is(&["pop"]) { 2 } else { 1 } * site.jumps
+    each * site.runs + if it.is(&["pop"]) { 2 } else { 1 } * site.jumps()
 }
 
 pub fn cortex_m4(it: &Instruction, before: &Instruction, site: Site) -> u64 {
@@ -30,7 +30,7 @@ pub fn cortex_m4(it: &Instruction, before: &Instruction, site: Site) -> u64 {
         _ if it.is(&["tb"]) || it.is(&["vmov"]) && it.operand_count() > 2 => 2,
         _ => 1,
     };
-    each * site.runs + if it.is_indirect() { 2 } else { 1 } * site.jumps + site.misaligned
+    each * site.runs + if it.is_indirect() { 2 } else { 1 } * site.jumps() + site.misaligned
 }
 
 pub fn cortex_m55(it: &Instruction, before: &Instruction, site: Site) -> u64 {
@@ -40,15 +40,15 @@ pub fn cortex_m55(it: &Instruction, before: &Instruction, site: Site) -> u64 {
         return it.gathered_lanes().unwrap_or(beats) * site.runs;
     }
     if matches!(it.mnemonic.as_str(), "le" | "letp") {
-        return site.runs - site.jumps;
+        return site.runs - site.jumps();
     }
     let each = if it.is(&["sdiv", "udiv"]) { DIVIDE } else { it.words_moved().div_ceil(2).max(1) };
-    each * site.runs + 2 * site.jumps
+    each * site.runs + 2 * site.jumps()
 }
 
 /// It needs no disassembly.
 pub fn rv32(site: Site) -> u64 {
-    site.runs + site.jumps
+    site.runs + site.jumps()
 }
 
 #[cfg(test)]
@@ -58,7 +58,7 @@ mod tests {
     /// The cycles of one run of the second instruction, which may jump.
     fn cycles(price: Price, [before, it]: [&str; 2], jumps: u64) -> u64 {
         let [before, it] = [before, it].map(|text| Instruction::parse(text).unwrap());
-        price(&it, &before, Site { runs: 1, jumps, ..Site::default() })
+        price(&it, &before, Site { size: 2, runs: 1, advances: [1 - jumps, 0], ..Site::default() })
     }
 
     #[test]

@@ -12,6 +12,8 @@ use crate::setup::ARM_OBJDUMP;
 pub struct Instruction {
     pub mnemonic: String,
     operands: String,
+    /// In bytes.
+    pub size: u64,
 }
 
 /// The image's instructions, by address.
@@ -19,11 +21,15 @@ pub fn disassemble(elf: &Path) -> Result<BTreeMap<u64, Instruction>> {
     ARM_OBJDUMP.ensure()?;
     let (shell, objdump) = (Shell::new()?, ARM_OBJDUMP.name);
     // This architecture has the instructions of all the boards.
-    let listing =
-        cmd!(shell, "{objdump} -d --no-show-raw-insn -m armv8.1-m.main -M reg-names-raw {elf}").read()?;
+    let listing = cmd!(shell, "{objdump} -d -m armv8.1-m.main -M reg-names-raw {elf}").read()?;
     let row = |line: &str| {
         let (address, text) = line.split_once(":\t")?;
-        Some((u64::from_str_radix(address.trim(), 16).ok()?, Instruction::parse(text)?))
+        let (halfwords, text) = text.split_once('\t')?;
+        let size = 2 * halfwords.split_whitespace().count() as u64;
+        Some((
+            u64::from_str_radix(address.trim(), 16).ok()?,
+            Instruction { size, ..Instruction::parse(text)? },
+        ))
     };
     Ok(listing.lines().filter_map(row).collect())
 }
@@ -44,6 +50,7 @@ impl Instruction {
         Some(Self {
             mnemonic: mnemonic.to_owned(),
             operands: words.next().unwrap_or_default().trim().to_owned(),
+            size: 0,
         })
     }
 

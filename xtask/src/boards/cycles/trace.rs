@@ -21,11 +21,20 @@ pub struct Trace {
 #[derive(Clone, Copy, Default)]
 pub struct Site {
     pub address: u64,
+    /// QEMU 7 gets this wrong for a Thumb instruction near the end of a page.
+    pub size: u64,
     pub runs: u64,
-    /// The runs after which the next instruction was not the one that follows it.
-    pub jumps: u64,
+    /// The runs after which the next instruction was 2 bytes on, and 4.
+    pub advances: [u64; 2],
     /// The bus transfers that misalignment added.
     pub misaligned: u64,
+}
+
+impl Site {
+    /// The runs after which the next instruction was not the one that follows it.
+    pub fn jumps(&self) -> u64 {
+        self.runs - self.advances[usize::from(self.size == 4)]
+    }
 }
 
 impl Trace {
@@ -45,7 +54,9 @@ impl Trace {
             text.lines().map(|line| line.split(' ').map(str::parse).collect::<Result<Vec<u64>, _>>());
         let misses = rows.next().context("the firmware never reached bench_end")??;
         let site = |row: Result<Vec<u64>, _>| match row?[..] {
-            [address, runs, jumps, misaligned] => Ok(Site { address, runs, jumps, misaligned }),
+            [address, size, runs, by_two, by_four, misaligned] => {
+                Ok(Site { address, size, runs, advances: [by_two, by_four], misaligned })
+            }
             _ => bail!("the trace is cut short"),
         };
         Ok(Self { cache_misses: misses.iter().sum(), sites: rows.map(site).collect::<Result<_>>()? })

@@ -1,7 +1,8 @@
 /* A QEMU plugin that counts what runs between two addresses.
  *
  * Its arguments are begin=HEX, end=HEX and out=FILE. At `end` it writes the misses of the code cache and of the
- * data cache on one line, and then "address runs jumps misaligned" for each instruction that ran. */
+ * data cache on one line, and then "address size runs by_two by_four misaligned" for each instruction that ran. The two in the
+ * middle count the runs after which the next instruction was that many bytes on. */
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -15,7 +16,7 @@
 int qemu_plugin_version = QEMU_MAJOR < 9 ? 1 : 2;
 
 struct site {
-    uint64_t address, size, runs, jumps, misaligned;
+    uint64_t address, size, runs, by_two, by_four, misaligned;
 };
 
 /* A slot for each halfword of a board's 4 MB of code, and as many again for a boot ROM to probe into. */
@@ -60,26 +61,25 @@ static void write_counts(void) {
     fprintf(out, "%" PRIu64 " %" PRIu64 "\n", code_cache.misses, data_cache.misses);
     for (struct site *s = sites + first_slot; s <= sites + last_slot; s++) {
         if (!s->runs) continue;
-        fprintf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", s->address, s->runs, s->jumps, s->misaligned);
+        fprintf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", s->address, s->size,
+                s->runs, s->by_two, s->by_four, s->misaligned);
     }
     fflush(out);
-}
-
-/* QEMU 7 gives a size of 4 for a 2-byte Thumb instruction just before the end of a page, as it has read ahead. */
-static bool falls_through(const struct site *from, const struct site *to) {
-    return to->address == from->address + from->size || to->address == from->address + 2;
 }
 
 static void on_instruction(unsigned cpu, void *data) {
     struct site *site = data;
     is_counting |= site->address == begin;
     if (!is_counting) return;
+    if (previous) {
+        previous->by_two += site->address == previous->address + 2;
+        previous->by_four += site->address == previous->address + 4;
+    }
     if (site->address == end) {
         is_counting = false;
         write_counts();
         return;
     }
-    if (previous && !falls_through(previous, site)) previous->jumps++;
     site->runs++;
     touch(&code_cache, site->address, site->size);
     previous = site;
