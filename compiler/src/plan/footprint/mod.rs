@@ -108,7 +108,7 @@ impl Footprint {
         // One instruction reaches only so far into a frame, so each call grows with a large one. Thumb-1's
         // reach is the shortest, and RISC-V's is 2 kB.
         let far_accesses = match is_arm {
-            true if plan.kernels == KernelSet::Armv6m.name() => frames / 4,
+            true if plan.kernels == KernelSet::Armv6m.name() => frames / 3,
             true => 0,
             false => frames.saturating_sub(2048) / 4,
         };
