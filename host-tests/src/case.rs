@@ -35,9 +35,20 @@ struct Description {
 pub type Loaded = tensorlet_cli::job::Job;
 
 impl Case {
-    /// The project's own cases.
+    /// The project's own cases that run.
     pub fn own() -> Result<Vec<Self>> {
-        Self::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))
+        Self::own_where(false)
+    }
+
+    /// The others. No backend has a part in a refusal, so they are checked once.
+    pub fn own_refusals() -> Result<Vec<Self>> {
+        Self::own_where(true)
+    }
+
+    fn own_where(is_refusal: bool) -> Result<Vec<Self>> {
+        let mut cases = Self::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases"))?;
+        cases.retain(|case| case.description.mentions.is_some() == is_refusal);
+        Ok(cases)
     }
 
     /// The case at `folder`, or those directly under it. It is an error if there is none.

@@ -34,6 +34,13 @@ fn on_deferred() -> Result<()> {
     })
 }
 
+#[test]
+fn refusals_name_their_causes() -> Result<()> {
+    let refusals = Case::own_refusals()?;
+    ensure!(!refusals.is_empty(), "there is no refusal");
+    refusals.iter().try_for_each(|case| case.load().map(drop).with_context(|| case.name()))
+}
+
 fn each_case(backend: &impl Backend, check: impl Fn(&Case, &Loaded, &Plan<'_>) -> Result<()>) -> Result<()> {
     let mut ran = 0;
     for case in Case::own()? {

@@ -23,7 +23,7 @@ pub fn run(Fuzz { target, minutes }: &Fuzz) -> Result<()> {
     let fuzzer = setup::cargo_program("cargo-fuzz", "0.13.2")?;
     let corpus = shell.create_dir(folder.join(target))?;
     if target == "model" {
-        for case in Case::own()? {
+        for case in Case::own()?.into_iter().chain(Case::own_refusals()?) {
             fs::copy(case.model_path(), corpus.join(case.name()))?;
         }
     }
