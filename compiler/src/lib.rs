@@ -22,6 +22,7 @@ mod error;
 #[doc(hidden)]
 pub mod escape;
 mod graph;
+mod import;
 mod interpreter;
 mod model;
 mod model_file;
@@ -31,7 +32,6 @@ mod options;
 mod passes;
 mod plan;
 mod run;
-mod tflite;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod weights;
 
@@ -40,6 +40,8 @@ pub use build_script::{build, build_with};
 pub use emit::{CInterface, CTarget, Generated};
 pub use error::Error;
 pub use graph::TensorInfo;
+#[doc(hidden)]
+pub use import::tflite::operators;
 pub use model::Model;
 #[doc(hidden)]
 pub use model_file::{DeclaredInput, ModelFile, Signatures};
@@ -51,7 +53,5 @@ pub use options::{Options, State};
 pub use plan::{Block, REPEATS_TO_SHARE};
 pub use plan::{Layer, Plan};
 pub use run::{HostMemory, PortKey, Runner, Session};
-#[doc(hidden)]
-pub use tflite::operators;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use weights::build_weights;

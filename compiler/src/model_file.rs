@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Cause;
 use crate::graph::Bytes;
-use crate::{Error, Model, Options, tflite};
+use crate::import::tflite;
+use crate::{Error, Model, Options};
 
 /// A file that has been read once, since it may be a pipe.
 pub struct ModelFile {
