@@ -94,9 +94,8 @@ impl Shape {
     fn of(layer: &Layer<'_>, kernel: Option<&ConvKernel>) -> Self {
         let source = layer.node.source(&layer.bound);
         let mut bound = format!("let bound = valid({{\n    {}\n}});\n", source.bind.replace('\n', "\n    "));
-        let kernel = kernel.map(ConvKernel::literal);
-        bound += &kernel.as_ref().map_or("bound".to_owned(), |kernel| format!("{kernel}.attach(bound)"));
-        let after = kernel.map_or(")".to_owned(), |kernel| format!(", const {{ &{kernel} }})"));
+        bound += &kernel.map_or("bound".to_owned(), |kernel| super::kernel::attach(kernel, "bound"));
+        let after = kernel.map_or(")".to_owned(), |kernel| format!(", const {{ &{} }})", kernel.literal()));
         Self {
             step_type: source.step_type,
             bound: bound.replace('\n', "\n        "),
@@ -148,40 +147,5 @@ impl Literal for Site {
             "Placement {{ inputs: [{}], output: Place::{output:?}, scratch: {scratch}, packed: {packed} }}",
             inputs.join(", ")
         )
-    }
-}
-
-impl Literal for ConvKernel {
-    fn literal(&self) -> String {
-        match self {
-            Self::Int8(kernel) => {
-                let (set, nest, finish, scales) = kernel.parts();
-                format!(
-                    "ConvKernel::Int8(Int8Kernel::new(KernelSet::{set:?}, Nest::{nest:?}, Finish::{finish:?}, Scales::{scales:?}))"
-                )
-            }
-            Self::Quad(kernel) => {
-                let (set, panels, stored, rounding) = kernel.parts();
-                format!(
-                    "ConvKernel::Quad(QuadKernel::new(KernelSet::{set:?}, Panels::{panels:?}, DType::{stored:?}, Rounding::{rounding:?}))"
-                )
-            }
-            Self::Staged(kernel) => {
-                let (set, panels, finish) = kernel.parts();
-                format!(
-                    "ConvKernel::Staged(StagedKernel::new(KernelSet::{set:?}, Panels::{panels:?}, Finish::{finish:?}))"
-                )
-            }
-            Self::Float(kernel) => {
-                let (set, panels) = kernel.parts();
-                format!("ConvKernel::Float(FloatKernel::new(KernelSet::{set:?}, Panels::{panels:?}))")
-            }
-            Self::Widening(kernel) => {
-                let (panels, stored, scales) = kernel.parts();
-                format!(
-                    "ConvKernel::Widening(WideningKernel::new(Panels::{panels:?}, DType::{stored:?}, Scales::{scales:?}))"
-                )
-            }
-        }
     }
 }

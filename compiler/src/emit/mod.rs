@@ -3,6 +3,7 @@
 
 mod api;
 mod c;
+mod kernel;
 mod layers;
 mod names;
 mod ports;
