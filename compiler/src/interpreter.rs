@@ -7,8 +7,8 @@ use std::ops::Range;
 use tensorlet::hook::{Execute, Kernels, Machine, Overlap, Place, REGION_ALIGNMENT, Regions};
 use tensorlet::{Error, Reference};
 
-use crate::HostMemory;
 use crate::graph::{AnyBound, BufferId, Content, Graph, Node, Site, Value};
+use crate::host_memory::HostMemory;
 
 /// The bytes of each buffer that has been written.
 #[derive(Default)]

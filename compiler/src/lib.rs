@@ -21,7 +21,9 @@ mod emit;
 mod error;
 #[doc(hidden)]
 pub mod escape;
+mod from_model;
 mod graph;
+mod host_memory;
 mod import;
 mod interpreter;
 mod model;
@@ -31,6 +33,7 @@ mod npy_header;
 mod options;
 mod passes;
 mod plan;
+mod probe;
 mod run;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod weights;
@@ -40,6 +43,7 @@ pub use build_script::{build, build_with};
 pub use emit::{CInterface, CTarget, Generated};
 pub use error::Error;
 pub use graph::TensorInfo;
+pub use host_memory::HostMemory;
 #[doc(hidden)]
 pub use import::tflite::operators;
 pub use model::Model;
@@ -52,6 +56,6 @@ pub use options::{Options, State};
 #[doc(hidden)]
 pub use plan::{Block, REPEATS_TO_SHARE};
 pub use plan::{Layer, Plan};
-pub use run::{HostMemory, PortKey, Runner, Session};
+pub use run::{PortKey, Runner, Session};
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use weights::build_weights;

@@ -4,15 +4,14 @@ use std::path::Path;
 
 use crate::error::Cause;
 use crate::graph::{Graph, numbering};
-use crate::plan::Budgets;
+use crate::plan::{Settings, Target};
 use crate::{Error, ModelFile, Options, State, TensorInfo, passes};
 
 /// A model whose every operator can run, with all its shapes inferred.
 #[derive(Debug)]
 pub struct Model {
     pub(crate) graph: Graph,
-    pub(crate) budgets: Budgets,
-    pub(crate) reuse_inputs: bool,
+    pub(crate) settings: Settings,
 }
 
 impl Model {
@@ -46,7 +45,8 @@ impl Model {
             passes::start_afresh(&mut graph);
         }
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
-        Self { graph, budgets: options.budgets, reuse_inputs: options.reuse_inputs }
+        let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
+        Self { graph, settings: Settings { ram_budget, flash_budget, reuse_inputs, ..Settings::default() } }
     }
 
     /// The inputs, in the file's order, except that one named `input_1` is at index 1. Where the names count
@@ -64,6 +64,22 @@ impl Model {
     #[doc(hidden)]
     pub fn output_numbers(&self) -> Vec<usize> {
         numbering::numbers("output", &self.outputs().map(TensorInfo::name).collect::<Vec<_>>())
+    }
+
+    /// Has its code and stack estimated for this Rust target, which may have no FPU, or no operating system.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_target(mut self, triple: &str) -> Self {
+        self.settings.target = Target::of(triple);
+        self
+    }
+
+    /// Has its code estimated as a C library's, which is a little larger.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_c(mut self) -> Self {
+        self.settings.is_for_c = true;
+        self
     }
 
     /// Fails if a second run needs [`Options::state`], and that was not given.

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Error;
-use crate::error::Cause;
-use crate::plan::Budgets;
+use crate::error::{Cause, Error};
 
 /// What a model file leaves open, and how much memory the model may take. Where a guess could give a wrong
 /// result, there is no default, and an error names the method to call.
@@ -15,7 +13,8 @@ pub struct Options {
     pub(crate) input_shapes: BTreeMap<usize, Vec<usize>>,
     pub(crate) signature: Option<String>,
     pub(crate) state: Option<State>,
-    pub(crate) budgets: Budgets,
+    pub(crate) ram_budget: Option<usize>,
+    pub(crate) flash_budget: Option<usize>,
     pub(crate) reuse_inputs: bool,
     pub(crate) weights_section: Option<String>,
 }
@@ -62,6 +61,18 @@ impl Options {
     /// Lets a run overwrite its inputs, for a smaller arena. Every input must then be filled before each run.
     pub fn reuse_inputs(self) -> Self {
         Self { reuse_inputs: true, ..self }
+    }
+
+    /// Makes building or planning fail, with the layer to blame, if [`Plan::ram_bytes`](crate::Plan::ram_bytes) is
+    /// more than `bytes`.
+    pub fn ram_budget(self, bytes: usize) -> Self {
+        Self { ram_budget: Some(bytes), ..self }
+    }
+
+    /// Makes building or planning fail, with the layer to blame, if [`Plan::flash_bytes`](crate::Plan::flash_bytes)
+    /// is more than `bytes`.
+    pub fn flash_budget(self, bytes: usize) -> Self {
+        Self { flash_budget: Some(bytes), ..self }
     }
 
     /// Puts the weights of generated code in this linker section, such as `.qspi`. The linker script must

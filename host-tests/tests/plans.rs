@@ -9,6 +9,16 @@ use tensorlet_compiler::{Generated, HostMemory, Model, Plan, Runner};
 const DIGITS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../firmware-examples/digits/model/digits.tflite");
 
 #[test]
+fn a_plan_outlives_its_model() -> Result<()> {
+    let plan: Plan<'static> = Plan::new(&Model::load(DIGITS)?, &Reference)?;
+    let mut memory = HostMemory::new(plan.memory_bytes());
+    let mut runner = Runner::new(Reference, &plan, memory.view_mut())?;
+    runner.write_input(0, &[0_i8; 64])?;
+    assert_eq!(runner.run_traced()?.len(), plan.layers().len());
+    Ok(())
+}
+
+#[test]
 fn a_plan_for_other_kernels_is_refused() -> Result<()> {
     fn check(planned: &impl Kernels, backend: impl Backend<Memory = Host>) -> Result<()> {
         let model = Model::load(DIGITS)?;

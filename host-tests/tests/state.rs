@@ -21,7 +21,7 @@ fn a_second_run_of_an_lstm_needs_the_choice_or_a_reset() -> Result<()> {
             runner.write_input_bytes(index, &vec![0; input.bytes()])?;
         }
         runner.run()?;
-        for refusal in [runner.run().unwrap_err(), runner.run_traced(&plan).unwrap_err()] {
+        for refusal in [runner.run().unwrap_err(), runner.run_traced().unwrap_err()] {
             assert!(refusal.to_string().contains("`Options::state(State::Reset)`"), "{refusal}");
         }
         runner.reset()?;

@@ -35,13 +35,7 @@ pub trait AnyRunner {
     /// Runs the first sample as [`Runner::run_observed`] does.
     fn run_observed(&mut self, inputs: &Samples, observe: &mut dyn FnMut()) -> Result<()>;
     /// As [`infer`], and gives each layer's output.
-    fn trace(
-        &mut self,
-        plan: &Plan<'_>,
-        inputs: &Samples,
-        outputs: &mut Samples,
-        sample: usize,
-    ) -> Result<Vec<Vec<u8>>>;
+    fn trace(&mut self, inputs: &Samples, outputs: &mut Samples, sample: usize) -> Result<Vec<Vec<u8>>>;
 }
 
 impl<'m, B: Backend + 'm> AnyRunner for Runner<'m, B> {
@@ -54,15 +48,9 @@ impl<'m, B: Backend + 'm> AnyRunner for Runner<'m, B> {
         Ok(Runner::run_observed(self, observe)?)
     }
 
-    fn trace(
-        &mut self,
-        plan: &Plan<'_>,
-        inputs: &Samples,
-        outputs: &mut Samples,
-        sample: usize,
-    ) -> Result<Vec<Vec<u8>>> {
+    fn trace(&mut self, inputs: &Samples, outputs: &mut Samples, sample: usize) -> Result<Vec<Vec<u8>>> {
         write_inputs(self, inputs, sample)?;
-        let layers = self.run_traced(plan)?;
+        let layers = self.run_traced()?;
         read_outputs(self, outputs, sample)?;
         Ok(layers)
     }

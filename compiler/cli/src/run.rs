@@ -28,7 +28,7 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
         check_for_other_trace(folder, plan)?;
         let mut layers = blank_trace(plan, &inputs)?;
         for sample in samples {
-            let written = runner.trace(plan, &inputs, &mut outputs, sample)?;
+            let written = runner.trace(&inputs, &mut outputs, sample)?;
             layers.sample_mut(sample).zip(written).for_each(|(kept, written)| kept.copy_from_slice(&written));
         }
         files.add(&layers, folder, |number| trace_file(plan, number))?;

@@ -4,7 +4,7 @@ use tensorlet::{DType, KernelSet};
 
 use super::ports::{Port, ports};
 use super::running;
-use crate::Plan;
+use crate::plan::Plan;
 
 pub(super) fn source(plan: &Plan<'_>, kernels: KernelSet) -> String {
     let [inputs, outputs] = &ports(plan);

@@ -6,8 +6,7 @@ use tensorlet::hook::ConvKernel;
 use super::ports::{self, Port};
 use super::stepping;
 use crate::graph::{Literal, Site};
-use crate::plan::Repeat;
-use crate::{Layer, Plan};
+use crate::plan::{Layer, Plan, Repeat};
 
 /// `conv_kernels` has an entry for each layer.
 pub(super) fn source(

@@ -15,10 +15,10 @@ use std::path::Path;
 pub use c::{CInterface, CTarget};
 use tensorlet::KernelSet;
 
-use crate::error::Cause;
+use crate::error::{Cause, Error};
 use crate::graph::AnyBound;
-use crate::run::part;
-use crate::{Error, HostMemory, Layer, Model, Options, Plan};
+use crate::host_memory::{HostMemory, part};
+use crate::plan::{Layer, Plan};
 
 /// A model as firmware holds it: a Rust file, and the weights that it includes.
 ///
@@ -32,19 +32,14 @@ pub struct Generated {
 }
 
 impl Generated {
-    /// Compiles `model` for `kernels`, as the files `NAME.rs`, `NAME.weights` and `NAME.state`.
-    ///
-    /// # Errors
-    /// As [`Plan::new`], or if the model needs [`Options::state`].
-    pub fn new(name: &str, model: &Model, kernels: KernelSet) -> Result<Self, Error> {
-        Self::new_with(name, model, kernels, &Options::new())
-    }
-
-    /// As [`new`](Self::new), with the weights in the section that `options` names.
-    pub fn new_with(name: &str, model: &Model, kernels: KernelSet, options: &Options) -> Result<Self, Error> {
-        let section = options.weights_section.as_deref().map(names::section).transpose()?;
-        model.check_state_is_chosen()?;
-        let plan = Plan::new(model, &kernels)?;
+    /// `plan` is for `kernels`, and `section` is the linker's for the weights.
+    pub(crate) fn of(
+        name: &str,
+        plan: &Plan<'_>,
+        kernels: KernelSet,
+        section: Option<&str>,
+    ) -> Result<Self, Error> {
+        let section = section.map(names::section).transpose()?;
         let mut constants = HostMemory::new(plan.constant_bytes());
         plan.constants.write(constants.as_bytes_mut());
         let conv_kernels: Vec<_> = plan.layers().iter().map(Layer::conv_kernel::<KernelSet>).collect();
@@ -59,10 +54,10 @@ impl Generated {
             }
         }
         let source = [
-            api::source(&plan, kernels),
-            running::source(&plan),
-            stepping::source(&plan),
-            layers::source(&plan, kernels, &conv_kernels, name, section),
+            api::source(plan, kernels),
+            running::source(plan),
+            stepping::source(plan),
+            layers::source(plan, kernels, &conv_kernels, name, section),
         ]
         .concat();
         let (constants, initial_state) =

@@ -3,7 +3,8 @@
 use tensorlet::Quantization;
 
 use super::names;
-use crate::{Plan, TensorInfo, graph};
+use crate::graph::{self, TensorInfo};
+use crate::plan::Plan;
 
 /// One of a model's inputs or outputs.
 pub(super) struct Port<'a> {

@@ -1,7 +1,7 @@
 //! The methods of a generated model that fill its inputs and run it.
 
 use super::ports::{Port, ports};
-use crate::Plan;
+use crate::plan::Plan;
 
 /// The type of what a run gives: the one output or a struct of several, in a `Result` if it can meet a fault.
 pub(super) fn result_type(plan: &Plan<'_>, lifetime: &str) -> String {

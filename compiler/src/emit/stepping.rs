@@ -4,7 +4,7 @@ use tensorlet::hook::Place;
 
 use super::running;
 use crate::graph::{Literal, Value};
-use crate::{Layer, Plan};
+use crate::plan::{Layer, Plan};
 
 pub(super) fn source(plan: &Plan<'_>) -> String {
     let [borrowed, kept] = ["'_", "'m"].map(|lifetime| running::result_type(plan, lifetime));

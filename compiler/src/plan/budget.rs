@@ -2,58 +2,18 @@
 
 use std::cmp::Reverse;
 
-use super::{Footprint, Plan, Target};
-use crate::error::Cause;
-use crate::{Error, Model, Options};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Budgets {
-    ram: Option<usize>,
-    flash: Option<usize>,
-    pub(super) target: Target,
-    pub(super) is_for_c: bool,
-}
-
-impl Options {
-    /// Makes building or planning fail, with the layer to blame, if [`Plan::ram_bytes`] is more than `bytes`.
-    pub fn ram_budget(mut self, bytes: usize) -> Self {
-        self.budgets.ram = Some(bytes);
-        self
-    }
-
-    /// Makes building or planning fail, with the layer to blame, if [`Plan::flash_bytes`] is more than `bytes`.
-    pub fn flash_budget(mut self, bytes: usize) -> Self {
-        self.budgets.flash = Some(bytes);
-        self
-    }
-}
-
-impl Model {
-    /// Has its code and stack estimated for this Rust target, which may have no FPU, or no operating system.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn for_target(mut self, triple: &str) -> Self {
-        self.budgets.target = Target::of(triple);
-        self
-    }
-
-    /// Has its code estimated as a C library's, which is a little larger.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn for_c(mut self) -> Self {
-        self.budgets.is_for_c = true;
-        self
-    }
-}
+use super::{Footprint, Plan};
+use crate::error::{Cause, Error};
 
 impl Plan<'_> {
-    /// What [`Options::ram_budget`] counts: the arena, the state and the [stack](Self::stack_bytes).
+    /// What [`Options::ram_budget`](crate::Options::ram_budget) counts: the arena, the state and the
+    /// [stack](Self::stack_bytes).
     pub fn ram_bytes(&self) -> usize {
         self.arena_bytes() + self.state_bytes() + self.stack_bytes()
     }
 
-    /// What [`Options::flash_budget`] counts: the constants, the values that the state starts with, and the
-    /// [code](Self::code_bytes).
+    /// What [`Options::flash_budget`](crate::Options::flash_budget) counts: the constants, the values that the state
+    /// starts with, and the [code](Self::code_bytes).
     pub fn flash_bytes(&self) -> usize {
         self.constant_bytes() + self.state_bytes() + self.code_bytes()
     }
@@ -74,13 +34,7 @@ impl Plan<'_> {
         self.footprint.get_or_init(|| Footprint::of(self))
     }
 
-    /// Fails as [`new`](Self::new) would have, had the model been loaded with these options.
-    #[doc(hidden)]
-    pub fn check_budgets(&self, options: &Options) -> Result<(), Error> {
-        self.keep_within(options.budgets)
-    }
-
-    pub(super) fn keep_within(&self, Budgets { ram, flash, .. }: Budgets) -> Result<(), Error> {
+    pub(crate) fn keep_within(&self, ram: Option<usize>, flash: Option<usize>) -> Result<(), Error> {
         let mut excesses = Vec::new();
         if let Some(budget) = ram.filter(|&budget| budget < self.ram_bytes()) {
             let blame = self.blame("has the most of the arena in use", &self.live_bytes());

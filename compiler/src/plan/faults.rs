@@ -8,7 +8,7 @@ use crate::graph::{Graph, Node, Op, Value};
 impl Plan<'_> {
     /// Whether some inputs may make a run fail. If so, generated code gives a result or a status.
     pub(crate) fn can_fault(&self) -> bool {
-        self.graph.nodes.iter().any(|node| can_fault(self.graph, node))
+        self.graph.nodes.iter().any(|node| can_fault(&self.graph, node))
     }
 }
 

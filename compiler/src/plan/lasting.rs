@@ -5,30 +5,30 @@ use std::collections::{BTreeMap, HashMap};
 use tensorlet::hook::Place;
 
 use super::Layer;
-use crate::graph::{BufferId, Content, Graph, Literal, Op};
+use crate::graph::{BufferId, Bytes, Content, Graph, Node, Op};
 
 /// A region that only grows.
 #[derive(Debug, Default)]
-pub(crate) struct Region<'m> {
+pub(crate) struct Region {
     pub(super) bytes: usize,
     /// What it starts with, by offset. Packed weights are not among these.
-    parts: Vec<(usize, &'m [u8])>,
+    parts: Vec<(usize, Bytes)>,
 }
 
-impl<'m> Region<'m> {
+impl Region {
     fn reserve(&mut self, bytes: usize, alignment: usize) -> usize {
         let start = self.bytes.next_multiple_of(alignment);
         self.bytes = start + bytes;
         start
     }
 
-    fn store(&mut self, bytes: &'m [u8], alignment: usize) -> usize {
+    fn store(&mut self, bytes: &Bytes, alignment: usize) -> usize {
         let start = self.reserve(bytes.len(), alignment);
-        self.parts.push((start, bytes));
+        self.parts.push((start, bytes.clone()));
         start
     }
 
-    pub(crate) fn parts(&self) -> &[(usize, &'m [u8])] {
+    pub(crate) fn parts(&self) -> &[(usize, Bytes)] {
         &self.parts
     }
 
@@ -40,14 +40,14 @@ impl<'m> Region<'m> {
     }
 
     pub(crate) fn write(&self, image: &mut [u8]) {
-        self.parts.iter().for_each(|&(start, part)| image[start..][..part.len()].copy_from_slice(part));
+        self.parts.iter().for_each(|(start, part)| image[*start..][..part.len()].copy_from_slice(part));
     }
 }
 
 #[derive(Default)]
 pub(super) struct Lasting<'m> {
-    pub(super) constants: Region<'m>,
-    pub(super) state: Region<'m>,
+    pub(super) constants: Region,
+    pub(super) state: Region,
     pub(super) starts: HashMap<BufferId, Place>,
     // These are ordered, since comparing stops at the first difference, where hashing reads every byte.
     by_content: BTreeMap<(&'m [u8], usize), usize>,
@@ -75,10 +75,12 @@ impl<'m> Lasting<'m> {
         self.starts.insert(id, start);
     }
 
-    pub(super) fn add_weights(&mut self, layer: &mut Layer<'m>, alignment: usize) {
-        let Op::Conv(conv) = &layer.node.op else { return };
-        let operands =
-            [&layer.node.inputs[0], &layer.node.output].map(|value| (value.literal(), value.quantization()));
+    pub(super) fn add_weights(&mut self, node: &'m Node, layer: &mut Layer<'_>, alignment: usize) {
+        let Op::Conv(conv) = &node.op else { return };
+        let operands = [&node.inputs[0], &node.output].map(|value| {
+            let strides = (!value.is_contiguous()).then(|| value.strides());
+            (value.dtype(), value.shape(), strides, value.quantization())
+        });
         let key = (format!("{:?} {operands:?} {}", layer.kernel(), conv.settings()), conv.constants());
         layer.shares_weights = self.packed.contains_key(&key);
         let reserve = || self.constants.reserve(layer.needs().packed_bytes(), alignment);

@@ -1,18 +1,18 @@
 //! One step of a plan.
 
 use std::any::Any;
+use std::marker::PhantomData;
 
 use tensorlet::DType;
 use tensorlet::hook::{Kernels, Place};
 use tensorlet::op::{Needs, Reduce};
 
-use crate::TensorInfo;
-use crate::graph::{AnyBound, Node, Op, Site};
+use crate::graph::{AnyBound, Node, Op, Site, TensorInfo};
 
 /// One op of the model, with its kernel and its place in memory. An operator may take several, or none.
 #[derive(Debug)]
 pub struct Layer<'m> {
-    pub(crate) node: &'m Node,
+    pub(crate) node: Node,
     pub(crate) bound: AnyBound,
     /// A convolution's kernel, as text and as the backend's own type.
     kernel: Option<(String, Box<dyn Any + Send + Sync>)>,
@@ -20,11 +20,12 @@ pub struct Layer<'m> {
     /// Whether an earlier layer has the same packed weights, and so the same place for them.
     pub(crate) shares_weights: bool,
     pub(super) constant_bytes: usize,
+    lifetime: PhantomData<&'m ()>,
 }
 
-impl<'m> Layer<'m> {
+impl Layer<'_> {
     /// Chooses the kernel. The layer has no place yet.
-    pub(super) fn new(node: &'m Node, kernels: &impl Kernels) -> Result<Self, tensorlet::Error> {
+    pub(super) fn new(node: &Node, kernels: &impl Kernels) -> Result<Self, tensorlet::Error> {
         let mut bound = node.bind()?;
         let mut kernel = None;
         if let AnyBound::Conv(conv) = &mut bound {
@@ -33,7 +34,15 @@ impl<'m> Layer<'m> {
             kernel = Some((choice.to_string(), Box::new(choice) as _));
         }
         let site = Site { inputs: Vec::new(), output: Place::Arena(0), scratch: 0, packed: 0 };
-        Ok(Self { node, bound, kernel, site, shares_weights: false, constant_bytes: 0 })
+        Ok(Self {
+            node: node.clone(),
+            bound,
+            kernel,
+            site,
+            shares_weights: false,
+            constant_bytes: 0,
+            lifetime: PhantomData,
+        })
     }
 
     /// The operator's name in the model file, such as `CONV_2D`.

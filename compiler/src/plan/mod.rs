@@ -12,29 +12,41 @@ mod repeats;
 mod sweep;
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
 
-pub(crate) use budget::Budgets;
 pub use layer::Layer;
 pub use occupancy::Block;
 pub use repeats::REPEATS_TO_SHARE;
 pub(crate) use repeats::Repeat;
 use tensorlet::hook::{Kernels, Place, REGION_ALIGNMENT, Regions};
 
-use self::footprint::{Footprint, Target};
+use self::footprint::Footprint;
+pub(crate) use self::footprint::Target;
 use self::lasting::{Lasting, Region};
 use self::lifetimes::Lifetimes;
-use crate::error::Cause;
+use crate::error::{Cause, Error};
 use crate::graph::{BufferId, Graph, Port, Value};
-use crate::{Error, Model};
 
 /// The most that a region may take, so that all three fit a 32-bit target.
 const MAX_REGION_BYTES: usize = 1 << 30;
 
+/// What the user asks of a plan.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) ram_budget: Option<usize>,
+    pub(crate) flash_budget: Option<usize>,
+    pub(crate) reuse_inputs: bool,
+    pub(crate) target: Target,
+    pub(crate) is_for_c: bool,
+}
+
 /// How a model runs on one set of kernels: its layers in order, in an arena that tensors share.
+///
+/// It shares the model's weights but does not borrow the model, so `'m` can be `'static`.
 #[derive(Debug)]
 pub struct Plan<'m> {
-    pub(crate) graph: &'m Graph,
+    pub(crate) graph: Graph,
     kernels: &'static str,
     threads: usize,
     alignment: usize,
@@ -43,34 +55,30 @@ pub struct Plan<'m> {
     /// Only budgets and reports need it.
     footprint: OnceLock<Footprint>,
     pub(crate) reuses_inputs: bool,
-    layers: Vec<Layer<'m>>,
+    pub(crate) layers: Arc<[Layer<'static>]>,
     pub(crate) regions: Regions,
     starts: HashMap<BufferId, Place>,
     blocks: Vec<Block>,
-    pub(crate) constants: Region<'m>,
-    pub(crate) state: Region<'m>,
+    pub(crate) constants: Region,
+    pub(crate) state: Region,
+    lifetime: PhantomData<&'m ()>,
 }
 
 impl<'m> Plan<'m> {
-    /// Plans for a backend, or for a [`KernelSet`](tensorlet::KernelSet) that firmware will use.
-    ///
-    /// # Errors
-    /// If the arena, the weights or the state would pass 1 GiB, or the model's
-    /// [budgets](crate::Options::ram_budget).
-    pub fn new(model: &'m Model, kernels: &impl Kernels) -> Result<Self, Error> {
-        let (graph, alignment) = (&model.graph, kernels.alignment());
+    pub(crate) fn of(graph: Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
+        let alignment = kernels.alignment();
         let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
         let mut layers = layers.collect::<Result<Vec<_>, _>>()?;
 
-        let lifetimes = Lifetimes::new(graph, &layers, alignment, model.reuse_inputs);
+        let lifetimes = Lifetimes::new(&graph, &layers, alignment, settings.reuse_inputs);
         let (offsets, arena) = arena::place(&lifetimes.buffers);
         let mut lasting = Lasting::default();
-        for layer in &mut layers {
+        for (layer, node) in layers.iter_mut().zip(&graph.nodes) {
             let before = lasting.constants.bytes;
-            for value in layer.node.inputs.iter().chain([&layer.node.output]) {
-                lasting.add_buffer(graph, value.buffer, alignment);
+            for value in node.inputs.iter().chain([&node.output]) {
+                lasting.add_buffer(&graph, value.buffer, alignment);
             }
-            lasting.add_weights(layer, alignment);
+            lasting.add_weights(node, layer, alignment);
             layer.constant_bytes = lasting.constants.bytes - before;
         }
         let Lasting { constants, state, mut starts, .. } = lasting;
@@ -82,29 +90,31 @@ impl<'m> Plan<'m> {
             constants: size("its weights", constants.bytes)?,
             state: size("its state", state.bytes)?,
         };
+        let blocks = occupancy::blocks(&lifetimes, &offsets, layers.len());
         let mut plan = Self {
             graph,
             kernels: kernels.name(),
             threads: kernels.threads(),
             alignment,
-            target: model.budgets.target,
-            is_for_c: model.budgets.is_for_c,
+            target: settings.target,
+            is_for_c: settings.is_for_c,
             footprint: OnceLock::new(),
-            reuses_inputs: model.reuse_inputs,
-            layers: Vec::new(),
+            reuses_inputs: settings.reuse_inputs,
+            layers: Arc::default(),
             regions,
             starts,
-            blocks: occupancy::blocks(&lifetimes, &offsets, layers.len()),
+            blocks,
             constants,
             state,
+            lifetime: PhantomData,
         };
         for (layer, &scratch) in layers.iter_mut().zip(&offsets) {
             layer.site.inputs = layer.node.inputs.iter().map(|input| plan.place(input)).collect();
             (layer.site.output, layer.site.scratch) = (plan.place(&layer.node.output), scratch);
             layer.bound.place(&layer.site, regions)?;
         }
-        plan.layers = layers;
-        plan.keep_within(model.budgets)?;
+        plan.layers = layers.into();
+        plan.keep_within(settings.ram_budget, settings.flash_budget)?;
         Ok(plan)
     }
 
@@ -141,7 +151,7 @@ impl<'m> Plan<'m> {
     /// What the arena would take if a run could overwrite its inputs.
     fn arena_bytes_reusing_inputs(&self) -> Option<usize> {
         let (_, arena) =
-            arena::place(&Lifetimes::new(self.graph, &self.layers, self.alignment, true).buffers);
+            arena::place(&Lifetimes::new(&self.graph, &self.layers, self.alignment, true).buffers);
         region_size("its arena", arena, self.alignment).ok()
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::Plan;
 use crate::error::Cause;
+use crate::plan::Plan;
 
 pub(super) struct Freshness {
     inputs: Vec<Held>,

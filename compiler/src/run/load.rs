@@ -1,33 +1,19 @@
-//! Makes a session: plans a model, and prepares its weights in a backend's memory.
-
-use std::path::Path;
+//! Makes a session: prepares a plan's weights in a backend's memory.
 
 use tensorlet::hook::Allocation;
 use tensorlet::{Allocate, Backend};
 
-use super::{Bytes, Freshness, HostMemory, Ports, Regions, Runner, Session, Work, part};
+use super::{Bytes, Freshness, Ports, Regions, Runner, Session, Work};
+use crate::error::Error;
 use crate::graph::AnyBound;
-use crate::{Error, Layer, Model, Options, Plan};
+use crate::host_memory::{HostMemory, part};
+use crate::plan::{Layer, Plan};
 
 impl<B: Allocate> Session<B> {
-    /// Reads a `.tflite` file, and prepares it for `backend`.
-    ///
-    /// # Errors
-    /// As [`Model::load`] and [`Plan::new`], or if the backend fails.
-    pub fn load(path: impl AsRef<Path>, backend: B) -> Result<Self, Error> {
-        Self::load_with(path, backend, &Options::new())
-    }
-
-    /// As [`load`](Self::load), with answers to what the file leaves open.
-    pub fn load_with(path: impl AsRef<Path>, backend: B, options: &Options) -> Result<Self, Error> {
-        Self::from_model(&Model::load_with(path, options)?, backend)
-    }
-
-    /// As [`load`](Self::load), from a model that has been read. The session does not borrow it.
-    pub fn from_model(model: &Model, backend: B) -> Result<Self, Error> {
-        let plan = Plan::new(model, &backend)?;
+    /// Prepares `plan` in memory of the session's own.
+    pub(crate) fn of(plan: &Plan<'_>, backend: B) -> Result<Self, Error> {
         let memory = backend.allocate(plan.memory_bytes(), HostMemory::new).map_err(Error::backend)?;
-        prepare(backend, &plan, memory)
+        prepare(backend, plan, memory)
     }
 }
 
@@ -49,8 +35,8 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
     plan.check_kernels(&backend)?;
     let mut regions = Regions::new(memory, plan)?;
     let mut constants = regions.lend()?.constants;
-    for &(offset, bytes) in plan.constants.parts() {
-        backend.write(&mut part(&mut constants, offset, bytes.len())?, bytes).map_err(Error::backend)?;
+    for (offset, bytes) in plan.constants.parts() {
+        backend.write(&mut part(&mut constants, *offset, bytes.len())?, bytes).map_err(Error::backend)?;
     }
     let work = plan.layers().iter().map(|layer| prepare_layer(&mut backend, plan, layer, &mut constants));
     let work = work.collect::<Result<_, _>>()?;
@@ -61,6 +47,7 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
         initial_state: plan.state.image(plan.state_bytes()),
         undecided_lstm: plan.graph.undecided_lstm,
         has_run: false,
+        layers: plan.layers.clone(),
         work,
         inputs: Ports::new("input", &plan.graph.inputs, plan),
         outputs: Ports::new("output", &plan.graph.outputs, plan),
@@ -82,5 +69,5 @@ fn prepare_layer<B: Backend>(
         let packed = part(constants, layer.site.packed, conv.needs().packed_bytes())?;
         backend.pack_conv(kernel, conv, &layer.node.weights(conv)?, packed).map_err(Error::backend)?;
     }
-    Ok(Work { op: layer.node.op.clone(), step: layer.bound.place(&layer.site, plan.regions)?, kernel })
+    Ok(Work { step: layer.bound.place(&layer.site, plan.regions)?, kernel })
 }

@@ -1,26 +1,25 @@
 //! Runs a plan on a backend, with no code generation.
 
 mod freshness;
-mod host_memory;
 mod load;
 mod port;
 mod regions;
 mod trace;
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use tensorlet::hook::{Allocation, Execute};
 use tensorlet::{Allocate, Backend, Plain, View, ViewMut};
 
 use self::freshness::Freshness;
-pub use self::host_memory::HostMemory;
 pub use self::port::PortKey;
 use self::port::Ports;
 use self::regions::Regions;
-pub(crate) use self::regions::part;
-use crate::error::Cause;
-use crate::graph::{AnyStep, Op};
-use crate::{Error, TensorInfo};
+use crate::error::{Cause, Error};
+use crate::graph::{AnyStep, TensorInfo};
+use crate::host_memory::HostMemory;
+use crate::plan::Layer;
 
 type Bytes<'m, B> = ViewMut<'m, u8, 1, <B as Execute>::Memory>;
 
@@ -52,6 +51,8 @@ pub struct Session<B: Backend, S = <B as Allocate>::Owner<HostMemory>> {
     /// As the graph's. With one, only the first run after a reset has a sure meaning.
     undecided_lstm: Option<usize>,
     has_run: bool,
+    layers: Arc<[Layer<'static>]>,
+    /// One for each layer.
     work: Vec<Work<B>>,
     inputs: Ports,
     outputs: Ports,
@@ -63,7 +64,6 @@ pub type Runner<'m, B> = Session<B, Bytes<'m, B>>;
 
 /// A layer that is ready to run.
 struct Work<B: Backend> {
-    op: Op,
     step: AnyStep,
     kernel: Option<B::ConvKernel>,
 }
@@ -186,9 +186,9 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
                 backend.copy(input, &mut port.within(&mut regions.arena)?)?;
             }
             let mut machine = regions.machine(backend);
-            let outcomes = self.work.iter().map(|Work { op, step, kernel }| {
+            let outcomes = self.work.iter().zip(&*self.layers).map(|(Work { step, kernel }, layer)| {
                 observe();
-                step.run(op, kernel.as_ref(), &mut machine)
+                step.run(&layer.node.op, kernel.as_ref(), &mut machine)
             });
             let outcome = outcomes.fold(Ok(()), Result::and);
             observe();

@@ -2,9 +2,10 @@
 
 use tensorlet::{Element, Layout, Memory, ViewMut};
 
-use super::part;
 use crate::error::Cause;
-use crate::{Plan, TensorInfo, graph};
+use crate::graph::{self, TensorInfo};
+use crate::host_memory::part;
+use crate::plan::Plan;
 
 /// What picks an input or an output: its position, a `usize`, or its [name](TensorInfo::name), a `&str`.
 pub trait PortKey: key::Sealed {}

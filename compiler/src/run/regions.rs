@@ -3,8 +3,8 @@
 use tensorlet::hook::{Allocation, Machine, REGION_ALIGNMENT};
 use tensorlet::{Backend, Memory, ViewMut};
 
-use crate::Plan;
 use crate::error::Cause;
+use crate::plan::Plan;
 
 pub(super) struct Regions<S> {
     memory: S,
@@ -47,13 +47,4 @@ impl<M: Memory> Lent<'_, M> {
     pub(super) fn machine<'a, B: Backend<Memory = M>>(&'a mut self, backend: &'a mut B) -> Machine<'a, B> {
         Machine::new(backend, self.arena.view_mut(), self.constants.view()).with_state(self.state.view_mut())
     }
-}
-
-/// `bytes` of a region, from `offset` on.
-pub(crate) fn part<'a, M: Memory>(
-    region: &'a mut ViewMut<'_, u8, 1, M>,
-    offset: usize,
-    bytes: usize,
-) -> Result<ViewMut<'a, u8, 1, M>, tensorlet::Error> {
-    Ok(region.view_mut().split_at(0, offset)?.1.split_at(0, bytes)?.0)
 }

@@ -3,18 +3,20 @@
 use tensorlet::Backend;
 use tensorlet::hook::Place;
 
-use super::{Runner, Work, part};
+use super::{Runner, Work};
+use crate::error::Error;
 use crate::graph::Value;
-use crate::{Error, Plan};
+use crate::host_memory::part;
 
 impl<B: Backend> Runner<'_, B> {
-    /// As [`run`](Self::run), and gives each layer's output in row-major order. `plan` is this runner's.
+    /// As [`run`](Self::run), and gives each layer's output in row-major order.
     #[doc(hidden)]
-    pub fn run_traced(&mut self, plan: &Plan<'_>) -> Result<Vec<Vec<u8>>, Error> {
+    pub fn run_traced(&mut self) -> Result<Vec<Vec<u8>>, Error> {
         self.begin_run()?;
         let (mut regions, mut outputs) = (self.regions.lend()?, Vec::new());
-        for (Work { op, step, kernel }, layer) in self.work.iter().zip(plan.layers()) {
-            step.run(op, kernel.as_ref(), &mut regions.machine(&mut self.backend)).map_err(Error::backend)?;
+        for (Work { step, kernel }, layer) in self.work.iter().zip(&*self.layers) {
+            step.run(&layer.node.op, kernel.as_ref(), &mut regions.machine(&mut self.backend))
+                .map_err(Error::backend)?;
 
             let (region, offset) = match layer.site.output {
                 Place::Arena(offset) => (&mut regions.arena, offset),

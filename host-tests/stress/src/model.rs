@@ -93,7 +93,7 @@ fn run(model: &Model, backend: impl Backend<Memory = Host>, give: Give) -> Resul
         runner.write_input_bytes(index, &bytes)?;
     }
     if give == Give::Layers {
-        return runner.run_traced(&plan);
+        return runner.run_traced();
     }
     runner.run()?;
     let read = |(index, output): (usize, &tensorlet_compiler::TensorInfo)| {

@@ -1,8 +1,8 @@
 //! The Rust behind a model's C header. It is built into the library, and nobody else sees it.
 
 use super::HANDLE_BYTES;
-use crate::Plan;
 use crate::emit::ports::{Port, ports};
+use crate::plan::Plan;
 
 pub(super) fn source(plan: &Plan<'_>, prefix: &str) -> String {
     let accessor = |Port { name, offset, .. }: &Port<'_>| {

@@ -3,8 +3,8 @@
 use tensorlet::DType;
 
 use super::HANDLE_BYTES;
-use crate::Plan;
 use crate::emit::ports::{Port, ports};
+use crate::plan::Plan;
 
 /// Memory is declared as `uint64_t`, which aligns it in every dialect of C.
 const WORD_BYTES: usize = 8;

@@ -5,7 +5,7 @@ mod guards;
 mod header;
 
 pub use self::guards::CTarget;
-use crate::{Error, Model, Plan};
+use crate::plan::Plan;
 
 /// What a model's handle holds beside its state: a pointer, a count and two flags, on any target.
 const HANDLE_BYTES: usize = 32;
@@ -20,13 +20,9 @@ pub struct CInterface {
 }
 
 impl CInterface {
-    /// Every name in C starts with `prefix`, which is a lower-case identifier.
-    ///
-    /// # Errors
-    /// As [`Plan::new`].
-    pub fn new(prefix: &str, model: &Model, target: CTarget<'_>) -> Result<Self, Error> {
-        let plan = Plan::new(model, &target.kernels)?;
-        let header = header::source(&plan, prefix, target.triple, &guards::source(prefix, target));
-        Ok(Self { header, exports: exports::source(&plan, prefix) })
+    /// `plan` is for the kernels of `target`.
+    pub(crate) fn of(prefix: &str, plan: &Plan<'_>, target: CTarget<'_>) -> Self {
+        let header = header::source(plan, prefix, target.triple, &guards::source(prefix, target));
+        Self { header, exports: exports::source(plan, prefix) }
     }
 }

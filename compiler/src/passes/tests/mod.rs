@@ -8,6 +8,7 @@ use tensorlet_suite::Random;
 use super::*;
 use crate::graph::{MapOp, Op};
 use crate::interpreter::Interpreter;
+use crate::plan::Settings;
 use crate::{Error, HostMemory, Model, Plan, Runner};
 
 const GRAPHS: u32 = 2000;
@@ -44,7 +45,7 @@ fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -
     runner.run()?;
     runner.reset()?;
     let run = |(number, inputs): (usize, &Vec<Vec<u8>>)| {
-        if number > 0 || model.reuse_inputs {
+        if number > 0 || model.settings.reuse_inputs {
             write(&mut runner, inputs)?;
         }
         runner.run()?;
@@ -67,12 +68,12 @@ fn optimising_changes_no_result() -> Result<(), Error> {
             .collect();
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
-        let mut model = Model { graph, budgets: Default::default(), reuse_inputs: true };
+        let mut model = Model { graph, settings: Settings { reuse_inputs: true, ..Settings::default() } };
         let reusing = [
             ("Reference", planned(&model, Reference, &inputs)),
             ("Cpu", planned(&model, Cpu::new(), &inputs)),
         ];
-        model.reuse_inputs = false;
+        model.settings.reuse_inputs = false;
         for (name, outputs) in
             reusing.into_iter().chain([("Cpu, with inputs kept", planned(&model, Cpu::new(), &inputs))])
         {

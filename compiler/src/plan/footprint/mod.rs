@@ -3,7 +3,6 @@
 //! Each layer names its routine, and a table has what each routine was measured to cost. An image holds a
 //! routine once, a function that several routines call once, and a step and a call for each layer.
 
-mod probe;
 mod routine;
 mod table;
 
@@ -53,7 +52,7 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub(super) fn of(triple: &str) -> Self {
+    pub(crate) fn of(triple: &str) -> Self {
         match (triple.contains("-none") || triple.starts_with("thumb"), triple.ends_with("hf")) {
             (false, _) => Self::UnknownOrHosted,
             (true, true) => Self::HardFloat,

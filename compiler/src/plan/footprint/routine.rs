@@ -6,8 +6,8 @@
 use tensorlet::hook::{BoundAdd, ConvKernel, Operand};
 use tensorlet::{DType, KernelSet};
 
-use crate::Layer;
 use crate::graph::{AnyBound, MapOp, Op};
+use crate::plan::Layer;
 
 /// A copy of adjacent elements, which is `memcpy` whatever their type.
 pub(super) const PLAIN_COPY: &str = "copy: contiguous";

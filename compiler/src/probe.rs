@@ -2,8 +2,8 @@
 
 use tensorlet::DType;
 
-use crate::graph::{Content, Graph, Port, Value};
-use crate::{Model, TensorInfo};
+use crate::graph::{Content, Graph, Port, TensorInfo, Value};
+use crate::model::Model;
 
 impl Model {
     /// A model that only runs layer `number`, `repeats` times, on whatever its arena holds.
@@ -23,6 +23,6 @@ impl Model {
         // Generated code needs an output.
         let unwritten = graph.add(DType::I8, &[1], None, Content::Computed);
         graph.outputs.push(port(unwritten));
-        Self { graph, budgets: Default::default(), reuse_inputs: false }
+        Self { graph, settings: Default::default() }
     }
 }

@@ -1,7 +1,7 @@
-//! Memory for a model on the host.
+//! Memory for a model on the host, and parts of any memory.
 
 use tensorlet::hook::Allocation;
-use tensorlet::{Host, ViewMut};
+use tensorlet::{Host, Memory, ViewMut};
 
 /// Plans for vector kernels start their tensors on multiples of this.
 const CACHE_LINE: usize = 64;
@@ -35,4 +35,13 @@ impl HostMemory {
         let skipped = self.words.as_ptr().addr().wrapping_neg() % CACHE_LINE;
         &mut bytemuck::cast_slice_mut(&mut self.words)[skipped..][..self.bytes]
     }
+}
+
+/// `bytes` of a region, from `offset` on.
+pub(crate) fn part<'a, M: Memory>(
+    region: &'a mut ViewMut<'_, u8, 1, M>,
+    offset: usize,
+    bytes: usize,
+) -> Result<ViewMut<'a, u8, 1, M>, tensorlet::Error> {
+    Ok(region.view_mut().split_at(0, offset)?.1.split_at(0, bytes)?.0)
 }

@@ -1,0 +1,76 @@
+//! What is made from a [`Model`]: a plan, a session, Rust and C. The folders that do the work know only graphs and plans.
+
+use std::path::Path;
+
+use tensorlet::hook::Kernels;
+use tensorlet::{Allocate, KernelSet};
+
+use crate::emit::{CInterface, CTarget, Generated};
+use crate::error::Error;
+use crate::model::Model;
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::run::Session;
+
+impl Plan<'_> {
+    /// Plans for a backend, or for a [`KernelSet`](tensorlet::KernelSet) that firmware will use.
+    ///
+    /// # Errors
+    /// If the arena, the weights or the state would pass 1 GiB, or the model's
+    /// [budgets](crate::Options::ram_budget).
+    pub fn new(model: &Model, kernels: &impl Kernels) -> Result<Self, Error> {
+        Self::of(model.graph.clone(), model.settings, kernels)
+    }
+
+    /// Fails as [`new`](Self::new) would have, had the model been loaded with these options.
+    #[doc(hidden)]
+    pub fn check_budgets(&self, options: &Options) -> Result<(), Error> {
+        self.keep_within(options.ram_budget, options.flash_budget)
+    }
+}
+
+impl<B: Allocate> Session<B> {
+    /// Reads a `.tflite` file, and prepares it for `backend`.
+    ///
+    /// # Errors
+    /// As [`Model::load`] and [`Plan::new`], or if the backend fails.
+    pub fn load(path: impl AsRef<Path>, backend: B) -> Result<Self, Error> {
+        Self::load_with(path, backend, &Options::new())
+    }
+
+    /// As [`load`](Self::load), with answers to what the file leaves open.
+    pub fn load_with(path: impl AsRef<Path>, backend: B, options: &Options) -> Result<Self, Error> {
+        Self::from_model(&Model::load_with(path, options)?, backend)
+    }
+
+    /// As [`load`](Self::load), from a model that has been read. The session does not borrow it.
+    pub fn from_model(model: &Model, backend: B) -> Result<Self, Error> {
+        Self::of(&Plan::new(model, &backend)?, backend)
+    }
+}
+
+impl Generated {
+    /// Compiles `model` for `kernels`, as the files `NAME.rs`, `NAME.weights` and `NAME.state`.
+    ///
+    /// # Errors
+    /// As [`Plan::new`], or if the model needs [`Options::state`].
+    pub fn new(name: &str, model: &Model, kernels: KernelSet) -> Result<Self, Error> {
+        Self::new_with(name, model, kernels, &Options::new())
+    }
+
+    /// As [`new`](Self::new), with the weights in the section that `options` names.
+    pub fn new_with(name: &str, model: &Model, kernels: KernelSet, options: &Options) -> Result<Self, Error> {
+        model.check_state_is_chosen()?;
+        Self::of(name, &Plan::new(model, &kernels)?, kernels, options.weights_section.as_deref())
+    }
+}
+
+impl CInterface {
+    /// Every name in C starts with `prefix`, which is a lower-case identifier.
+    ///
+    /// # Errors
+    /// As [`Plan::new`].
+    pub fn new(prefix: &str, model: &Model, target: CTarget<'_>) -> Result<Self, Error> {
+        Ok(Self::of(prefix, &Plan::new(model, &target.kernels)?, target))
+    }
+}
