@@ -14,7 +14,11 @@ pub struct Error {
 
 pub(crate) enum Cause {
     Io(std::io::Error),
-    NotTflite(&'static str),
+    /// The file is of no format that can be imported.
+    WrongFormat {
+        expected: &'static str,
+        why: &'static str,
+    },
     Damaged(String),
     /// Every reason why the model cannot run.
     Unsupported(Vec<String>),
@@ -64,7 +68,7 @@ impl fmt::Display for Error {
         }
         match &self.cause {
             Cause::Io(error) => error.fmt(f),
-            Cause::NotTflite(why) => write!(f, "not a TFLite model: {why}"),
+            Cause::WrongFormat { expected, why } => write!(f, "not a {expected} model: {why}"),
             Cause::Damaged(how) => write!(f, "the model file is truncated or damaged: {how}"),
             Cause::Unsupported(reasons) => {
                 write!(f, "this model cannot run:")?;

@@ -1,6 +1,6 @@
 //! Turns a `.tflite` file into a [`Plan`], and the plan into Rust for firmware or into a run on any backend.
 //!
-//! For firmware, call [`build`] from `build.rs`. To run a model in a program with `std`:
+//! For firmware, call [`build()`] from `build.rs`. To run a model in a program with `std`:
 //!
 //! ```
 //! use tensorlet::Cpu;
@@ -16,6 +16,7 @@
 //! # Ok::<(), tensorlet_compiler::Error>(())
 //! ```
 
+mod build;
 mod build_script;
 mod emit;
 mod error;
@@ -38,6 +39,8 @@ mod run;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod weights;
 
+#[doc(hidden)]
+pub use build::{DeclaredInput, Signatures};
 pub use build_script::{build, build_with};
 #[doc(hidden)]
 pub use emit::{CInterface, CTarget, Generated};
@@ -48,7 +51,7 @@ pub use host_memory::HostMemory;
 pub use import::tflite::operators;
 pub use model::Model;
 #[doc(hidden)]
-pub use model_file::{DeclaredInput, ModelFile, Signatures};
+pub use model_file::ModelFile;
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy_header::NpyHeader;

@@ -1,3 +1,6 @@
-//! The readers of model files, one folder for each format.
+//! Reads model files. Each format has a folder, which decodes the file and calls [`build`](mod@crate::build).
+//! No format's folder imports another's.
 
+pub(crate) mod file;
+mod foreign;
 pub(crate) mod tflite;

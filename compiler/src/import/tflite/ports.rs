@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::importer::Importer;
-use super::limits;
-use super::refusal::{Result, unsupported};
-use super::schema::{self, List, Tables};
-use super::stored::Stored;
-use crate::graph::{Port, numbering};
-use crate::{DeclaredInput, Options, TensorInfo};
+use super::decode::importer::Importer;
+use super::decode::schema::{self, List, Tables};
+use super::decode::stored::Stored;
+use crate::Options;
+use crate::build::{DeclaredInput, Result, limits, unsupported};
+use crate::graph::numbering;
 
 /// A tensor's name as an input or an output, and its index in the subgraph.
 type Named = (String, i32);
@@ -51,8 +50,9 @@ pub(super) fn declared_inputs(
 pub(super) fn add_inputs(importer: &mut Importer<'_>, options: &Options, is_batched: bool) -> Result<()> {
     for (position, (stored, input)) in declared_inputs(importer, options, is_batched)?.into_iter().enumerate()
     {
-        match input_shape(&input, position, options).and_then(|shape| importer.define(&stored, shape)) {
-            Ok(value) => importer.graph.inputs.push(Port { info: TensorInfo::of(&value, input.name), value }),
+        let given = options.input_shapes.get(&position).map(Vec::as_slice);
+        match input.settle(position, given).and_then(|shape| importer.define(&stored, shape)) {
+            Ok(value) => importer.builder.add_input(input.name, value),
             Err(refusal) => {
                 importer.note(Err(refusal), || format!("input {position}"))?;
                 importer.make_up(&stored, input.needs_shape());
@@ -62,19 +62,6 @@ pub(super) fn add_inputs(importer: &mut Importer<'_>, options: &Options, is_batc
     Ok(())
 }
 
-fn input_shape<'a>(input: &'a DeclaredInput, position: usize, options: &'a Options) -> Result<&'a [usize]> {
-    let name = &input.name;
-    match options.input_shapes.get(&position) {
-        Some(given) if input.allows(given) => Ok(given),
-        Some(given) => Err(unsupported!("{name:?} has shape {input}, which cannot be {given:?}")),
-        None if input.needs_shape() => Err(unsupported!(
-            "{name:?} has the open shape {input}; give each input's whole shape in turn with --shape, or this one's \
-             with `Options::input_shape({position}, ..)`"
-        )),
-        None => Ok(&input.shape),
-    }
-}
-
 pub(super) fn add_outputs(importer: &mut Importer<'_>) -> Result<()> {
     let outputs = named(importer, "output", importer.scope.subgraph.outputs()?, schema::Signature::outputs)?;
     if outputs.is_empty() {
@@ -82,14 +69,8 @@ pub(super) fn add_outputs(importer: &mut Importer<'_>) -> Result<()> {
     }
     let last = schema::len(importer.scope.subgraph.operators()?);
     for (name, index) in outputs {
-        let mut value = importer.value(&importer.stored(index)?)?;
-        // The caller finds every output in the arena.
-        if !importer.graph.is_computed(&value) {
-            let copy = importer.graph.add_like(&value);
-            importer.graph.copy(("output", last), &value, &copy)?;
-            value = copy;
-        }
-        importer.graph.outputs.push(Port { info: TensorInfo::of(&value, name), value });
+        let value = importer.value(&importer.stored(index)?)?;
+        importer.builder.add_output(name, value, last)?;
     }
     Ok(())
 }

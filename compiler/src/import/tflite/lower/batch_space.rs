@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::Lowering;
 use super::movement::regrouped;
+use crate::build::{Result, unsupported};
 use crate::graph::{Value, element_count};
-use crate::import::tflite::refusal::{Result, unsupported};
 
 pub(super) fn space_to_batch(it: &mut Lowering<'_, '_>) -> Result<()> {
     let plain = it.any_input(0)?;

@@ -1,20 +1,22 @@
 //! Loops, which are unrolled, and resource variables.
 
-use super::Lowering;
-use crate::import::tflite::importer::Slot;
-use crate::import::tflite::limits;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::{self, CallOnceOptions, VarHandleOptions, WhileOptions};
-use crate::import::tflite::variables::Handle;
+use crate::build::{Handle, Result, damaged, limits, unsupported};
+use crate::import::tflite::decode::importer::{Slot, loop_subgraphs};
+use crate::import::tflite::decode::lowering::Lower::{self, Assigning};
+use crate::import::tflite::decode::lowering::Lowering;
+use crate::import::tflite::decode::schema::{self, CallOnceOptions, VarHandleOptions};
+use crate::import::tflite::decode::stored::VALUE_TYPES;
 
-/// A `WHILE`'s condition and body.
-pub(in crate::import::tflite) fn loop_subgraphs(operator: schema::Operator<'_>) -> Result<[i32; 2]> {
-    let options: WhileOptions<'_> = operator.options()?;
-    Ok([options.condition()?, options.body()?])
-}
+pub(super) const OPERATORS: &[(&str, Lower)] = &[
+    ("ASSIGN_VARIABLE", Assigning(assign_variable)),
+    ("CALL_ONCE", Assigning(call_once)),
+    ("READ_VARIABLE", Assigning(read_variable)),
+    ("VAR_HANDLE", Assigning(var_handle)),
+    ("WHILE", Assigning(while_loop)),
+];
 
 /// The counter is a constant in each turn, so the condition folds, and so do the indices made from it.
-pub(super) fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
+fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
     let [test, body] = loop_subgraphs(it.operator)?;
     let mut slots = (0..it.input_count()?)
         .map(|position| it.importer.slot(&it.stored_input(position)?))
@@ -26,7 +28,7 @@ pub(super) fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
         let [Slot::Value(condition)] = &condition[..] else {
             return Err(damaged!("a loop's condition must be one value"));
         };
-        match it.importer.graph.constant(condition).as_deref() {
+        match it.importer.builder.graph.constant(condition).as_deref() {
             Some([0]) => break,
             Some([_]) => {}
             Some(_) => return Err(damaged!("a loop's condition is {condition}")),
@@ -50,42 +52,38 @@ pub(super) fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
         .try_for_each(|(index, slot)| it.importer.assign(&it.importer.stored(index)?, slot))
 }
 
-pub(super) fn call_once(it: &mut Lowering<'_, '_>) -> Result<()> {
+fn call_once(it: &mut Lowering<'_, '_>) -> Result<()> {
     let subgraph = it.options::<CallOnceOptions<'_>>()?.subgraph()?;
-    let were_starting = std::mem::replace(&mut it.importer.variables.are_starting, true);
+    let was_initializing = it.builder().set_initializing(true);
     let outcome = it.importer.call(it.origin, subgraph, &[]);
-    it.importer.variables.are_starting = were_starting;
+    it.builder().set_initializing(was_initializing);
     outcome.map(drop)
 }
 
-pub(super) fn var_handle(it: &mut Lowering<'_, '_>) -> Result<()> {
+fn var_handle(it: &mut Lowering<'_, '_>) -> Result<()> {
     let options = it.options::<VarHandleOptions<'_>>()?;
     let parts = [options.container()?, options.shared_name()?];
     let bytes = parts[0].len() + parts[1].len();
     limits::VARIABLE_NAME.check(bytes)?;
-    it.make::<u8>(bytes)?;
+    it.builder().charge::<u8>(bytes)?;
     it.importer.assign(&it.stored_output()?, Slot::Handle(parts.map(<[u8]>::to_vec).into()))
 }
 
-pub(super) fn read_variable(it: &mut Lowering<'_, '_>) -> Result<()> {
+fn read_variable(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (handle, stored) = (handle(it)?, it.stored_output()?);
-    let value = match it.importer.variables.read(&handle) {
+    let value = match it.builder().read_variable(&handle) {
         Some(value) => value,
         None => {
-            let like = it.temporary(
-                stored.dtype_among(super::VALUE_TYPES)?,
-                &stored.shape()?,
-                stored.quantization()?,
-            );
-            it.importer.variables.create(&mut it.importer.graph, &handle, &like, &it.importer.spent)?
+            let (dtype, shape) = (stored.dtype_among(VALUE_TYPES)?, stored.shape()?);
+            it.builder().create_variable(&handle, dtype, &shape, stored.quantization()?)?
         }
     };
     it.importer.assign(&stored, Slot::Value(value))
 }
 
-pub(super) fn assign_variable(it: &mut Lowering<'_, '_>) -> Result<()> {
+fn assign_variable(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (handle, value) = (handle(it)?, it.any_input(1)?);
-    it.importer.variables.assign(&mut it.importer.graph, it.origin, &handle, value, &it.importer.spent)
+    it.builder().assign_variable(&handle, value)
 }
 
 fn handle(it: &Lowering<'_, '_>) -> Result<Handle> {

@@ -4,9 +4,9 @@ use tensorlet::op::Conv;
 
 use super::filter::{self, ACTIVATIONS, Filter};
 use super::{Lowering, options};
+use crate::build::Result;
 use crate::graph::{ConvLayer, FilterLayout, Op, Value};
-use crate::import::tflite::refusal::Result;
-use crate::import::tflite::schema::{Conv2dOptions, DepthwiseConv2dOptions};
+use crate::import::tflite::decode::schema::{Conv2dOptions, DepthwiseConv2dOptions};
 
 pub(super) fn conv_2d(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (input, o) = (it.input(0, ACTIVATIONS)?, it.options::<Conv2dOptions<'_>>()?);

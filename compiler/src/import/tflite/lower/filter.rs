@@ -4,11 +4,11 @@ use tensorlet::DType::{self, F16, F32, I4, I8, I16, I32, I64, U8};
 use tensorlet::op::Conv;
 
 use super::{Lowering, options};
+use crate::build::Weights;
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{Bias, Bytes, ConvLayer, FilterData, FilterLayout, Scaling, Value};
-use crate::import::tflite::names;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::stored::Stored;
-use crate::import::tflite::weights::Weights;
+use crate::import::tflite::decode::names;
+use crate::import::tflite::decode::stored::Stored;
 
 /// What an operator with a filter reads and writes.
 pub(super) const ACTIVATIONS: &[DType] = &[I8, I16, F32];
@@ -35,7 +35,7 @@ pub(super) fn defer_dequantize(it: &mut Lowering<'_, '_>) -> Result<bool> {
         return Ok(false);
     }
     output.dtype_among(&[F32])?;
-    let weights = Weights::of(&input, &it.importer.spent)?;
+    let weights = input.weights(&it.importer.builder.meters)?;
     it.importer.scope.dequantized.insert(output.index, weights);
     Ok(true)
 }
@@ -77,7 +77,7 @@ impl<const R: usize> Filter<R> {
                 if is_float && dtype == U8 {
                     signed.type_name = "INT8";
                 }
-                Weights::new(&signed, shape, bytes, &it.importer.spent)?
+                signed.weights_from(shape, bytes, &it.importer.builder.meters)?
             }
         };
         if !weights.suits_filters_along(axis) {

@@ -6,9 +6,9 @@ use tensorlet::{Activation, Quantization};
 
 use super::filter::{self, ACTIVATIONS, Filter};
 use super::{Lowering, options, stages};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{Bias, FilterData, FilterLayout, MapOp, Op, Scaling, Value, spelled};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::FullyConnectedOptions;
+use crate::import::tflite::decode::schema::FullyConnectedOptions;
 
 pub(super) fn fully_connected(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (mut input, o) = (it.input(0, ACTIVATIONS)?, it.options::<FullyConnectedOptions<'_>>()?);

@@ -6,10 +6,10 @@ use tensorlet::op::{Binary, Lookup};
 use super::Lowering;
 use super::movement::regrouped;
 use super::options::axis;
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, element_count, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::GatherOptions;
-use crate::import::tflite::stored::Stored;
+use crate::import::tflite::decode::schema::GatherOptions;
+use crate::import::tflite::decode::stored::Stored;
 
 pub(super) fn gather(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (values, indices, options) =
@@ -76,7 +76,7 @@ fn dequantize_rows(
     if table.dtype_among(&[I8, I4])? == I4 {
         pick_nibbles(it, &table.bytes()?, rows, indices, &codes)?;
     } else {
-        it.importer.spent.weights.add(rows * output.shape()[1])?;
+        it.importer.builder.meters.weights.add(rows * output.shape()[1])?;
         let values = it.constant_bytes(I8, &[rows, output.shape()[1]], table.bytes()?);
         pick_rows(it, &values, indices, &codes)?;
     }

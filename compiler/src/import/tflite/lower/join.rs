@@ -6,9 +6,9 @@ use tensorlet::{Activation, Quantization};
 
 use super::movement::regrouped;
 use super::{Lowering, options};
+use crate::build::{Result, unsupported};
 use crate::graph::{Op, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::{ConcatenationOptions, PackOptions};
+use crate::import::tflite::decode::schema::{ConcatenationOptions, PackOptions};
 
 pub(super) fn concatenation(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (inputs, options) = (all_inputs(it)?, it.options::<ConcatenationOptions<'_>>()?);

@@ -4,10 +4,10 @@ use tensorlet::DType::{F32, I8, I16, I32};
 use tensorlet::op::{Conv, Matmul};
 
 use super::Lowering;
+use crate::build::Weights;
+use crate::build::{Result, unsupported};
 use crate::graph::{ConvLayer, FilterLayout, MapOp, Op, Value, element_count, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::BatchMatMulOptions;
-use crate::import::tflite::weights::Weights;
+use crate::import::tflite::decode::schema::BatchMatMulOptions;
 
 pub(super) fn batch_matmul(it: &mut Lowering<'_, '_>) -> Result<()> {
     let o = it.options::<BatchMatMulOptions<'_>>()?;
@@ -25,7 +25,9 @@ pub(super) fn batch_matmul(it: &mut Lowering<'_, '_>) -> Result<()> {
     }
 
     let mut rhs = match weights {
-        Some(weights) if dtype == F32 => it.constant(&weights.shape, &weights.floats(&it.importer.spent)?),
+        Some(weights) if dtype == F32 => {
+            it.constant(&weights.shape, &weights.floats(&it.importer.builder.meters)?)
+        }
         _ => it.input(1, if dtype == I16 { &[I16, I8] } else { std::slice::from_ref(&dtype) })?,
     };
     if rhs.dtype() != dtype {
@@ -59,7 +61,7 @@ fn stored_weights(it: &Lowering<'_, '_>, lhs: &Value) -> Result<Option<Weights>>
             "{stored} has a zero point, and a hybrid model's weights must be symmetric"
         ));
     }
-    Weights::of(&stored, &it.importer.spent).map(Some)
+    stored.weights(&it.importer.builder.meters).map(Some)
 }
 
 /// The fully connected layer that one matrix makes, and the shape of that matrix after any transposition.

@@ -8,7 +8,6 @@ mod filter;
 mod fully_connected;
 mod gather;
 mod join;
-mod lowering;
 mod matmul;
 mod movement;
 mod nearest;
@@ -28,10 +27,10 @@ mod transpose_conv;
 
 use tensorlet::op::{Binary, Compare, Extreme, Math, Reduce};
 
-pub(super) use self::control::loop_subgraphs;
-pub(super) use self::lowering::lower;
-use self::lowering::{Function, Lowering};
-use super::stored::VALUE_TYPES;
+use super::decode::lowering::{Lower, Lowering};
+use crate::build::Result;
+
+type Function = fn(&mut Lowering<'_, '_>) -> Result<()>;
 
 /// Every operator that can run.
 const OPERATORS: &[(&str, Function)] = &[
@@ -40,13 +39,11 @@ const OPERATORS: &[(&str, Function)] = &[
     ("ADD_N", elementwise::add_n),
     ("ARG_MAX", |it| reduce::index_of(it, Extreme::Max)),
     ("ARG_MIN", |it| reduce::index_of(it, Extreme::Min)),
-    ("ASSIGN_VARIABLE", control::assign_variable),
     ("AVERAGE_POOL_2D", |it| pool::pool(it, false)),
     ("BATCH_MATMUL", matmul::batch_matmul),
     ("BATCH_TO_SPACE_ND", batch_space::batch_to_space),
     ("BROADCAST_ARGS", shape::broadcast_args),
     ("BROADCAST_TO", repeat::broadcast_to),
-    ("CALL_ONCE", control::call_once),
     ("CAST", elementwise::cast),
     ("CEIL", |it| elementwise::of_floats(it, Math::Ceil)),
     ("CONCATENATION", join::concatenation),
@@ -96,7 +93,6 @@ const OPERATORS: &[(&str, Function)] = &[
     ("QUANTIZE", elementwise::quantize),
     ("RANGE", shape::range),
     ("RANK", shape::rank),
-    ("READ_VARIABLE", control::read_variable),
     ("REDUCE_ALL", |it| reduce::logical(it, Reduce::Min)),
     ("REDUCE_ANY", |it| reduce::logical(it, Reduce::Max)),
     ("REDUCE_MAX", |it| reduce::extreme(it, Reduce::Max)),
@@ -136,39 +132,19 @@ const OPERATORS: &[(&str, Function)] = &[
     ("TRANSPOSE_CONV", transpose_conv::transpose_conv),
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", recurrent::lstm),
     ("UNPACK", slice::unpack),
-    ("VAR_HANDLE", control::var_handle),
-    ("WHILE", control::while_loop),
     ("ZEROS_LIKE", repeat::zeros_like),
 ];
 
-/// The names of the operators that can run.
+fn all() -> impl Iterator<Item = (&'static str, Lower)> {
+    let plain = OPERATORS.iter().map(|&(name, function)| (name, Lower::Assigning(function)));
+    plain.chain(control::OPERATORS.iter().copied())
+}
+
+/// The names of the operators that can run, in alphabetical order.
 pub fn operators() -> impl Iterator<Item = &'static str> {
-    OPERATORS.iter().map(|&(name, _)| name)
+    all().map(|(name, _)| name).collect::<std::collections::BTreeSet<_>>().into_iter()
 }
 
-pub(super) fn function(name: &str) -> Option<Function> {
-    OPERATORS.iter().find(|&&(known, _)| known == name).map(|&(_, function)| function)
-}
-
-/// What to do about an operator that has no function, by its built-in name and its custom one.
-pub(super) fn advice(name: Option<&str>, custom: &str) -> &'static str {
-    match (name, custom) {
-        (None, _) => "it is newer than this release",
-        (Some("CUSTOM"), "ethos-u") => "use the model as it was before Vela compiled it",
-        (Some("CUSTOM"), "edgetpu-custom-op") => "use the model as it was before the Edge TPU compiler",
-        (Some("CUSTOM"), "TFLite_Detection_PostProcess") => "export the detector without its post-processing",
-        (Some("CUSTOM"), _) if custom.starts_with("FlexTensorList") => {
-            "export with a fixed batch size, and without `SELECT_TF_OPS`"
-        }
-        (Some("CUSTOM"), _) if custom.starts_with("Flex") => {
-            "rebuild the model so that it converts without `SELECT_TF_OPS`"
-        }
-        (Some("CUSTOM"), _) => "rebuild the model so that it converts without `allow_custom_ops`",
-        (Some("DENSIFY"), _) => "convert without `EXPERIMENTAL_SPARSITY`",
-        (Some("WHERE" | "UNIQUE" | "NON_MAX_SUPPRESSION_V4" | "NON_MAX_SUPPRESSION_V5"), _) => {
-            "the size of its result depends on the data, so do that step after the model"
-        }
-        (Some(name), _) if name.starts_with("STABLEHLO") => "convert to `TFLITE_BUILTINS`, not to StableHLO",
-        _ => "rebuild the model without it",
-    }
+pub(super) fn find(name: &str) -> Option<Lower> {
+    all().find(|&(known, _)| known == name).map(|(_, lower)| lower)
 }

@@ -3,8 +3,8 @@
 use tensorlet::DType::{I8, I16, U8};
 
 use super::{Lowering, options};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::Value;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
 
 impl Lowering<'_, '_> {
     /// An output for elements of `source`.

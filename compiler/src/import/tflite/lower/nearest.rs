@@ -3,9 +3,9 @@
 use super::Lowering;
 use super::gather::evenly_spaced;
 use super::movement::regrouped;
+use crate::build::{Result, unsupported};
 use crate::graph::{Op, Value};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::ResizeNearestNeighborOptions;
+use crate::import::tflite::decode::schema::ResizeNearestNeighborOptions;
 
 /// The place that each row and column comes from is worked out ahead.
 const MAX_SIDE: usize = 1 << 20;

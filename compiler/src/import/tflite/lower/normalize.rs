@@ -5,9 +5,9 @@ use tensorlet::Quantization;
 use tensorlet::op::{Binary, L2Normalize, Math, Reduce, Softmax, Unary};
 
 use super::Lowering;
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::{L2NormOptions, SoftmaxOptions};
+use crate::import::tflite::decode::schema::{L2NormOptions, SoftmaxOptions};
 
 pub(super) fn softmax(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (mut input, beta) = (it.input(0, &[I8, I16, F32])?, it.options::<SoftmaxOptions<'_>>()?.beta()?);

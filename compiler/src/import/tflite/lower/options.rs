@@ -3,7 +3,7 @@
 use tensorlet::Activation;
 use tensorlet::op::{Padding, Window};
 
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
+use crate::build::{Result, damaged, unsupported};
 
 /// The code of an activation that only recurrent operators take.
 pub(super) const TANH: u8 = 4;

@@ -1,9 +1,9 @@
 //! Padding. No element of the output is written twice.
 
 use super::Lowering;
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::Value;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::MirrorPadOptions;
+use crate::import::tflite::decode::schema::MirrorPadOptions;
 
 /// PAD and PADV2.
 pub(super) fn pad(it: &mut Lowering<'_, '_>) -> Result<()> {

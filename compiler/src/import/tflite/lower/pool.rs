@@ -4,9 +4,9 @@ use tensorlet::DType::{self, F32, I8, I16, U8};
 use tensorlet::op::{Alignment, Binary, Pool, Resize};
 
 use super::{Lowering, options};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{MapOp, Op, spelled};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::{Pool2dOptions, ResizeBilinearOptions};
+use crate::import::tflite::decode::schema::{Pool2dOptions, ResizeBilinearOptions};
 
 /// Uint8 rounds in its own way, so it does not stand in for int8.
 const PIXELS: &[DType] = &[I8, U8, I16, F32];

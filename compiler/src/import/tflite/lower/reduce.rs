@@ -4,9 +4,9 @@ use tensorlet::DType::{Bool, F32, I8, I16, I32, I64, U8};
 use tensorlet::op::{Binary, Extreme, Reduce, Sum};
 
 use super::{Lowering, options};
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::ReducerOptions;
+use crate::import::tflite::decode::schema::ReducerOptions;
 
 /// The axes that the second input names, each once, and the shape that reducing them leaves.
 fn reduction(it: &mut Lowering<'_, '_>, input: &Value) -> Result<(Vec<isize>, Vec<usize>)> {

@@ -3,8 +3,8 @@
 use super::Lowering;
 use super::movement::regrouped;
 use super::options::axis;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::{DepthToSpaceOptions, SpaceToDepthOptions};
+use crate::build::{Result, damaged, unsupported};
+use crate::import::tflite::decode::schema::{DepthToSpaceOptions, SpaceToDepthOptions};
 
 /// Between `[batch, rows, columns, block row, block column, channels]` and the order of the image.
 const BLOCKS_AND_IMAGE: [usize; 6] = [0, 1, 3, 2, 4, 5];

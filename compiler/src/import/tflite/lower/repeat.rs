@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::movement::regrouped;
-use crate::import::tflite::refusal::{Result, unsupported};
+use crate::build::{Result, unsupported};
 
 pub(super) fn tile(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (input, copies) = (it.any_input(0)?, it.lengths(1)?);

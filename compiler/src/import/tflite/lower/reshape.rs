@@ -2,8 +2,8 @@
 
 use super::Lowering;
 use super::options::axis;
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::{self, ReshapeOptions, SqueezeOptions};
+use crate::build::{Result, unsupported};
+use crate::import::tflite::decode::schema::{self, ReshapeOptions, SqueezeOptions};
 
 pub(super) fn reshape(it: &mut Lowering<'_, '_>) -> Result<()> {
     let input = it.any_input(0)?;

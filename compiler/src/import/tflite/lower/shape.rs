@@ -3,7 +3,7 @@
 use tensorlet::DType::{F32, I32, I64};
 
 use super::Lowering;
-use crate::import::tflite::refusal::{Result, unsupported};
+use crate::build::{Result, unsupported};
 
 /// The values are stored, so a longer range would outgrow any flash.
 const MAX_RANGE: usize = 1 << 20;

@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use super::options::axis;
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::Value;
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::{StridedSliceOptions, UnpackOptions};
+use crate::import::tflite::decode::schema::{StridedSliceOptions, UnpackOptions};
 
 pub(super) fn slice(it: &mut Lowering<'_, '_>) -> Result<()> {
     let (input, starts, sizes) = (it.any_input(0)?, it.lengths(1)?, it.integers(2)?);

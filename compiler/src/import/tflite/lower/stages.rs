@@ -4,8 +4,8 @@ use tensorlet::op::Binary;
 use tensorlet::{Activation, DType};
 
 use super::Lowering;
+use crate::build::Result;
 use crate::graph::{MapOp, Op, Value};
-use crate::import::tflite::refusal::Result;
 
 /// An op, and its second input if it has one.
 pub(super) type Stage = (Op, Option<Value>);

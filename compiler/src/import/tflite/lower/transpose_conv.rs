@@ -5,9 +5,9 @@ use tensorlet::op::{Conv, Padding, Window};
 
 use super::filter::{self, ACTIVATIONS, Filter};
 use super::{Lowering, options};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{ConvLayer, FilterLayout, Op};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::TransposeConvOptions;
+use crate::import::tflite::decode::schema::TransposeConvOptions;
 
 /// Each phase is a step. Real models stop at a stride of 32 by 32.
 const MAX_PHASES: usize = 64 * 64;

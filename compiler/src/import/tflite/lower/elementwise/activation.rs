@@ -6,9 +6,9 @@ use tensorlet::op::{Arithmetic, Binary, Convert, Lookup, Math, Unary};
 
 use super::fixed_point::{self, rescaling};
 use super::{Lowering, broadcast_shape, map, mapped, table, unary_operands};
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Spelled, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::{GeluOptions, LeakyReluOptions};
+use crate::import::tflite::decode::schema::{GeluOptions, LeakyReluOptions};
 
 const TYPES: &[DType] = &[F32, I8, U8, I16];
 

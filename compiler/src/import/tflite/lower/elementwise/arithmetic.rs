@@ -7,10 +7,10 @@ use tensorlet::{Activation, Quantization};
 use super::{
     Lowering, binary_operands, is_quantized, map, mapped, plain_input, plain_operands, plain_output,
 };
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, spelled};
+use crate::import::tflite::decode::schema::{AddOptions, DivOptions, MulOptions, SubOptions};
 use crate::import::tflite::lower::options::activation;
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::schema::{AddOptions, DivOptions, MulOptions, SubOptions};
 
 const CODES: &[DType] = &[I8, I16];
 const NUMBERS: &[DType] = &[F32, I8, U8, I16, I32, I64];

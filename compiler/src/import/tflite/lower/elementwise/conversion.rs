@@ -4,10 +4,10 @@ use tensorlet::DType::{F32, I8, I16, I32, U8};
 use tensorlet::op::Convert;
 
 use super::{Lowering, map, plain_input, plain_output};
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::stored::Stored;
-use crate::import::tflite::stored::VALUE_TYPES;
+use crate::import::tflite::decode::stored::Stored;
+use crate::import::tflite::decode::stored::VALUE_TYPES;
 
 pub(in crate::import::tflite) fn quantize(it: &mut Lowering<'_, '_>) -> Result<()> {
     let input = it.input(0, &[F32, I8, U8, I16, I32])?;

@@ -4,8 +4,8 @@
 use tensorlet::hook::{Multiplier, exp_of_negative_in, reciprocal_of_one_plus, shift_right};
 use tensorlet::{Code, DType, Quantization};
 
+use crate::build::{Result, unsupported};
 use crate::graph::Value;
-use crate::import::tflite::refusal::{Result, unsupported};
 
 /// From steps of one quantisation to those of another, times `gain`.
 pub(super) fn rescaling(from: Quantization, to: Quantization, gain: f32) -> Result<Multiplier> {

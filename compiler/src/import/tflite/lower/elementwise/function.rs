@@ -9,8 +9,8 @@ use super::fixed_point::rescaling;
 use super::{
     Lowering, dequantized, is_quantized, map, mapped, plain_input, plain_output, table, unary_operands,
 };
+use crate::build::Result;
 use crate::graph::{MapOp, Op, spelled};
-use crate::import::tflite::refusal::Result;
 
 const TYPES: &[DType] = &[F32, I8, I16];
 

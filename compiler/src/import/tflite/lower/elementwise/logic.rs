@@ -7,9 +7,9 @@ use super::{
     Lowering, binary_operands, broadcast_shape, dequantized, is_quantized, map, plain_input, plain_output,
     unary_operands,
 };
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::stored::VALUE_TYPES;
+use crate::import::tflite::decode::stored::VALUE_TYPES;
 
 pub(in crate::import::tflite) fn compare(it: &mut Lowering<'_, '_>, op: Compare) -> Result<()> {
     let is_quantized = is_quantized(it, 0)?;

@@ -17,8 +17,8 @@ pub(super) use self::conversion::{cast, dequantize, quantize};
 pub(super) use self::function::{abs, exp, log, neg, of_floats, rsqrt, sqrt, square};
 pub(super) use self::logic::{and, compare, not, or, select, select_v2};
 use super::Lowering;
+use crate::build::{Result, unsupported};
 use crate::graph::{MapOp, Op, Value, spelled};
-use crate::import::tflite::refusal::{Result, unsupported};
 
 /// Whether an input holds codes, as opposed to plain numbers of whatever type.
 fn is_quantized(it: &Lowering<'_, '_>, position: usize) -> Result<bool> {

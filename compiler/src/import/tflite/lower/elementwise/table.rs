@@ -5,8 +5,8 @@ use tensorlet::op::Lookup;
 use tensorlet::{Code, Quantization};
 
 use super::Lowering;
+use crate::build::Result;
 use crate::graph::{Op, Value, spelled};
-use crate::import::tflite::refusal::Result;
 
 /// For 8-bit codes. `function` takes the input's steps from its zero point to the output's.
 pub(super) fn of_steps(

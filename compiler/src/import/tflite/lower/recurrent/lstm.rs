@@ -6,12 +6,12 @@ use tensorlet::DType::{F32, I8, I16};
 use tensorlet::op::{Conv, Lstm};
 
 use super::{float_weights, lone_scale, state};
+use crate::build::Weights;
+use crate::build::limits::{self, Meters};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{Aligned, Bias, ConvLayer, FilterData, FilterLayout, Op, Spelled, Value, spelled};
-use crate::import::tflite::limits::{self, Spent};
+use crate::import::tflite::decode::schema::LstmOptions;
 use crate::import::tflite::lower::{Lowering, filter, options};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::LstmOptions;
-use crate::import::tflite::weights::Weights;
 
 /// Where the operator's inputs are. Each kind of weights has one for each gate, in the core's order.
 const INPUT_WEIGHTS: usize = 1;
@@ -50,7 +50,7 @@ pub(in super::super) fn lstm(it: &mut Lowering<'_, '_>) -> Result<()> {
         if o.time_major()? { ([0, 1, 2], outer, inner) } else { ([1, 0, 2], inner, outer) };
     // The converter gives Keras' stateless LSTM a variable too. One that takes a single step can only be streaming.
     if steps > 1 && has_lasting_state(it)? {
-        it.importer.graph.undecided_lstm.get_or_insert(it.origin.1);
+        it.importer.builder.graph.undecided_lstm.get_or_insert(it.origin.1);
     }
     let units = units(it)?;
     let (dtype, cell_type) = (input.dtype(), if input.dtype() == F32 { F32 } else { I16 });
@@ -78,7 +78,7 @@ pub(in super::super) fn lstm(it: &mut Lowering<'_, '_>) -> Result<()> {
 /// Whether a state comes from the last run, and not from an operator in this one.
 fn has_lasting_state(it: &mut Lowering<'_, '_>) -> Result<bool> {
     let states = [it.any_input(HIDDEN)?, it.any_input(CELL)?];
-    Ok(states.iter().any(|state| it.importer.graph.is_state(state)))
+    Ok(states.iter().any(|state| it.importer.builder.graph.is_state(state)))
 }
 
 fn units(it: &mut Lowering<'_, '_>) -> Result<usize> {
@@ -111,7 +111,7 @@ fn gates_of(it: &mut Lowering<'_, '_>, first: usize, shape: &[usize]) -> Result<
             ));
         }
         if is_coupled {
-            let forget = weights.floats(&it.importer.spent)?;
+            let forget = weights.floats(&it.importer.builder.meters)?;
             let data = FilterData::F32(Aligned::Copied(forget.iter().map(|weight| -weight).collect()));
             weights = Weights { data, scales: vec![1.0], zero_points: vec![0], axis: 0, ..weights };
         }
@@ -126,7 +126,7 @@ fn has_coupled_gates(it: &Lowering<'_, '_>) -> Result<bool> {
     Ok(it.optional_input(INPUT_WEIGHTS)?.is_none())
 }
 
-fn floats(gates: &[Weights], spent: &Spent) -> Result<Vec<f32>> {
+fn floats(gates: &[Weights], spent: &Meters) -> Result<Vec<f32>> {
     Ok(gates.iter().map(|gate| gate.floats(spent)).collect::<Result<Vec<_>>>()?.concat())
 }
 
@@ -140,7 +140,7 @@ fn codes(gates: &[Weights]) -> Option<Vec<u8>> {
 }
 
 /// One layer for all gates. Int8 and float16 weights stay as they are.
-fn joined_layer(gates: &[Weights], [units, depth]: [usize; 2], spent: &Spent) -> Result<ConvLayer> {
+fn joined_layer(gates: &[Weights], [units, depth]: [usize; 2], spent: &Meters) -> Result<ConvLayer> {
     let (conv, layout) =
         (Conv::fully_connected(GATES * units), FilterLayout::FullyConnected([GATES * units, depth]));
     if let Some(codes) = codes(gates) {
@@ -158,18 +158,21 @@ fn joined_layer(gates: &[Weights], [units, depth]: [usize; 2], spent: &Spent) ->
 
 fn float_parts(it: &mut Lowering<'_, '_>, dims @ [units, _]: [usize; 2]) -> Result<Parts> {
     let o = it.options::<LstmOptions<'_>>()?;
-    let bias = Bias::F32(floats(&gates_of(it, BIASES, &[units])?, &it.importer.spent)?);
-    let input_layer =
-        ConvLayer { bias, ..joined_layer(&gates_of(it, INPUT_WEIGHTS, &dims)?, dims, &it.importer.spent)? };
+    let bias = Bias::F32(floats(&gates_of(it, BIASES, &[units])?, &it.importer.builder.meters)?);
+    let input_layer = ConvLayer {
+        bias,
+        ..joined_layer(&gates_of(it, INPUT_WEIGHTS, &dims)?, dims, &it.importer.builder.meters)?
+    };
     let recurrent = if o.diagonal_recurrent_tensors()? {
         it.make::<f32>(GATES * units * units)?;
-        let diagonals =
-            floats(&gates_of(it, RECURRENT_WEIGHTS, &[units])?, &it.importer.spent)?.into_iter().enumerate();
+        let diagonals = floats(&gates_of(it, RECURRENT_WEIGHTS, &[units])?, &it.importer.builder.meters)?
+            .into_iter()
+            .enumerate();
         diagonals
             .flat_map(|(row, weight)| (0..units).map(move |k| if k == row % units { weight } else { 0.0 }))
             .collect()
     } else {
-        floats(&gates_of(it, RECURRENT_WEIGHTS, &[units, units])?, &it.importer.spent)?
+        floats(&gates_of(it, RECURRENT_WEIGHTS, &[units, units])?, &it.importer.builder.meters)?
     };
     let lstm = match o.activation()? {
         options::TANH => spelled!(Lstm::float().with_cell_clip(cell_clip(it)?)),
@@ -205,7 +208,7 @@ fn integer_parts(
     let [_, _, _, _, recurrent_scales @ ..] = scales;
 
     let bias = integer_bias(it, units, hidden)?;
-    let input_layer = joined_layer(&gates_of(it, INPUT_WEIGHTS, &dims)?, dims, &it.importer.spent)?;
+    let input_layer = joined_layer(&gates_of(it, INPUT_WEIGHTS, &dims)?, dims, &it.importer.builder.meters)?;
     let recurrent =
         codes(&gates_of(it, RECURRENT_WEIGHTS, &[units, units])?).expect("they are symmetric int8");
     let lstm = spelled!(

@@ -8,9 +8,9 @@ use tensorlet::DType::{self, F32, U8};
 pub(super) use self::lstm::lstm;
 pub(super) use self::svdf::svdf;
 use super::{Lowering, filter};
+use crate::build::Weights;
+use crate::build::{Result, unsupported};
 use crate::graph::Value;
-use crate::import::tflite::refusal::{Result, unsupported};
-use crate::import::tflite::weights::Weights;
 
 /// The variable at `position`, seen as `shape`, whose first axis is the batch.
 fn state(it: &mut Lowering<'_, '_>, position: usize, dtypes: &[DType], shape: &[usize]) -> Result<Value> {
@@ -37,7 +37,7 @@ fn float_weights(it: &mut Lowering<'_, '_>, position: usize) -> Result<Weights> 
     if stored.dtype()? == U8 {
         stored.type_name = "INT8";
     }
-    Weights::new(&stored, shape, bytes, &it.importer.spent)
+    stored.weights_from(shape, bytes, &it.importer.builder.meters)
 }
 
 /// The scale of the integer weights at `position`. TFLite heeds no other, and no zero point.

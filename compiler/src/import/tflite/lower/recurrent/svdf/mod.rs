@@ -7,12 +7,12 @@ use tensorlet::op::{Binary, Conv, Math};
 
 use self::weighing::Weighing;
 use super::{float_weights, lone_scale, state};
+use crate::build::{Result, damaged, unsupported};
 use crate::graph::{Bias, ConvLayer, FilterLayout, MapOp, Op, Value};
+use crate::import::tflite::decode::schema::SvdfOptions;
 use crate::import::tflite::lower::filter::Filter;
 use crate::import::tflite::lower::stages::{self, Stage};
 use crate::import::tflite::lower::{Lowering, options};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema::SvdfOptions;
 
 /// Where the operator's inputs are.
 const FEATURE_WEIGHTS: usize = 1;
@@ -35,7 +35,7 @@ pub(in super::super) fn svdf(it: &mut Lowering<'_, '_>) -> Result<()> {
     let is_float = input.dtype() == F32;
     let time_weights = if is_float {
         let weights = float_weights(it, TIME_WEIGHTS)?;
-        it.constant(&weights.shape, &weights.floats(&it.importer.spent)?)
+        it.constant(&weights.shape, &weights.floats(&it.importer.builder.meters)?)
     } else {
         it.stored_input(TIME_WEIGHTS)?.dtype_among(&[I8, I16])?;
         it.any_input(TIME_WEIGHTS)?

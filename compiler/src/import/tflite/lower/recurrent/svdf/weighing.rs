@@ -4,10 +4,10 @@ use tensorlet::DType::{self, I8, I16};
 use tensorlet::op::{Convert, Matmul};
 
 use super::{ADD, BIAS, TIME_WEIGHTS, lone_scale, shaped};
+use crate::build::{Result, damaged};
 use crate::graph::{Bias, MapOp, Op, Value, spelled};
 use crate::import::tflite::lower::stages::Stage;
 use crate::import::tflite::lower::{Lowering, filter};
-use crate::import::tflite::refusal::{Result, damaged};
 
 /// How each integer unit weighs its histories. TFLite takes no notice of the activation here.
 pub(super) struct Weighing {

@@ -5,47 +5,42 @@ use std::mem;
 
 use tensorlet::DType;
 
-use super::limits::{self, Spent};
-use super::refusal::{Refusal, Result, damaged, unsupported};
-use super::schema::List;
+use super::advice::advice;
+use super::lowering::{self, Lower};
+use super::schema::{List, WhileOptions};
 use super::stored::{Stored, VALUE_TYPES};
-use super::variables::{Handle, Variables};
-use super::weights::Weights;
-use super::{lower, names, schema, signatures};
+use super::{names, schema, signatures};
 use crate::Options;
-use crate::graph::{Bytes, Content, Graph, Origin, Value, element_count};
+use crate::build::{Builder, Handle, Refusal, Result, Weights, damaged, limits, unsupported};
+use crate::graph::{Bytes, Content, Origin, Value, element_count};
 
 /// What an operand counts for, since each is looked up and copied.
 const OPERAND_ENTRIES: usize = 32;
 
-pub(super) struct Importer<'a> {
+pub(crate) struct Importer<'a> {
     file: &'a Bytes,
-    pub(super) model: schema::Model<'a>,
-    /// The one that is being read, unless the file has none.
-    pub(super) signature: Option<schema::Signature<'a>>,
-    pub(super) graph: Graph,
-    pub(super) scope: Scope<'a>,
-    pub(super) variables: Variables,
+    pub(crate) model: schema::Model<'a>,
+    /// The signature that is being read, unless the file has none.
+    pub(crate) signature: Option<schema::Signature<'a>>,
+    /// How the operator with a name is lowered, if it is supported.
+    find: fn(&str) -> Option<Lower>,
+    pub(crate) builder: Builder,
+    pub(crate) scope: Scope<'a>,
     /// Constants and variable tensors, by subgraph and index. They outlast a turn of a loop.
     lasting: HashMap<(i32, usize), Value>,
     /// The length of a dynamic first axis.
-    pub(super) batch: usize,
-    /// Operators lowered, and subgraphs entered.
-    steps: usize,
-    pub(super) spent: Spent,
+    pub(crate) batch: usize,
     /// The subgraphs that have been entered.
     entered: HashSet<i32>,
-    /// Why the model cannot run.
-    pub(super) reasons: Vec<String>,
 }
 
 /// One pass through a subgraph.
-pub(super) struct Scope<'a> {
+pub(crate) struct Scope<'a> {
     number: i32,
-    pub(super) subgraph: schema::SubGraph<'a>,
-    pub(super) slots: HashMap<usize, Slot>,
+    pub(crate) subgraph: schema::SubGraph<'a>,
+    pub(crate) slots: HashMap<usize, Slot>,
     /// Float tensors that a `DEQUANTIZE` makes from these constants.
-    pub(super) dequantized: HashMap<usize, Weights>,
+    pub(crate) dequantized: HashMap<usize, Weights>,
     /// Tensors whose shape or value is unknown, since an operator before them was refused.
     unsure: HashSet<usize>,
     /// The main subgraph's operator that led here, and how many subgraphs deep.
@@ -54,10 +49,16 @@ pub(super) struct Scope<'a> {
 
 /// What a tensor holds.
 #[derive(Clone)]
-pub(super) enum Slot {
+pub(crate) enum Slot {
     /// All of a buffer, in order.
     Value(Value),
     Handle(Handle),
+}
+
+/// A `WHILE`'s condition and body.
+pub(crate) fn loop_subgraphs(operator: schema::Operator<'_>) -> Result<[i32; 2]> {
+    let options: WhileOptions<'_> = operator.options()?;
+    Ok([options.condition()?, options.body()?])
 }
 
 impl<'a> Scope<'a> {
@@ -76,37 +77,33 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Importer<'a> {
-    pub(super) fn new(file: &'a Bytes, options: &Options) -> Result<Self> {
+    pub(crate) fn new(file: &'a Bytes, options: &Options, find: fn(&str) -> Option<Lower>) -> Result<Self> {
         let model = schema::Model::root(file)?;
         let signature = signatures::choose(file, options.signature.as_deref())?;
         let main = signature.map_or(Ok(0), schema::Signature::subgraph)?.cast_signed();
-        let (graph, variables, lasting, entered, spent, reasons) = Default::default();
         Ok(Self {
             file,
             model,
             signature,
-            graph,
+            find,
+            builder: Builder::default(),
             scope: Scope::new(model, main, None)?,
-            variables,
-            lasting,
+            lasting: HashMap::new(),
             batch: options.batch.unwrap_or(1),
-            steps: 0,
-            spent,
-            entered,
-            reasons,
+            entered: HashSet::new(),
         })
     }
 
-    pub(super) fn add_operators(&mut self) -> Result<()> {
+    pub(crate) fn add_operators(&mut self) -> Result<()> {
         for (position, operator) in self.scope.subgraph.operators()?.into_iter().flatten().enumerate() {
-            self.count_step()?;
+            self.builder.count_step()?;
             self.add_operator(position, operator?)?;
         }
         Ok(())
     }
 
     /// Lowers subgraph `number` on these arguments, and gives its results, unless part of it was refused.
-    pub(super) fn call(
+    pub(crate) fn call(
         &mut self,
         origin: Origin,
         number: i32,
@@ -123,10 +120,10 @@ impl<'a> Importer<'a> {
         }
         scope.slots.extend(parameters.iter().map(|&index| index as usize).zip(arguments.iter().cloned()));
 
-        let (outer, reasons) = (mem::replace(&mut self.scope, scope), self.reasons.len());
+        let (outer, reasons) = (mem::replace(&mut self.scope, scope), self.builder.refusals());
         let results = self.add_operators().and_then(|()| {
             let results = schema::items(self.scope.subgraph.outputs()?).into_iter();
-            (self.reasons.len() == reasons)
+            (self.builder.refusals() == reasons)
                 .then(|| results.map(|index| self.slot(&self.stored(index)?)).collect())
                 .transpose()
         });
@@ -135,7 +132,7 @@ impl<'a> Importer<'a> {
     }
 
     fn inner_scope(&mut self, origin: Origin, number: i32) -> Result<Scope<'a>> {
-        self.count_step()?;
+        self.builder.count_step()?;
         let depth = self.scope.caller.map_or(1, |(_, depth)| depth + 1);
         limits::NESTING.check(depth)?;
         self.entered.insert(number);
@@ -146,12 +143,12 @@ impl<'a> Importer<'a> {
 
     /// Finds the unknown operators in a loop that could not be entered.
     fn survey_loop(&mut self, origin: Origin, operator: schema::Operator<'a>) -> Result<()> {
-        for number in lower::loop_subgraphs(operator)? {
+        for number in loop_subgraphs(operator)? {
             if !self.entered.contains(&number) {
                 let mut scope = self.inner_scope(origin, number)?;
                 let tensors = schema::len(scope.subgraph.tensors()?);
                 limits::TENSORS.check(tensors)?;
-                self.spent.entries.add(tensors * OPERAND_ENTRIES)?;
+                self.builder.meters.entries.add(tensors * OPERAND_ENTRIES)?;
                 scope.unsure.extend(0..tensors);
                 let outer = mem::replace(&mut self.scope, scope);
                 let outcome = self.add_operators();
@@ -162,20 +159,10 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn count_step(&mut self) -> Result<()> {
-        self.steps += 1;
-        self.check_size()
-    }
-
-    pub(super) fn check_size(&self) -> Result<()> {
-        limits::STEPS.check(self.steps.max(self.graph.nodes.len()))?;
-        limits::TENSORS.check(self.graph.buffers.len())
-    }
-
     fn count_operands(&self, inputs: Option<List<'_, i32>>, outputs: Option<List<'_, i32>>) -> Result<()> {
         [inputs, outputs].map(schema::len).into_iter().try_for_each(|count| {
             limits::OPERANDS.check(count)?;
-            self.spent.entries.add(count * OPERAND_ENTRIES)
+            self.builder.meters.entries.add(count * OPERAND_ENTRIES)
         })
     }
 
@@ -186,24 +173,24 @@ impl<'a> Importer<'a> {
         let code = code.ok_or_else(|| damaged!("there is no operator code {index}"))??;
         // Codes above 127 outgrew the old field, which then holds a placeholder.
         let number = code.builtin_code()?.max(code.deprecated_builtin_code()?.into());
-        let (name, reasons) = (names::operator(number), self.reasons.len());
+        let (name, reasons) = (names::operator(number), self.builder.refusals());
         let mut is_unsure = schema::items(operator.inputs()?)
             .iter()
             .any(|&index| self.scope.unsure.contains(&(index as usize)));
 
         let custom = limits::name(code.custom_code()?);
         let index = self.scope.caller.map_or(position, |((_, index), _)| index);
-        let outcome = match name.and_then(|name| Some((name, lower::function(name)?))) {
+        let outcome = match name.and_then(|name| Some((name, (self.find)(name)?))) {
             // With made-up inputs, a refusal might be made up too.
             Some(_) if is_unsure => Ok(()),
-            Some((name, function)) => match lower::lower(self, (name, index), operator, function) {
+            Some((name, function)) => match lowering::lower(self, (name, index), operator, function) {
                 Err(Refusal::Damaged(_)) if reasons > 0 => {
                     is_unsure = true;
                     Ok(())
                 }
                 outcome => outcome,
             },
-            None => self.refuse(operator, lower::advice(name, &custom)),
+            None => self.refuse(operator, advice(name, &custom)),
         };
         let label = match name {
             Some("CUSTOM") => format!("custom {custom:?}"),
@@ -215,7 +202,7 @@ impl<'a> Importer<'a> {
         });
         self.note(outcome, || format!("{}operator {position}, {label}", within.unwrap_or_default()))?;
 
-        if is_unsure || self.reasons.len() > reasons {
+        if is_unsure || self.builder.refusals() > reasons {
             if name == Some("WHILE") {
                 self.survey_loop(("WHILE", index), operator)?;
             }
@@ -227,7 +214,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Gives a tensor of a refused operator its stored shape, so that later operators can be judged.
-    pub(super) fn make_up(&mut self, stored: &Stored, is_unsure: bool) {
+    pub(crate) fn make_up(&mut self, stored: &Stored, is_unsure: bool) {
         self.scope.slots.remove(&stored.index);
         let might_be_a_shape = matches!(stored.dtype(), Ok(DType::I32 | DType::I64 | DType::Bool));
         let is_sure = !is_unsure && !might_be_a_shape && !stored.is_dynamic_past_the_batch();
@@ -250,26 +237,21 @@ impl<'a> Importer<'a> {
         Err(unsupported!("not supported{}; {advice}", place.unwrap_or_default()))
     }
 
-    /// Keeps the reason why `part` is unsupported, and passes any other refusal on.
-    pub(super) fn note(&mut self, outcome: Result<()>, part: impl FnOnce() -> String) -> Result<()> {
+    /// As [`Builder::note`]. A limit that is passed is put down to the main subgraph's `part`.
+    pub(crate) fn note(&mut self, outcome: Result<()>, part: impl FnOnce() -> String) -> Result<()> {
         match outcome {
-            Err(Refusal::Unsupported(reason)) => {
-                limits::REASONS.check(self.reasons.len() + 1)?;
-                self.reasons.push(format!("{}: {reason}", part()));
-                Ok(())
-            }
             Err(Refusal::PastLimit(reason)) if self.scope.caller.is_none() => {
                 Err(Refusal::PastLimit(format!("{}: {reason}", part())))
             }
-            other => other,
+            other => self.builder.note(other, part),
         }
     }
 
-    pub(super) fn stored(&self, index: i32) -> Result<Stored> {
-        Stored::read(self.file, self.model, self.scope.subgraph, index, &self.spent)
+    pub(crate) fn stored(&self, index: i32) -> Result<Stored> {
+        Stored::read(self.file, self.model, self.scope.subgraph, index, &self.builder.meters)
     }
 
-    pub(super) fn slot(&mut self, stored: &Stored) -> Result<Slot> {
+    pub(crate) fn slot(&mut self, stored: &Stored) -> Result<Slot> {
         if let Some(slot) = self.scope.slots.get(&stored.index) {
             return Ok(slot.clone());
         }
@@ -278,34 +260,34 @@ impl<'a> Importer<'a> {
             return Ok(Slot::Value(value.clone()));
         }
         if let Some(weights) = self.scope.dequantized.get(&stored.index) {
-            let floats = weights.floats(&self.spent)?;
-            let floats = Content::Constant(bytemuck::cast_slice(&floats).to_vec().into());
-            let value = self.graph.add(DType::F32, &weights.shape, None, floats);
+            let floats = weights.floats(&self.builder.meters)?;
+            let value = self.builder.constant(&weights.shape, &floats);
             self.lasting.insert(key, value.clone());
             return Ok(Slot::Value(value));
         }
         let (dtype, shape, quantization) =
             (stored.dtype_among(VALUE_TYPES)?, stored.shape()?, stored.quantization()?);
-        let content = match stored.is_variable {
-            true => Content::State(Variables::blank(dtype, &shape, quantization, &self.spent)?),
-            false if stored.is_constant() || shape.contains(&0) => Content::Constant(stored.bytes()?),
+        let value = match stored.is_variable {
+            true => self.builder.zeroed_state(dtype, &shape, quantization)?,
+            false if stored.is_constant() || shape.contains(&0) => {
+                self.builder.graph.add(dtype, &shape, quantization, Content::Constant(stored.bytes()?))
+            }
             false => return Err(damaged!("{stored} is read before it is written")),
         };
-        self.spent.weights.add(element_count(&shape))?;
-        let value = self.graph.add(dtype, &shape, quantization, content);
+        self.builder.meters.weights.add(element_count(&shape))?;
         self.lasting.insert(key, value.clone());
         Ok(Slot::Value(value))
     }
 
     /// The weights that a `DEQUANTIZE` makes this tensor from, if one does.
-    pub(super) fn dequantized(&self, stored: &Stored) -> Result<Option<Weights>> {
+    pub(crate) fn dequantized(&self, stored: &Stored) -> Result<Option<Weights>> {
         let weights = self.scope.dequantized.get(&stored.index);
-        self.spent.entries.add(weights.map_or(0, |weights| weights.scales.len()))?;
+        self.builder.meters.entries.add(weights.map_or(0, |weights| weights.scales.len()))?;
         Ok(weights.cloned())
     }
 
     /// What a tensor that is read holds.
-    pub(super) fn value(&mut self, stored: &Stored) -> Result<Value> {
+    pub(crate) fn value(&mut self, stored: &Stored) -> Result<Value> {
         let dtype = stored.dtype_among(VALUE_TYPES)?;
         match self.slot(stored)? {
             Slot::Value(value) if value.dtype() == dtype => {
@@ -316,19 +298,14 @@ impl<'a> Importer<'a> {
     }
 
     /// A new buffer for a tensor that is written.
-    pub(super) fn define(&mut self, stored: &Stored, shape: &[usize]) -> Result<Value> {
+    pub(crate) fn define(&mut self, stored: &Stored, shape: &[usize]) -> Result<Value> {
         limits::check_shape(stored, shape)?;
-        let value = self.graph.add(
-            stored.dtype_among(VALUE_TYPES)?,
-            shape,
-            stored.quantization()?,
-            Content::Computed,
-        );
+        let value = self.builder.temporary(stored.dtype_among(VALUE_TYPES)?, shape, stored.quantization()?);
         self.assign(stored, Slot::Value(value.clone()))?;
         Ok(value)
     }
 
-    pub(super) fn assign(&mut self, stored: &Stored, slot: Slot) -> Result<()> {
+    pub(crate) fn assign(&mut self, stored: &Stored, slot: Slot) -> Result<()> {
         match self.scope.slots.insert(stored.index, slot) {
             None => Ok(()),
             Some(_) => Err(damaged!("{stored} is written twice")),

@@ -5,13 +5,16 @@ use std::io::Read;
 use std::path::Path;
 
 use super::foreign;
-use super::limits::MAX_FILE_BYTES;
+use crate::build::limits::MAX_FILE_BYTES;
 use crate::error::Cause;
+
+/// The formats that have an importer.
+const FORMATS: &str = "TFLite";
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Cause> {
     if path.is_dir() {
         let why = "it is a folder; convert a SavedModel with tf.lite.TFLiteConverter.from_saved_model";
-        return Err(Cause::NotTflite(why));
+        return Err(Cause::WrongFormat { expected: FORMATS, why });
     }
     let (file, mut bytes) = (File::open(path).map_err(Cause::Io)?, Vec::new());
     (&file).take(foreign::TELLING_BYTES as u64).read_to_end(&mut bytes).map_err(Cause::Io)?;
@@ -26,7 +29,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Cause> {
 /// Checks a file of `len` bytes that begins with `start`.
 pub(crate) fn check(start: &[u8], len: u64) -> Result<(), Cause> {
     if let Some(why) = foreign::diagnosis(start) {
-        return Err(Cause::NotTflite(why));
+        return Err(Cause::WrongFormat { expected: FORMATS, why });
     }
     if len > MAX_FILE_BYTES {
         return Err(Cause::Unsupported(vec![format!("its file passes the limit of {MAX_FILE_BYTES} bytes")]));

@@ -6,117 +6,116 @@ use std::sync::Arc;
 use tensorlet::op::Convert;
 use tensorlet::{DType, Element, Quantization};
 
-use crate::graph::{Bytes, Content, Op, Origin, Value, spelled};
-use crate::import::tflite::folding;
-use crate::import::tflite::importer::{Importer, Slot};
-use crate::import::tflite::refusal::{Result, damaged, unsupported};
-use crate::import::tflite::schema;
-use crate::import::tflite::stored::Stored;
-use crate::import::tflite::variables::Variables;
+use super::importer::{Importer, Slot};
+use super::schema;
+use super::stored::Stored;
+use crate::build::{Builder, Result, damaged, unsupported};
+use crate::graph::{BufferId, Bytes, Op, Origin, Value, spelled};
 
 /// One operator on its way into the graph.
-pub(in crate::import::tflite) struct Lowering<'i, 'a> {
-    pub(super) importer: &'i mut Importer<'a>,
-    pub(super) origin: Origin,
-    pub(super) operator: schema::Operator<'a>,
+pub(crate) struct Lowering<'i, 'a> {
+    pub(crate) importer: &'i mut Importer<'a>,
+    pub(crate) origin: Origin,
+    pub(crate) operator: schema::Operator<'a>,
     /// Each uint8 output that is being computed as int8: that, and then the output.
     unsigned_outputs: Vec<[Value; 2]>,
 }
 
-pub(in crate::import::tflite) type Function = fn(&mut Lowering<'_, '_>) -> Result<()>;
+/// The function that lowers an operator.
+#[derive(Clone, Copy)]
+pub(crate) enum Lower {
+    /// It assigns the operator's outputs itself.
+    Assigning(fn(&mut Lowering<'_, '_>) -> Result<()>),
+}
 
-pub(in crate::import::tflite) fn lower<'a>(
+pub(super) fn lower<'a>(
     importer: &mut Importer<'a>,
     origin: Origin,
     operator: schema::Operator<'a>,
-    function: Function,
+    lower: Lower,
 ) -> Result<()> {
-    let first_node = importer.graph.nodes.len();
+    let started = importer.builder.start_operator(origin);
     let mut it = Lowering { importer, origin, operator, unsigned_outputs: Vec::new() };
-    function(&mut it)?;
-    for [signed, unsigned] in std::mem::take(&mut it.unsigned_outputs) {
-        it.requantize(&signed, &unsigned)?;
-    }
-    it.name_nodes(first_node)?;
-    folding::fold(it.importer, first_node)
+    let outcome = it.run(lower).and_then(|()| it.output_names());
+    importer.builder.finish_operator(started, outcome)
 }
 
 impl<'a> Lowering<'_, 'a> {
-    pub(super) fn options<T: schema::Options<'a>>(&self) -> Result<T> {
+    fn run(&mut self, Lower::Assigning(function): Lower) -> Result<()> {
+        function(self)?;
+        let outputs = std::mem::take(&mut self.unsigned_outputs);
+        outputs.iter().try_for_each(|[signed, unsigned]| self.requantize(signed, unsigned))
+    }
+
+    pub(crate) fn builder(&mut self) -> &mut Builder {
+        &mut self.importer.builder
+    }
+
+    pub(crate) fn options<T: schema::Options<'a>>(&self) -> Result<T> {
         Ok(self.operator.options()?)
     }
 
-    pub(super) fn input_count(&self) -> Result<usize> {
+    pub(crate) fn input_count(&self) -> Result<usize> {
         Ok(schema::len(self.operator.inputs()?))
     }
 
-    pub(super) fn output_count(&self) -> Result<usize> {
+    pub(crate) fn output_count(&self) -> Result<usize> {
         Ok(schema::len(self.operator.outputs()?))
     }
 
-    pub(super) fn optional_input(&self, position: usize) -> Result<Option<Stored>> {
+    pub(crate) fn optional_input(&self, position: usize) -> Result<Option<Stored>> {
         let index = self.operator.inputs()?.and_then(|inputs| inputs.get(position));
         index.filter(|&index| index != -1).map(|index| self.importer.stored(index)).transpose()
     }
 
-    pub(super) fn stored_input(&self, position: usize) -> Result<Stored> {
+    pub(crate) fn stored_input(&self, position: usize) -> Result<Stored> {
         self.optional_input(position)?
             .ok_or_else(|| damaged!("operator {} lacks input {position}", self.origin.1))
     }
 
-    pub(super) fn stored_output(&self) -> Result<Stored> {
+    pub(crate) fn stored_output(&self) -> Result<Stored> {
         self.stored_output_at(0)
     }
 
-    pub(super) fn stored_output_at(&self, position: usize) -> Result<Stored> {
+    pub(crate) fn stored_output_at(&self, position: usize) -> Result<Stored> {
         let index = self.operator.outputs()?.and_then(|outputs| outputs.get(position));
         self.importer
             .stored(index.ok_or_else(|| damaged!("operator {} lacks output {position}", self.origin.1))?)
     }
 
     /// A contiguous input of any type, quantised or not.
-    pub(super) fn any_input(&mut self, position: usize) -> Result<Value> {
+    pub(crate) fn any_input(&mut self, position: usize) -> Result<Value> {
         self.importer.value(&self.stored_input(position)?)
     }
 
     /// A contiguous input of one of these types, quantised if it holds codes. Uint8 can stand in for int8.
-    pub(super) fn input(&mut self, position: usize, dtypes: &[DType]) -> Result<Value> {
+    pub(crate) fn input(&mut self, position: usize, dtypes: &[DType]) -> Result<Value> {
         let is_shifted = check_numeric(&self.stored_input(position)?, dtypes)?;
         let input = self.any_input(position)?;
         if !is_shifted {
             return Ok(input);
         }
-        let (signed, first_node) = (self.signed_like(&input), self.importer.graph.nodes.len());
+        let (signed, first_node) = (self.signed_like(&input), self.importer.builder.graph.nodes.len());
         self.requantize(&input, &signed)?;
-        folding::fold(self.importer, first_node)?;
+        self.builder().fold(first_node)?;
         Ok(signed)
     }
 
     /// A variable tensor, which keeps what is written to it from one run to the next.
-    pub(super) fn state(&mut self, position: usize) -> Result<Value> {
+    pub(crate) fn state(&mut self, position: usize) -> Result<Value> {
         let (stored, state) = (self.stored_input(position)?, self.any_input(position)?);
         if !stored.is_variable {
             return Err(damaged!("{stored} must be a variable"));
         }
-        if self.importer.graph.is_state(&state) {
-            return Ok(state);
+        let own = self.builder().updatable(&state)?;
+        if own != state {
+            self.importer.scope.slots.insert(stored.index, Slot::Value(own.clone()));
         }
-        // An operator makes it anew in every run, and others may still read what that wrote.
-        let blank =
-            Variables::blank(state.dtype(), state.shape(), state.quantization(), &self.importer.spent)?;
-        let own = self.importer.graph.add(
-            state.dtype(),
-            state.shape(),
-            state.quantization(),
-            Content::State(blank),
-        );
-        self.copy(&state, &own)?;
-        self.importer.scope.slots.insert(stored.index, Slot::Value(own.clone()));
         Ok(own)
     }
 
     /// An input of int32 or int64 that is known when the model is compiled.
-    pub(super) fn integers(&mut self, position: usize) -> Result<Vec<i64>> {
+    pub(crate) fn integers(&mut self, position: usize) -> Result<Vec<i64>> {
         let (stored, value) = (self.stored_input(position)?, self.any_input(position)?);
         let dtype = stored.dtype_among(&[DType::I32, DType::I64])?;
         let bytes = self
@@ -130,26 +129,26 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The bytes of a contiguous value, if it is a constant.
-    pub(super) fn bytes_of(&self, value: &Value) -> Option<Bytes> {
-        self.importer.graph.constant(value)
+    pub(crate) fn bytes_of(&self, value: &Value) -> Option<Bytes> {
+        self.importer.builder.graph.constant(value)
     }
 
     /// The shape of an image: `[batch, height, width, channels]`.
-    pub(super) fn image_dims(&self, image: &Value) -> Result<[usize; 4]> {
+    pub(crate) fn image_dims(&self, image: &Value) -> Result<[usize; 4]> {
         image.shape().try_into().map_err(|_| unsupported!("its input is {image} but must have 4 axes"))
     }
 
     /// As [`any_input`](Self::any_input), for an output of this shape.
-    pub(super) fn any_output_at(&mut self, position: usize, shape: &[usize]) -> Result<Value> {
+    pub(crate) fn any_output_at(&mut self, position: usize, shape: &[usize]) -> Result<Value> {
         self.importer.define(&self.stored_output_at(position)?, shape)
     }
 
-    pub(super) fn output(&mut self, dtypes: &[DType], shape: &[usize]) -> Result<Value> {
+    pub(crate) fn output(&mut self, dtypes: &[DType], shape: &[usize]) -> Result<Value> {
         self.output_at(0, dtypes, shape)
     }
 
     /// As [`input`](Self::input), for an output of this shape.
-    pub(super) fn output_at(&mut self, position: usize, dtypes: &[DType], shape: &[usize]) -> Result<Value> {
+    pub(crate) fn output_at(&mut self, position: usize, dtypes: &[DType], shape: &[usize]) -> Result<Value> {
         let is_shifted = check_numeric(&self.stored_output_at(position)?, dtypes)?;
         let output = self.any_output_at(position, shape)?;
         if !is_shifted {
@@ -160,45 +159,33 @@ impl<'a> Lowering<'_, 'a> {
         Ok(signed)
     }
 
-    /// Asks leave to make `count` values now, where a file decides how many.
-    pub(super) fn make<T>(&self, count: usize) -> Result<()> {
-        self.importer.spent.made_bytes.add(count.saturating_mul(size_of::<T>()))
+    pub(crate) fn make<T>(&self, count: usize) -> Result<()> {
+        self.importer.builder.charge::<T>(count)
     }
 
-    pub(super) fn temporary(
+    pub(crate) fn temporary(
         &mut self,
         dtype: DType,
         shape: &[usize],
         quantization: Option<Quantization>,
     ) -> Value {
-        self.importer.graph.add(dtype, shape, quantization, Content::Computed)
+        self.builder().temporary(dtype, shape, quantization)
     }
 
-    pub(super) fn constant<T: Element>(&mut self, shape: &[usize], values: &[T]) -> Value {
-        self.constant_bytes(T::DTYPE, shape, bytemuck::cast_slice(values).to_vec().into())
+    pub(crate) fn constant<T: Element>(&mut self, shape: &[usize], values: &[T]) -> Value {
+        self.builder().constant(shape, values)
     }
 
-    pub(super) fn constant_bytes(&mut self, dtype: DType, shape: &[usize], bytes: Bytes) -> Value {
-        let value = self.importer.graph.add(dtype, shape, None, Content::Constant(bytes.clone()));
-        assert_eq!(
-            bytes.len(),
-            self.importer.graph[value.buffer].bytes(),
-            "a constant has its shape's bytes"
-        );
-        value
+    pub(crate) fn constant_bytes(&mut self, dtype: DType, shape: &[usize], bytes: Bytes) -> Value {
+        self.builder().constant_bytes(dtype, shape, bytes)
     }
 
-    /// Adds a node, if the core accepts it.
-    pub(super) fn push(&mut self, op: Op, inputs: &[&Value], output: &Value) -> Result<()> {
-        if let Op::Conv(layer) = &op {
-            self.importer.spent.weights.add(layer.layout.weights())?;
-        }
-        Ok(self.importer.graph.push(self.origin, op, inputs, output)?)
+    pub(crate) fn push(&mut self, op: Op, inputs: &[&Value], output: &Value) -> Result<()> {
+        self.builder().push(op, inputs, output)
     }
 
-    /// Copies the bits of `from`, which broadcasts to `to`. They may have any number of axes.
-    pub(super) fn copy(&mut self, from: &Value, to: &Value) -> Result<()> {
-        Ok(self.importer.graph.copy(self.origin, from, to)?)
+    pub(crate) fn copy(&mut self, from: &Value, to: &Value) -> Result<()> {
+        self.builder().copy(from, to)
     }
 
     fn signed_like(&mut self, unsigned: &Value) -> Value {
@@ -210,18 +197,14 @@ impl<'a> Lowering<'_, 'a> {
         self.push(Op::Convert(spelled!(Convert::requantize(from.codes(), to.codes())?)), &[from], to)
     }
 
-    /// Names the nodes from `first` on that write one of the operator's outputs.
-    fn name_nodes(&mut self, first: usize) -> Result<()> {
+    fn output_names(&self) -> Result<HashMap<BufferId, Arc<str>>> {
         let mut names = HashMap::new();
         for index in schema::items(self.operator.outputs()?) {
             if let Some(Slot::Value(value)) = self.importer.scope.slots.get(&(index as usize)) {
                 names.insert(value.buffer, Arc::<str>::from(self.importer.stored(index)?.name));
             }
         }
-        for node in self.importer.graph.nodes[first..].iter_mut().filter(|node| node.name.is_none()) {
-            node.name = names.get(&node.output.buffer).cloned();
-        }
-        Ok(())
+        Ok(names)
     }
 }
 

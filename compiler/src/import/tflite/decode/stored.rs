@@ -4,45 +4,45 @@ use std::fmt;
 
 use tensorlet::{DType, Quantization};
 
-use super::limits::{self, Spent};
-use super::refusal::{Result, damaged, unsupported};
 use super::{names, schema};
+use crate::build::limits::{self, Meters};
+use crate::build::{Result, Scales, Weights, damaged, unsupported};
 use crate::graph::Bytes;
 
 /// What reading a tensor counts for, beside its lists.
 const FIELDS: usize = 32;
 
 /// What a tensor that is no filter may hold.
-pub(super) const VALUE_TYPES: &[DType] =
+pub(crate) const VALUE_TYPES: &[DType] =
     &[DType::Bool, DType::I8, DType::U8, DType::I16, DType::I32, DType::I64, DType::F32];
 
 /// A tensor of a subgraph. It prints as `tensor 3 "name"`.
 #[derive(Clone)]
-pub(super) struct Stored {
-    pub(super) index: usize,
-    pub(super) name: String,
-    pub(super) type_name: &'static str,
+pub(crate) struct Stored {
+    pub(crate) index: usize,
+    pub(crate) name: String,
+    pub(crate) type_name: &'static str,
     /// Trusted only for constants, variables and the model's inputs: any other may be a placeholder.
     shape: Vec<i32>,
     /// As long as the shape, or empty. It has -1 for each dynamic axis.
     signature: Vec<i32>,
-    pub(super) scales: Vec<f32>,
-    pub(super) zero_points: Vec<i64>,
-    pub(super) quantized_dimension: i32,
+    pub(crate) scales: Vec<f32>,
+    pub(crate) zero_points: Vec<i64>,
+    pub(crate) quantized_dimension: i32,
     data: Option<Bytes>,
-    pub(super) is_variable: bool,
+    pub(crate) is_variable: bool,
     is_sparse: bool,
     /// Why no operator can use it.
     obstacle: Option<&'static str>,
 }
 
 impl Stored {
-    pub(super) fn read(
+    pub(crate) fn read(
         file: &Bytes,
         model: schema::Model<'_>,
         subgraph: schema::SubGraph<'_>,
         index: i32,
-        spent: &Spent,
+        meters: &Meters,
     ) -> Result<Self> {
         let missing = || damaged!("there is no tensor {index}");
         let index = usize::try_from(index).map_err(|_| missing())?;
@@ -52,7 +52,7 @@ impl Stored {
         let (scales, zero_points) = (quantization.scale()?, quantization.zero_point()?);
         let lists =
             [schema::len(shape), schema::len(signature), schema::len(scales), schema::len(zero_points)];
-        spent.entries.add(FIELDS + lists.iter().sum::<usize>())?;
+        meters.entries.add(FIELDS + lists.iter().sum::<usize>())?;
         Ok(Self {
             index,
             name: limits::name(tensor.name()?),
@@ -69,7 +69,7 @@ impl Stored {
         })
     }
 
-    pub(super) fn dtype(&self) -> Result<DType> {
+    pub(crate) fn dtype(&self) -> Result<DType> {
         if let Some(obstacle) = self.obstacle {
             return Err(unsupported!("{self} {obstacle}"));
         }
@@ -92,7 +92,7 @@ impl Stored {
         })
     }
 
-    pub(super) fn dtype_among(&self, allowed: &[DType]) -> Result<DType> {
+    pub(crate) fn dtype_among(&self, allowed: &[DType]) -> Result<DType> {
         let dtype = self.dtype()?;
         if allowed.contains(&dtype) {
             return Ok(dtype);
@@ -110,7 +110,7 @@ impl Stored {
         Err(unsupported!("{self} is {}, but must be {}{advice}", self.type_name, allowed.join(" or ")))
     }
 
-    pub(super) fn shape(&self) -> Result<Vec<usize>> {
+    pub(crate) fn shape(&self) -> Result<Vec<usize>> {
         let dims = self.shape.iter().map(|&dim| usize::try_from(dim));
         let shape: Vec<_> = dims
             .collect::<std::result::Result<_, _>>()
@@ -119,20 +119,20 @@ impl Stored {
         Ok(shape)
     }
 
-    pub(super) fn is_dynamic(&self, axis: usize) -> bool {
+    pub(crate) fn is_dynamic(&self, axis: usize) -> bool {
         self.signature.get(axis) == Some(&-1)
     }
 
-    pub(super) fn is_dynamic_past_the_batch(&self) -> bool {
+    pub(crate) fn is_dynamic_past_the_batch(&self) -> bool {
         self.signature.iter().skip(1).any(|&len| len == -1)
     }
 
-    pub(super) fn is_constant(&self) -> bool {
+    pub(crate) fn is_constant(&self) -> bool {
         self.data.is_some() && !self.is_variable
     }
 
     /// The bytes of a constant.
-    pub(super) fn bytes(&self) -> Result<Bytes> {
+    pub(crate) fn bytes(&self) -> Result<Bytes> {
         let needed = self.dtype()?.bytes_for(self.shape()?.iter().product()).unwrap_or(usize::MAX);
         match &self.data {
             _ if self.is_sparse => {
@@ -145,10 +145,23 @@ impl Stored {
         }
     }
 
-    /// What the codes of a tensor that is no filter stand for.
-    pub(super) fn quantization(&self) -> Result<Option<Quantization>> {
+    /// A constant, as weights.
+    pub(crate) fn weights(&self, meters: &Meters) -> Result<Weights> {
+        self.weights_from(self.shape()?, self.bytes()?, meters)
+    }
+
+    /// Weights of this tensor's type and quantisation, with this shape and these bytes.
+    pub(crate) fn weights_from(&self, shape: Vec<usize>, bytes: Bytes, meters: &Meters) -> Result<Weights> {
+        let dtype = self.dtype_among(&[DType::I4, DType::I8, DType::U8, DType::F16, DType::F32])?;
+        let axis = self.quantized_dimension as usize;
+        let scales = Scales { scales: &self.scales, zero_points: &self.zero_points, axis };
+        Weights::new(self, dtype, shape, bytes, scales, meters)
+    }
+
+    /// The scale and zero point of a tensor that is no filter.
+    pub(crate) fn quantization(&self) -> Result<Option<Quantization>> {
         let dtype = self.dtype()?;
-        let codes = match dtype {
+        let range = match dtype {
             DType::I8 => -128..=127,
             DType::U8 => 0..=255,
             DType::I16 => -32_768..=32_767,
@@ -160,7 +173,7 @@ impl Stored {
         };
         match (&self.scales[..], &self.zero_points[..]) {
             ([], _) => Ok(None),
-            (&[scale], &[zero_point]) if scale > 0.0 && scale.is_finite() && codes.contains(&zero_point) => {
+            (&[scale], &[zero_point]) if scale > 0.0 && scale.is_finite() && range.contains(&zero_point) => {
                 Ok(Some(Quantization::new(scale, zero_point as i32)))
             }
             (&[scale], &[zero_point]) => Err(unsupported!(

@@ -1,13 +1,12 @@
 //! Chooses among a model's signatures, each of which is a function with a subgraph of its own.
 
-use super::refusal::{Refusal, Result, brief};
-use super::{limits, schema};
-use crate::Signatures;
+use super::schema;
+use crate::build::{Refusal, Result, Signatures, brief, limits};
 use crate::graph::Bytes;
 
 const DEFAULT: &str = "serving_default";
 
-pub(super) fn list(file: &Bytes) -> Result<Signatures> {
+pub(crate) fn list(file: &Bytes) -> Result<Signatures> {
     let all = schema::Model::root(file)?.signatures()?;
     limits::SIGNATURES.check(schema::len(all))?;
     let names = all.into_iter().flatten().map(|signature| Ok(limits::name(signature?.key()?)));
@@ -17,7 +16,7 @@ pub(super) fn list(file: &Bytes) -> Result<Signatures> {
 }
 
 /// The signature to run. An older file has none, and runs its first subgraph.
-pub(super) fn choose<'a>(file: &'a Bytes, wanted: Option<&str>) -> Result<Option<schema::Signature<'a>>> {
+pub(crate) fn choose<'a>(file: &'a Bytes, wanted: Option<&str>) -> Result<Option<schema::Signature<'a>>> {
     let Signatures { names, default } = list(file)?;
     if let Some(position) = names.iter().position(|name| Some(&name[..]) == wanted.or(default.as_deref())) {
         return Ok(schema::Model::root(file)?.signatures()?.and_then(|all| all.get(position)).transpose()?);

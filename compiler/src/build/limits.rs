@@ -1,5 +1,5 @@
 //! How much a file may ask for. A small file can ask for any amount, since loops are unrolled, constants are
-//! folded, and a flatbuffer's tables can share their lists. `docs/operators.md` states each limit.
+//! folded, and the records of a file can share their lists. `docs/operators.md` states each limit.
 
 use std::cell::Cell;
 use std::fmt;
@@ -11,28 +11,28 @@ use super::refusal::{Refusal, Result, unsupported};
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Low enough that no size overflows 32 bits.
 const MAX_ELEMENTS: usize = 1 << 28;
-/// The converter joins the names of all that it fuses, so a longer one is cut, not refused.
+/// Converters join the names of all that they fuse, so a longer name is cut, not refused.
 const MAX_NAME_CHARACTERS: usize = 256;
 
-/// The most that there may be of something. Past it, reading stops.
+/// The most that there may be of something. Past it, the import stops.
 #[derive(Clone, Copy)]
-pub(super) struct Limit(u64, &'static str);
+pub(crate) struct Limit(u64, &'static str);
 
-pub(super) const PORTS: Limit = Limit(1024, "inputs, or outputs");
-pub(super) const SIGNATURES: Limit = Limit(1024, "signatures");
-pub(super) const OPERANDS: Limit = Limit(100_000, "inputs, or outputs, of one operator");
-pub(super) const STEPS: Limit = Limit(100_000, "steps, with its loops unrolled");
-pub(super) const TENSORS: Limit = Limit(500_000, "tensors, with its loops unrolled");
-pub(super) const NESTING: Limit = Limit(8, "subgraphs within each other");
-pub(super) const VARIABLE_NAME: Limit = Limit(4096, "bytes in a variable's name");
-pub(super) const REASONS: Limit = Limit(1000, "reasons to list");
+pub(crate) const PORTS: Limit = Limit(1024, "inputs, or outputs");
+pub(crate) const SIGNATURES: Limit = Limit(1024, "signatures");
+pub(crate) const OPERANDS: Limit = Limit(100_000, "inputs, or outputs, of one operator");
+pub(crate) const STEPS: Limit = Limit(100_000, "steps, with its loops unrolled");
+pub(crate) const TENSORS: Limit = Limit(500_000, "tensors, with its loops unrolled");
+pub(crate) const NESTING: Limit = Limit(8, "subgraphs within each other");
+pub(crate) const VARIABLE_NAME: Limit = Limit(4096, "bytes in a variable's name");
+pub(crate) const REASONS: Limit = Limit(1000, "reasons to list");
 const WEIGHTS: Limit = Limit(1 << 32, "weights and constants, with its loops unrolled");
 const MADE_BYTES: Limit = Limit(1 << 28, "bytes of constants and state that are not in the file as such");
 const FOLDED: Limit = Limit(1 << 27, "operations on constants alone");
 const ENTRIES: Limit = Limit(1 << 27, "entries of the file to read, with its loops unrolled");
 
 impl Limit {
-    pub(super) fn check(self, count: usize) -> Result<()> {
+    pub(crate) fn check(self, count: usize) -> Result<()> {
         self.check_wide(count as u64)
     }
 
@@ -46,27 +46,28 @@ impl Limit {
 }
 
 /// A running total. Add to it before doing the work, so that a refusal costs nothing.
-pub(super) struct Meter(Limit, Cell<u64>);
+pub(crate) struct Meter(Limit, Cell<u64>);
 
 impl Meter {
-    pub(super) fn add(&self, count: usize) -> Result<()> {
+    pub(crate) fn add(&self, count: usize) -> Result<()> {
         self.1.update(|total| total.saturating_add(count as u64));
         self.0.check_wide(self.1.get())
     }
 }
 
-/// What a model has asked for so far.
-pub(super) struct Spent {
-    /// What planning will go through, whether or not layers share it.
-    pub(super) weights: Meter,
+/// The running totals of one import.
+pub(crate) struct Meters {
+    /// Weights and constants that planning will go through. Shared ones count at each use.
+    pub(crate) weights: Meter,
     /// Anything that is copied, converted or computed, whether or not it is kept.
-    pub(super) made_bytes: Meter,
-    pub(super) folded: Meter,
+    pub(crate) made_bytes: Meter,
+    /// Operations that constant folding has run.
+    pub(crate) folded: Meter,
     /// The items of the file's lists, each time that they are read.
-    pub(super) entries: Meter,
+    pub(crate) entries: Meter,
 }
 
-impl Default for Spent {
+impl Default for Meters {
     fn default() -> Self {
         let [weights, made_bytes, folded, entries] =
             [WEIGHTS, MADE_BYTES, FOLDED, ENTRIES].map(|limit| Meter(limit, Cell::new(0)));
@@ -74,7 +75,8 @@ impl Default for Spent {
     }
 }
 
-pub(super) fn check_shape(what: &impl fmt::Display, shape: &[usize]) -> Result<()> {
+/// Refuses a tensor, which the message calls `what`, that has too many axes or elements.
+pub(crate) fn check_shape(what: &impl fmt::Display, shape: &[usize]) -> Result<()> {
     if shape.len() > MAX_RANK {
         return Err(unsupported!("{what} has {} axes, and the limit is {MAX_RANK}", shape.len()));
     }
@@ -84,8 +86,8 @@ pub(super) fn check_shape(what: &impl fmt::Display, shape: &[usize]) -> Result<(
     Ok(())
 }
 
-/// The start of a name in the file.
-pub(super) fn name(bytes: &[u8]) -> String {
+/// A name in the file, as text of a bounded length.
+pub(crate) fn name(bytes: &[u8]) -> String {
     let enough = &bytes[..bytes.len().min(MAX_NAME_CHARACTERS * char::MAX_LEN_UTF8)];
     String::from_utf8_lossy(enough).chars().take(MAX_NAME_CHARACTERS).collect()
 }

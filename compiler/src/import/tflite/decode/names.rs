@@ -37,10 +37,10 @@ const TYPES: &str = "\
     FLOAT32 FLOAT16 INT32 UINT8 INT64 STRING BOOL INT16 COMPLEX64 INT8 FLOAT64 COMPLEX128 UINT64 \
     RESOURCE VARIANT UINT32 UINT16 INT4 BFLOAT16 INT2 UINT4 FLOAT8_E4M3FN FLOAT8_E5M2";
 
-pub(super) fn operator(code: i32) -> Option<&'static str> {
+pub(crate) fn operator(code: i32) -> Option<&'static str> {
     OPERATORS.split(' ').nth(code.try_into().ok()?)
 }
 
-pub(super) fn tensor_type(code: u8) -> &'static str {
+pub(crate) fn tensor_type(code: u8) -> &'static str {
     TYPES.split(' ').nth(code.into()).unwrap_or("of an unknown type")
 }

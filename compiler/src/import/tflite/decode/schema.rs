@@ -4,11 +4,13 @@ use planus::errors::ErrorKind;
 use planus::table_reader::Table;
 use planus::{SliceWithStartOffset, TableRead, VectorReadInner};
 
-pub(super) type List<'a, T> = planus::Vector<'a, T>;
-pub(super) type Tables<'a, T> = List<'a, planus::Result<T>>;
+use crate::build::Refusal;
+
+pub(crate) type List<'a, T> = planus::Vector<'a, T>;
+pub(crate) type Tables<'a, T> = List<'a, planus::Result<T>>;
 
 /// A table that an operator's `options` can hold.
-pub(super) trait Options<'a> {
+pub(crate) trait Options<'a> {
     /// Its tag in the `BuiltinOptions` union.
     const TAG: u8;
 
@@ -19,7 +21,7 @@ macro_rules! tables {
     ($($table:ident $(= $tag:literal)? { $($id:literal $field:ident: $type:ty $(= $default:expr)?,)* })*) => {$(
         /// With no table, every field has its default.
         #[derive(Clone, Copy)]
-        pub(super) struct $table<'a>(Option<Table<'a>>);
+        pub(crate) struct $table<'a>(Option<Table<'a>>);
 
         impl<'a> $table<'a> {
             $(tables!(@field $table $id $field: $type $(= $default)?);)*
@@ -50,12 +52,12 @@ macro_rules! tables {
         })?
     )*};
     (@field $table:ident $id:literal $field:ident: $type:ty) => {
-        pub(super) fn $field(self) -> planus::Result<Option<$type>> {
+        pub(crate) fn $field(self) -> planus::Result<Option<$type>> {
             self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)))
         }
     };
     (@field $table:ident $id:literal $field:ident: $type:ty = $default:expr) => {
-        pub(super) fn $field(self) -> planus::Result<$type> {
+        pub(crate) fn $field(self) -> planus::Result<$type> {
             let value = self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)));
             Ok(value?.unwrap_or($default))
         }
@@ -258,8 +260,15 @@ tables! {
     }
 }
 
+impl From<planus::Error> for Refusal {
+    fn from(error: planus::Error) -> Self {
+        let planus::errors::ErrorLocation { type_, method, byte_offset } = error.source_location;
+        Self::Damaged(format!("cannot read {type_}.{method} near byte {byte_offset}"))
+    }
+}
+
 impl<'a> Model<'a> {
-    pub(super) fn root(file: &'a [u8]) -> planus::Result<Self> {
+    pub(crate) fn root(file: &'a [u8]) -> planus::Result<Self> {
         TableRead::from_buffer(SliceWithStartOffset { buffer: file, offset_from_start: 0 }, 0)
             .map_err(|kind| kind.with_error_location("Model", "root", 0))
     }
@@ -267,17 +276,17 @@ impl<'a> Model<'a> {
 
 impl<'a> Operator<'a> {
     /// The options, or their defaults if the operator has none of this kind.
-    pub(super) fn options<T: Options<'a>>(self) -> planus::Result<T> {
+    pub(crate) fn options<T: Options<'a>>(self) -> planus::Result<T> {
         Ok(T::from_table(if self.options_tag()? == T::TAG { self.options_table()?.0 } else { None }))
     }
 }
 
 /// The length of a list that may be absent.
-pub(super) fn len<T>(list: Option<List<'_, T>>) -> usize {
+pub(crate) fn len<T>(list: Option<List<'_, T>>) -> usize {
     list.map_or(0, |list| list.len())
 }
 
 /// The items of a list that may be absent.
-pub(super) fn items<'a, T: planus::VectorRead<'a>>(list: Option<List<'a, T>>) -> Vec<T> {
+pub(crate) fn items<'a, T: planus::VectorRead<'a>>(list: Option<List<'a, T>>) -> Vec<T> {
     list.into_iter().flatten().collect()
 }

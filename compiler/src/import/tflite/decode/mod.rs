@@ -1,0 +1,9 @@
+//! Decodes the flatbuffer, and walks its subgraphs. What each operator means is in `lower`.
+
+mod advice;
+pub(super) mod importer;
+pub(super) mod lowering;
+pub(super) mod names;
+pub(super) mod schema;
+pub(super) mod signatures;
+pub(super) mod stored;
