@@ -9,7 +9,7 @@ use crate::{View, ViewMut};
 #[repr(C, align(8))]
 pub struct Arena<const BYTES: usize>([u8; BYTES]);
 
-const _: () = assert!(align_of::<Arena<0>>() == crate::hook::REGION_ALIGNMENT);
+const _: () = assert!(align_of::<Arena<0>>() == crate::call::REGION_ALIGNMENT);
 
 impl<const BYTES: usize> Arena<BYTES> {
     /// An arena of zeros.

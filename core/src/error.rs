@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{DType, MAX_RANK};
+use crate::{DType, Dims};
 
 /// Why a call was refused. A refused call leaves its outputs as they were.
 ///
@@ -154,44 +154,11 @@ impl fmt::Display for ErrorKind {
 
 impl core::error::Error for Error {}
 
-/// A shape as an error reports it: the first [`MAX_RANK`] axes, each capped at `u32::MAX`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Dims {
-    rank: u8,
-    dims: [u32; MAX_RANK],
-}
-
-impl Dims {
-    pub(crate) const fn new(from: &[usize]) -> Self {
-        let rank = if from.len() < MAX_RANK { from.len() } else { MAX_RANK };
-        let mut dims = [0; MAX_RANK];
-        each!(axis < rank => {
-            dims[axis] = if from[axis] < u32::MAX as usize { from[axis] as u32 } else { u32::MAX };
-        });
-        Self { rank: rank as u8, dims }
-    }
-
-    /// The length of each axis.
-    pub fn as_slice(&self) -> &[u32] {
-        self.dims.get(..self.rank.into()).unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Dims {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.as_slice())
-    }
-}
-
-impl fmt::Debug for Dims {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-#[cfg(feature = "defmt")]
-impl defmt::Format for Dims {
-    fn format(&self, f: defmt::Formatter<'_>) {
-        self.as_slice().format(f);
+/// Unwraps a result in a `const` or `static`, where a failure stops the build.
+#[expect(clippy::panic, reason = "it is called only at compile time")]
+pub const fn valid<T: Copy>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(_) => panic!("this generated model is inconsistent: compile it again"),
     }
 }

@@ -5,21 +5,15 @@
 
 #[cfg(feature = "rayon")]
 pub use crate::backend::Tally;
+pub use crate::backend::{Allocation, Execute, Kernels, Machine, Outcome, Run, RunAll, RunGeneric};
 pub use crate::backend::{
-    AddCall, Addresses, Allocation, ArithmeticCall, Call, ConvCall, ConvertCall, LookupCall, PoolCall,
-    SoftmaxCall,
+    ConvKernel, Finish, FloatKernel, Int8Kernel, Nest, Panels, QuadKernel, Scales, StagedKernel,
+    WideningKernel,
 };
-pub use crate::backend::{AlongCall, Execute, FloatConvCall, FoldCall, MapCall, Outcome, SumCall};
-pub use crate::backend::{
-    ConvKernel, Finish, Int8Kernel, Kernels, Nest, Panels, QuadKernel, Scales, StagedKernel, WideningKernel,
-};
-pub use crate::backend::{FloatKernel, L2NormalizeCall, LstmCall, MatmulCall, ResizeCall};
-pub use crate::backend::{Machine, Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};
-pub use crate::op::bound::*;
+pub use crate::call::{Addresses, Binding, Bound, Call, Operand, Overlap};
+pub use crate::call::{Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};
+pub use crate::op::internal::*;
 pub use crate::quant::fixed::{exp_of_negative_in, reciprocal_of_one_plus, shift_right};
 pub use crate::quant::softmax_tables::SoftmaxTable;
 pub use crate::quant::{Clamp, Multiplier, Rounding};
-
-/// Keeps the public traits closed, so that adding a method breaks nobody. Safe code can implement it, so
-/// soundness never rests on it.
-pub trait Sealed {}
+pub use crate::sealed::Sealed;

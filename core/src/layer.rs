@@ -4,7 +4,7 @@ use core::fmt;
 
 use bytemuck::checked::try_pod_read_unaligned;
 
-use crate::hook::Place;
+use crate::call::Place;
 use crate::{Cast, DType, Element, Error, ErrorKind, Quantization};
 
 /// What generated code records of a layer. Nothing trusts it: every read is checked.

@@ -42,7 +42,9 @@ mod macros;
 
 mod arena;
 mod backend;
+mod call;
 mod cortex_m;
+mod dims;
 mod dtype;
 mod error;
 mod layer;
@@ -53,6 +55,7 @@ mod model;
 pub mod named;
 pub mod op;
 mod quant;
+mod sealed;
 pub mod sensor;
 mod tensor;
 mod weights;
@@ -67,14 +70,15 @@ pub use backend::{
     Allocate, Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference,
 };
 pub use cortex_m::prepare_core;
+pub use dims::{Dims, MAX_RANK};
 pub(crate) use dtype::Real;
 pub use dtype::{
     Cast, Code, DType, Element, F4E2M1, F8E4M3, F8E5M2, Float, I4, Integer, Nibble, Number, Plain, U4, bf16,
     f16,
 };
-pub use error::{Dims, Error, ErrorKind};
+pub use error::{Error, ErrorKind};
 pub use layer::Layer;
-pub use layout::{AtLeast, Layout, MAX_RANK, OneLessThan, OneMoreThan, Rank};
+pub use layout::{AtLeast, Layout, OneLessThan, OneMoreThan, Rank};
 pub use memory::{Host, Memory};
 #[doc(hidden)]
 pub use methods::Compute;
@@ -84,8 +88,3 @@ pub use quant::{Activation, Quantization};
 pub use tensor::{Array, Array0, Array1, Array2, Array3, Array4, Array5, Array6, HasRank, Inline, Nested};
 pub use tensor::{Borrowed, BorrowedMut, Storage, StorageMut, Tensor, View, ViewMut};
 pub use tensor::{Iter, IterMut, Packed, TensorRef, Uninit};
-
-mod private {
-    /// Seals the traits whose answers `unsafe` code trusts. Unlike `hook::Sealed`, no other crate can name it.
-    pub trait Closed {}
-}

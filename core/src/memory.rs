@@ -1,6 +1,6 @@
 //! Address spaces.
 
-use crate::hook::Sealed;
+use crate::sealed::Sealed;
 
 /// Where a tensor's elements live. A backend takes only tensors in its own memory, and only
 /// [`Host`] memory can be read directly.

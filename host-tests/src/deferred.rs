@@ -5,15 +5,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tensorlet::hook::{
-    AddCall, ArithmeticCall, ConvCall, ConvertCall, L2NormalizeCall, LookupCall, LstmCall, MatmulCall,
-    PoolCall, ResizeCall, SoftmaxCall, SumCall,
-};
-use tensorlet::hook::{Addresses, BoundConv, Call, CheckedWeights, Kernels, Sealed};
-use tensorlet::hook::{AlongCall, Execute, FloatConvCall, FoldCall, MapCall};
-use tensorlet::op::{Binary, Compare, Extreme, Math, Reduce, Unary};
-use tensorlet::{Activation, Borrowed, Float, Integer, Number};
-use tensorlet::{Element, Error, Host, Layout, Memory, Reference};
+use tensorlet::hook::{Addresses, Bound, BoundConv, Call, CheckedWeights, ConvCall, Kernels, Sealed};
+use tensorlet::hook::{Execute, GenericOp, Op, Run, RunGeneric, Signature};
+use tensorlet::{Borrowed, Element, Error, Host, Layout, Memory, Reference};
 use tensorlet::{Storage, StorageMut, Tensor, View, ViewMut};
 use tensorlet_compiler::HostMemory;
 
@@ -159,18 +153,6 @@ impl Kernels for Deferred {
     }
 }
 
-macro_rules! queued {
-    ($($method:ident $(<$($type:ident: $kind:ident),*>)? ($($argument:ident: $argument_type:ty)?) $call:ident $($inputs:literal)?;)*) => {$(
-        fn $method $(<$($type: $kind),*>)? (
-            &mut self,
-            $($argument: $argument_type,)?
-            call: $call<'_, $($inputs,)? DeviceMemory>,
-        ) -> Result<(), Error> {
-            self.enqueue_call(call, move |reference, call| reference.$method $(::<$($type),*>)? ($($argument,)? call))
-        }
-    )*};
-}
-
 impl Execute for Deferred {
     type Memory = DeviceMemory;
     type Error = Error;
@@ -223,35 +205,30 @@ impl Execute for Deferred {
     fn run_conv(&mut self, _: &&'static str, call: ConvCall<'_, DeviceMemory>) -> Result<(), Error> {
         self.enqueue_call(call, |reference, call| reference.run_conv(&reference.name(), call))
     }
+}
 
-    queued! {
-        run_float_conv(activation: Activation) FloatConvCall;
-        run_pool() PoolCall;
-        run_add() AddCall;
-        run_softmax() SoftmaxCall;
-        run_l2_normalize() L2NormalizeCall;
-        run_matmul() MatmulCall;
-        run_lstm() LstmCall;
-        run_resize() ResizeCall;
-        run_sum() SumCall;
-        run_convert() ConvertCall;
-        run_arithmetic() ArithmeticCall;
-        run_lookup() LookupCall;
-        run_fill<T: Element>(value: T) MapCall 0;
-        run_copy<T: Element>() MapCall 1;
-        run_cast<X: Element, Y: Element>() MapCall 1;
-        run_unary<T: Number>(op: Unary) MapCall 1;
-        run_math<T: Float>(op: Math) MapCall 1;
-        run_binary<T: Number>(op: Binary) MapCall 2;
-        run_compare<T: Element>(op: Compare) MapCall 2;
-        run_select<T: Element>() MapCall 3;
-        run_reduce<T: Number, Y: Number>(op: Reduce) FoldCall 1;
-        run_find<T: Element, I: Integer>(op: Extreme) FoldCall 1;
-        run_contract<T: Number, Y: Number>() FoldCall 2;
-        run_gather<T: Element, I: Integer>() AlongCall 2;
-        run_scatter<T: Element, I: Integer>() AlongCall 2;
-        run_scatter_add<T: Number, I: Integer>() AlongCall 2;
-        run_float_softmax<T: Float>() AlongCall 1;
-        run_layer_norm<T: Float>(epsilon: f64) AlongCall 3;
+impl<O, G, const N: usize, const R: usize> Run<O> for Deferred
+where
+    O: Op<Bound = Bound<G, N, R>>,
+    G: Copy + 'static,
+{
+    fn run(&mut self, call: Call<'_, G, N, R, DeviceMemory>) -> Result<(), Error> {
+        self.enqueue_call(call, |_, call| O::reference(call))
+    }
+}
+
+impl<O, G, const N: usize, const R: usize> RunGeneric<O> for Deferred
+where
+    O: Signature<Bound = Bound<G, N, R>>,
+    G: Copy + 'static,
+{
+    fn run_generic<T>(&mut self, op: O, call: Call<'_, G, N, R, DeviceMemory>) -> Result<(), Error>
+    where
+        O: GenericOp<T>,
+    {
+        // A pointer outlives `T`, which the queue would otherwise have to.
+        let run: fn(&mut Reference, O, Call<'_, G, N, R, Host>) -> _ =
+            |reference, op, call| reference.run_generic::<T>(op, call);
+        self.enqueue_call(call, move |reference, call| run(reference, op, call))
     }
 }

@@ -1,12 +1,13 @@
-//! The op interface, as `Cuda` implements it.
+//! The op interface, as `Cuda` implements it. Each `Run` is beside its launcher, in `ops/`.
 
 use tensorlet::hook::{
-    AddCall, AlongCall, ArithmeticCall, ConvCall, ConvertCall, FloatConvCall, FoldCall, LookupCall, MapCall,
+    BoundConv, Call, CallOf, CheckedWeights, ConvCall, Execute, GenericOp, Kernels, RunGeneric, Sealed,
 };
-use tensorlet::hook::{BoundConv, Call, CheckedWeights, Execute, Kernels, Sealed};
-use tensorlet::hook::{L2NormalizeCall, LstmCall, MatmulCall, PoolCall, ResizeCall, SoftmaxCall, SumCall};
+use tensorlet::hook::{
+    CastOp, Contract, CopyOp, Fill, FloatConv, FloatSoftmax, Gather, LayerNorm, Scatter, ScatterAdd, Select,
+};
 use tensorlet::op::{Binary, Compare, Extreme, Math, Reduce, Unary};
-use tensorlet::{Activation, DType, Element, Float, Integer, Number, View, ViewMut};
+use tensorlet::{DType, Element, View, ViewMut};
 
 use crate::memory::Address;
 use crate::ops::ConvKernel;
@@ -30,16 +31,6 @@ impl Kernels for Cuda {
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
         ConvKernel::choose(conv, weights)
     }
-}
-
-/// Forwards each general op to its launcher.
-macro_rules! forward {
-    ($($method:ident<$($type:ident: $kind:ident),*>($($argument:ident: $argument_type:ty)?) $call:ident<$inputs:literal> [$($input:ident),*] -> $output:ident => $launch:ident($($fixed:expr)?);)*) => {$(
-        fn $method<$($type: $kind),*>(&mut self, $($argument: $argument_type,)? call: $call<'_, $inputs, Device>) -> Result<()> {
-            expect_types(&call, [$($input::DTYPE),*], $output::DTYPE)?;
-            self.$launch($($fixed,)? $($argument,)? &call)
-        }
-    )*};
 }
 
 impl Execute for Cuda {
@@ -100,89 +91,52 @@ impl Execute for Cuda {
     fn run_conv(&mut self, kernel: &ConvKernel, call: ConvCall<'_, Device>) -> Result<()> {
         self.launch_conv(kernel, &call)
     }
-
-    fn run_float_conv(&mut self, activation: Activation, call: FloatConvCall<'_, Device>) -> Result<()> {
-        self.launch_float_conv(activation, &call)
-    }
-
-    fn run_pool(&mut self, call: PoolCall<'_, Device>) -> Result<()> {
-        self.launch_pool(&call)
-    }
-
-    fn run_add(&mut self, call: AddCall<'_, Device>) -> Result<()> {
-        self.launch_add(&call)
-    }
-
-    fn run_softmax(&mut self, call: SoftmaxCall<'_, Device>) -> Result<()> {
-        self.launch_softmax(&call)
-    }
-
-    fn run_l2_normalize(&mut self, call: L2NormalizeCall<'_, Device>) -> Result<()> {
-        self.launch_l2_normalize(&call)
-    }
-
-    fn run_lstm(&mut self, call: LstmCall<'_, Device>) -> Result<()> {
-        self.launch_lstm(&call)
-    }
-
-    fn run_matmul(&mut self, call: MatmulCall<'_, Device>) -> Result<()> {
-        self.launch_matmul(&call)
-    }
-
-    fn run_resize(&mut self, call: ResizeCall<'_, Device>) -> Result<()> {
-        self.launch_resize(&call)
-    }
-
-    fn run_sum(&mut self, call: SumCall<'_, Device>) -> Result<()> {
-        self.launch_sum(&call)
-    }
-
-    fn run_lookup(&mut self, call: LookupCall<'_, Device>) -> Result<()> {
-        self.launch_lookup(&call)
-    }
-
-    fn run_arithmetic(&mut self, call: ArithmeticCall<'_, Device>) -> Result<()> {
-        self.launch_arithmetic(&call)
-    }
-
-    fn run_convert(&mut self, call: ConvertCall<'_, Device>) -> Result<()> {
-        self.launch_convert(&call)
-    }
-
-    fn run_fill<T: Element>(&mut self, value: T, call: MapCall<'_, 0, Device>) -> Result<()> {
-        let mut bits = [0; 8];
-        bits.iter_mut().zip(bytemuck::bytes_of(&value)).for_each(|(to, &from)| *to = from);
-        expect_types(&call, [], T::DTYPE)?;
-        self.launch_fill(u64::from_le_bytes(bits), &call)
-    }
-
-    forward! {
-        run_copy<T: Element>() MapCall<1> [T] -> T => launch_copy();
-        run_cast<X: Element, Y: Element>() MapCall<1> [X] -> Y => launch_cast();
-        run_unary<T: Number>(op: Unary) MapCall<1> [T] -> T => launch_unary();
-        run_math<T: Float>(op: Math) MapCall<1> [T] -> T => launch_math();
-        run_binary<T: Number>(op: Binary) MapCall<2> [T, T] -> T => launch_binary();
-        run_compare<T: Element>(op: Compare) MapCall<2> [T, T] -> bool => launch_compare();
-        run_select<T: Element>() MapCall<3> [bool, T, T] -> T => launch_select();
-        run_reduce<T: Number, Y: Number>(op: Reduce) FoldCall<1> [T] -> Y => launch_reduce();
-        run_find<T: Element, I: Integer>(op: Extreme) FoldCall<1> [T] -> I => launch_find();
-        run_contract<T: Number, Y: Number>() FoldCall<2> [T, T] -> Y => launch_contraction();
-        run_gather<T: Element, I: Integer>() AlongCall<2> [T, I] -> T => launch_gather();
-        run_scatter<T: Element, I: Integer>() AlongCall<2> [T, I] -> T => launch_scatter(false);
-        run_scatter_add<T: Number, I: Integer>() AlongCall<2> [T, I] -> T => launch_scatter(true);
-        run_float_softmax<T: Float>() AlongCall<1> [T] -> T => launch_float_softmax();
-        run_layer_norm<T: Float>(epsilon: f64) AlongCall<3> [T, T, T] -> T => launch_layer_norm();
-    }
 }
 
-/// Kernels go by these types.
+/// Kernels take their types from the call, so a generic op checks that those are `T`, and is then launched.
+macro_rules! run_generic {
+    (|$cuda:ident, $call:ident| $($type:ty: $op:pat => $launch:expr;)*) => {$(
+        impl RunGeneric<$type> for Cuda {
+            fn run_generic<T>(&mut self, $op: $type, call: CallOf<'_, $type, Device>) -> Result<()>
+            where
+                $type: GenericOp<T>,
+            {
+                let ($cuda, $call) = (self, &call);
+                expect_types($call, <$type>::DTYPES)?;
+                $launch
+            }
+        }
+    )*};
+}
+
+run_generic! {
+    |cuda, call|
+    Binary: op => cuda.launch_binary(op, call);
+    CastOp: _ => cuda.launch_cast(call);
+    Compare: op => cuda.launch_compare(op, call);
+    Contract: _ => cuda.launch_contraction(call);
+    CopyOp: _ => cuda.launch_copy(call);
+    Extreme: op => cuda.launch_find(op, call);
+    Fill: Fill(bytes) => cuda.launch_fill(u64::from_le_bytes(bytes), call);
+    FloatConv: FloatConv(activation) => cuda.launch_float_conv(activation, call);
+    FloatSoftmax: _ => cuda.launch_float_softmax(call);
+    Gather: _ => cuda.launch_gather(call);
+    LayerNorm: LayerNorm(epsilon) => cuda.launch_layer_norm(epsilon, call);
+    Math: op => cuda.launch_math(op, call);
+    Reduce: op => cuda.launch_reduce(op, call);
+    Scatter: _ => cuda.launch_scatter(false, call);
+    ScatterAdd: _ => cuda.launch_scatter(true, call);
+    Select: _ => cuda.launch_select(call);
+    Unary: op => cuda.launch_unary(op, call);
+}
+
+/// `dtypes` are the inputs' and then the output's.
 fn expect_types<O: Copy, const N: usize, const R: usize>(
     call: &Call<'_, O, N, R, Device>,
-    inputs: [DType; N],
-    output: DType,
+    dtypes: &[DType],
 ) -> Result<()> {
-    let bound = call.bound();
-    if bound.inputs().map(|input| input.dtype()) == inputs && bound.output().dtype() == output {
+    let operands = call.bound().inputs().iter().chain([call.bound().output()]);
+    if operands.map(|operand| operand.dtype()).eq(dtypes.iter().copied()) {
         return Ok(());
     }
     Err(Error::wrong_kernel("cuda"))

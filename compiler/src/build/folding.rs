@@ -51,7 +51,7 @@ fn operations(node: &Node) -> Result<usize> {
     let bound = node.bind()?;
     let for_each_output = match &bound {
         AnyBound::Pool(pool) => pool.op().axes.iter().map(|axis| axis.size).product(),
-        _ => node.macs_for_each_output(&bound),
+        _ => bound.macs_per_output(),
     };
     let visits = node.inputs.iter().chain([&node.output]).map(|value| {
         value.elements().max(value.span().len() * value.dtype().size() / COPIED_BYTES_PER_OPERATION)

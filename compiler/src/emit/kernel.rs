@@ -2,7 +2,7 @@
 
 use tensorlet::hook::ConvKernel;
 
-use crate::graph::Literal;
+use super::literal::Literal;
 
 /// The expression `bound`, with the kernel's workspace and overlap worked out again in `const`.
 pub(super) fn attach(kernel: &ConvKernel, bound: &str) -> String {

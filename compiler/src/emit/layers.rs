@@ -3,9 +3,11 @@
 use tensorlet::KernelSet;
 use tensorlet::hook::ConvKernel;
 
+use super::literal::Literal;
+use super::op::Source;
 use super::ports::{self, Port};
 use super::stepping;
-use crate::graph::{Literal, Site};
+use crate::graph::Site;
 use crate::plan::{Layer, Plan, Repeat};
 
 /// `conv_kernels` has an entry for each layer.
@@ -91,7 +93,7 @@ struct Shape {
 
 impl Shape {
     fn of(layer: &Layer<'_>, kernel: Option<&ConvKernel>) -> Self {
-        let source = layer.node.source(&layer.bound);
+        let source = Source::of(&layer.node, &layer.bound);
         let mut bound = format!("let bound = valid({{\n    {}\n}});\n", source.bind.replace('\n', "\n    "));
         bound += &kernel.map_or("bound".to_owned(), |kernel| super::kernel::attach(kernel, "bound"));
         let after = kernel.map_or(")".to_owned(), |kernel| format!(", const {{ &{} }})", kernel.literal()));

@@ -2,8 +2,9 @@
 
 use tensorlet::hook::Place;
 
+use super::literal::Literal;
 use super::running;
-use crate::graph::{Literal, Value};
+use crate::graph::Value;
 use crate::plan::{Layer, Plan};
 
 pub(super) fn source(plan: &Plan<'_>) -> String {

@@ -10,7 +10,7 @@ use tensorlet::hook::{self, AnyWeights, BoundConv, CheckedWeights, ShapedFilter}
 use tensorlet::op::{Conv, Filter};
 use tensorlet::{Activation, DType, Error, I4, Packed, Tensor, f16};
 
-use super::{Bytes, Literal, Node, Op, Value, element_count};
+use super::{Bytes, Node, Op, Value, element_count};
 
 /// The node's input and output decide on the arithmetic, as the table of [`tensorlet::op::Weights`] has it.
 #[derive(Clone, Debug, PartialEq)]
@@ -214,13 +214,5 @@ impl ConvLayer {
             activation: self.activation,
             scaling: self.scaling,
         })
-    }
-}
-
-impl Literal for Conv {
-    fn literal(&self) -> String {
-        let (filters, window, groups) = self.parts();
-        let groups = if groups == 1 { String::new() } else { format!(".groups({groups})") };
-        format!("Conv::new({filters}, {}){groups}", window.literal())
     }
 }

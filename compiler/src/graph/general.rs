@@ -1,10 +1,10 @@
-//! The core's general ops, whose element types are chosen here when the model is compiled.
+//! The core's generic ops, whose element types are chosen here when the model is compiled.
 
 use tensorlet::codegen::*;
 use tensorlet::{Backend, ErrorKind};
 
-use super::op::{AnyBound, AnyStep, Op, Source, mismatch};
-use super::{Literal, Node, Value};
+use super::op::{AnyBound, AnyStep, Op, mismatch};
+use super::{Argument, Node, ToArgument, Value};
 
 /// An elementwise op. Its inputs broadcast to its output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +41,28 @@ macro_rules! with {
     };
 }
 
+/// A node's op as the core runs it.
+#[derive(Debug)]
+pub(crate) struct Generic {
+    /// The method of `Machine`.
+    pub(crate) method: &'static str,
+    /// Its type arguments.
+    pub(crate) dtypes: Vec<DType>,
+    /// The op's value, unless its type has only one.
+    pub(crate) variant: Option<Argument>,
+    /// The inputs and then the output, with the types that the op takes them as.
+    pub(crate) operands: Vec<Value>,
+}
+
+impl Generic {
+    pub(super) fn of(node: &Node) -> Result<Self, Error> {
+        let operands = values(node);
+        let (method, dtypes, variant) =
+            method(&node.op, &operands.iter().map(Value::dtype).collect::<Vec<_>>())?;
+        Ok(Self { method, dtypes, variant, operands })
+    }
+}
+
 /// The node's inputs and then its output. What is only moved becomes an integer of its size, so that all
 /// types share four copies of the code.
 fn values(node: &Node) -> Vec<Value> {
@@ -56,7 +78,7 @@ fn values(node: &Node) -> Vec<Value> {
 }
 
 /// The method of `Machine`, its type arguments, and the op that it takes.
-fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option<String>), Error> {
+fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option<Argument>), Error> {
     use DType::{Bool, F32, I8, I16, I32, I64};
     let among = |dtype: DType, allowed: &[DType]| match allowed.contains(&dtype) {
         true => Ok(dtype),
@@ -68,18 +90,20 @@ fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option
     Ok(match (op, dtypes) {
         (Op::Map(MapOp::Copy), [_, _]) => ("copy", vec![alike(dtypes, INDICES)?], None),
         (Op::Map(MapOp::Cast), &[x, y]) => ("cast", vec![among(x, ELEMENTS)?, among(y, ELEMENTS)?], None),
-        (Op::Map(MapOp::Unary(op)), [_, _]) => ("unary", vec![alike(dtypes, NUMBERS)?], Some(op.literal())),
-        (Op::Map(MapOp::Math(op)), [_, _]) => ("math", vec![alike(dtypes, &[F32])?], Some(op.literal())),
+        (Op::Map(MapOp::Unary(op)), [_, _]) => {
+            ("unary", vec![alike(dtypes, NUMBERS)?], Some(op.to_argument()))
+        }
+        (Op::Map(MapOp::Math(op)), [_, _]) => ("math", vec![alike(dtypes, &[F32])?], Some(op.to_argument())),
         (Op::Map(MapOp::Binary(op)), [_, _, _]) => {
-            ("binary", vec![alike(dtypes, NUMBERS)?], Some(op.literal()))
+            ("binary", vec![alike(dtypes, NUMBERS)?], Some(op.to_argument()))
         }
         (Op::Map(MapOp::Compare(op)), &[a, b, Bool]) => {
-            ("compare", vec![alike(&[a, b], ELEMENTS)?], Some(op.literal()))
+            ("compare", vec![alike(&[a, b], ELEMENTS)?], Some(op.to_argument()))
         }
         (Op::Map(MapOp::Select), &[Bool, a, b, y]) => ("select", vec![alike(&[a, b, y], INDICES)?], None),
-        (Op::Reduce(op, _), [_, _]) => ("reduce", vec![alike(dtypes, NUMBERS)?; 2], Some(op.literal())),
+        (Op::Reduce(op, _), [_, _]) => ("reduce", vec![alike(dtypes, NUMBERS)?; 2], Some(op.to_argument())),
         (Op::Find(op, _), &[x, y]) => {
-            ("find", vec![among(x, ELEMENTS)?, among(y, &[I32, I64])?], Some(op.literal()))
+            ("find", vec![among(x, ELEMENTS)?, among(y, &[I32, I64])?], Some(op.to_argument()))
         }
         (Op::Matmul, &[a, b, y]) => {
             let sums = if a == F32 { F32 } else { I32 };
@@ -94,8 +118,7 @@ fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option
 }
 
 pub(super) fn bind(node: &Node) -> Result<AnyBound, Error> {
-    let values = values(node);
-    let (name, ..) = method(&node.op, &values.iter().map(Value::dtype).collect::<Vec<_>>())?;
+    let Generic { method: name, operands: values, .. } = Generic::of(node)?;
     match (&node.op, &values.iter().map(Value::operand).collect::<Result<Vec<_>, _>>()?[..]) {
         (Op::Map(_), [x, y]) => bind_map(name, [x], y).map(AnyBound::Map1),
         (Op::Map(_), [a, b, y]) => bind_map(name, [a, b], y).map(AnyBound::Map2),
@@ -108,34 +131,6 @@ pub(super) fn bind(node: &Node) -> Result<AnyBound, Error> {
         (&Op::Gather(axis), [x, indices, y]) => bind_gather(axis, [x, indices], y).map(AnyBound::Along2),
         (Op::FloatSoftmax, [x, y]) => bind_normalization(name, -1, [x], y).map(AnyBound::Along1),
         _ => Err(mismatch()),
-    }
-}
-
-pub(super) fn source(node: &Node, bound: &AnyBound) -> Source {
-    let values = values(node);
-    let (name, types, op) =
-        method(&node.op, &values.iter().map(Value::dtype).collect::<Vec<_>>()).expect("the node was bound");
-    let inputs: String =
-        values[..node.inputs.len()].iter().map(|value| format!("    &{},\n", value.literal())).collect();
-    let bind = match (&node.op, bound) {
-        (_, AnyBound::Fold1(bound)) => {
-            format!("bind_fold({name:?}, inputs, [{:?}], output)", bound.op().inputs[0])
-        }
-        (_, AnyBound::Fold2(bound)) => {
-            format!("bind_fold({name:?}, inputs, {:?}, output)", bound.op().inputs)
-        }
-        (Op::Gather(axis), _) => format!("bind_gather({axis}, inputs, output)"),
-        (Op::FloatSoftmax, _) => format!("bind_normalization({name:?}, -1, inputs, output)"),
-        _ => format!("bind_map({name:?}, inputs, output)"),
-    };
-    let types: Vec<_> = types.iter().map(|dtype| format!("{dtype:?}").to_lowercase()).collect();
-    Source {
-        step_type: bound.step_type(),
-        bind: format!(
-            "let inputs = [\n{inputs}];\nlet output = &{};\n{bind}",
-            values[node.inputs.len()].literal()
-        ),
-        call: format!("{name}::<{}>({}", types.join(", "), op.map(|op| op + ", ").unwrap_or_default()),
     }
 }
 
@@ -152,9 +147,11 @@ pub(super) fn run<B: Backend>(
         step.bound().output().dtype()
     }
     Some(match (op, step) {
-        (Op::Map(MapOp::Copy), AnyStep::Map1(step)) => with!(T in words = y(step) => machine.copy::<T>(step)),
+        (Op::Map(MapOp::Copy), AnyStep::Map1(step)) => {
+            with!(T in words = y(step) => machine.copy::<T>(CopyOp, step))
+        }
         (Op::Map(MapOp::Cast), AnyStep::Map1(step)) => {
-            with!(X in elements = x(step) => with!(Y in elements = y(step) => machine.cast::<X, Y>(step)))
+            with!(X in elements = x(step) => with!(Y in elements = y(step) => machine.cast::<(X, Y)>(CastOp, step)))
         }
         (&Op::Map(MapOp::Unary(op)), AnyStep::Map1(step)) => {
             with!(T in numbers = y(step) => machine.unary::<T>(op, step))
@@ -167,33 +164,24 @@ pub(super) fn run<B: Backend>(
             with!(T in elements = x(step) => machine.compare::<T>(op, step))
         }
         (Op::Map(MapOp::Select), AnyStep::Map3(step)) => {
-            with!(T in words = y(step) => machine.select::<T>(step))
+            with!(T in words = y(step) => machine.select::<T>(Select, step))
         }
         (&Op::Reduce(op, _), AnyStep::Fold1(step)) => {
-            with!(T in numbers = y(step) => machine.reduce::<T, T>(op, step))
+            with!(T in numbers = y(step) => machine.reduce::<(T, T)>(op, step))
         }
         (&Op::Find(op, _), AnyStep::Fold1(step)) => {
-            with!(T in elements = x(step) => with!(I [I32 i32, I64 i64] y(step) => machine.find::<T, I>(op, step)))
+            with!(T in elements = x(step) => with!(I [I32 i32, I64 i64] y(step) => machine.find::<(T, I)>(op, step)))
         }
-        (Op::Matmul, AnyStep::Fold2(step)) if y(step) == DType::F32 => machine.contract::<f32, f32>(step),
+        (Op::Matmul, AnyStep::Fold2(step)) if y(step) == DType::F32 => {
+            machine.contract::<(f32, f32)>(Contract, step)
+        }
         (Op::Matmul, AnyStep::Fold2(step)) => {
-            with!(T [I8 i8, I16 i16, I32 i32] x(step) => machine.contract::<T, i32>(step))
+            with!(T [I8 i8, I16 i16, I32 i32] x(step) => machine.contract::<(T, i32)>(Contract, step))
         }
         (Op::Gather(_), AnyStep::Along2(step)) => {
-            with!(T in words = y(step) => with!(I in words = x(step) => machine.gather::<T, I>(step)))
+            with!(T in words = y(step) => with!(I in words = x(step) => machine.gather::<(T, I)>(Gather, step)))
         }
-        (Op::FloatSoftmax, AnyStep::Along1(step)) => machine.float_softmax::<f32>(step),
+        (Op::FloatSoftmax, AnyStep::Along1(step)) => machine.float_softmax::<f32>(FloatSoftmax, step),
         _ => return None,
     })
-}
-
-/// The expression for its `Operand`.
-impl Literal for Value {
-    fn literal(&self) -> String {
-        let (dtype, shape) = (self.dtype().literal(), self.shape());
-        match self.is_contiguous() {
-            true => format!("valid(Operand::contiguous({dtype}, &{shape:?}))"),
-            false => format!("valid(Operand::strided({dtype}, &{shape:?}, &{:?}))", self.strides()),
-        }
-    }
 }

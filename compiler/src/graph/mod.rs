@@ -5,7 +5,7 @@ mod conv;
 mod general;
 pub(crate) mod numbering;
 mod op;
-mod spelled;
+mod recipe;
 mod tensor;
 mod value;
 
@@ -13,9 +13,9 @@ use std::sync::Arc;
 
 pub(crate) use bytes::Bytes;
 pub(crate) use conv::*;
-pub(crate) use general::MapOp;
-pub(crate) use op::{AnyBound, AnyStep, Op, Site};
-pub(crate) use spelled::{Literal, Spelled, noted, spelled};
+pub(crate) use general::{Generic, MapOp};
+pub(crate) use op::{AnyBound, AnyStep, CoreOp, Op, Site};
+pub(crate) use recipe::{Argument, Call, Recipe, Recipe as Spelled, ToArgument, noted, spelled};
 pub use tensor::TensorInfo;
 use tensorlet::{DType, Error, MAX_RANK, Quantization};
 pub(crate) use value::{Value, element_count, merged_axes};

@@ -1,12 +1,12 @@
-//! What a node computes, and how that becomes one of the core's steps, here or in generated code.
+//! What a node computes, and how that becomes one of the core's steps.
 
 use std::sync::Arc;
 
-use tensorlet::codegen::*;
+use tensorlet::codegen::{Op as _, *};
 use tensorlet::{Backend, ErrorKind};
 
-use super::general::{self, MapOp};
-use super::{ConvLayer, Literal, Node, Spelled};
+use super::general::{self, Generic, MapOp};
+use super::{Call, ConvLayer, Node, Recipe, Value};
 
 /// Where each part of a node is in a model's memory.
 #[derive(Clone, Debug)]
@@ -29,24 +29,32 @@ impl Site {
     }
 }
 
-/// A node as generated code has it.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Source {
-    /// The arguments of its `Step` and `Bound`.
-    pub(crate) step_type: &'static str,
-    /// Statements that end in its `Result<Bound, _>`.
-    pub(crate) bind: String,
-    /// The call of a `Machine`'s method, up to the step.
-    pub(crate) call: String,
+/// A node's op, with all that the core needs to make it again.
+#[derive(Debug)]
+pub(crate) enum CoreOp<'a> {
+    Conv(Conv),
+    /// The op in the core's list that this `method` of `Machine` runs, as `calls` made it.
+    Listed {
+        method: &'static str,
+        calls: &'a [Call],
+    },
+    Generic(Generic),
 }
 
-/// `own` families are bound and run by `conv.rs` and `general.rs`. Each of the others is a core op with a
-/// const `bind` that takes these inputs and the output, and runs through that method of `Machine`.
+impl CoreOp<'_> {
+    /// The method of `Machine` that runs the op.
+    pub(crate) fn method(&self) -> &'static str {
+        match self {
+            Self::Conv(_) => "conv",
+            Self::Listed { method, .. } | Self::Generic(Generic { method, .. }) => method,
+        }
+    }
+}
+
+/// Makes [`Op`], [`AnyBound`] and [`AnyStep`] from the core's list of ops. `conv.rs` and `general.rs` bind and run the rest.
 macro_rules! families {
-    (
-        own { $($own:ident: Step<$own_geometry:ty, $own_inputs:literal, $own_rank:tt>;)* }
-        spelled { $($name:ident($op:ty): $method:ident($($input:ident),*), Step<$geometry:ty, $inputs:literal, $rank:tt>;)* }
-    ) => {
+    (Op { $($name:ident => $method:ident($($input:ident),*): <$geometry:ty, $inputs:literal, $rank:tt>, $_cpu:ident;)* }
+     GenericOp $_generic:tt) => {
         #[derive(Clone, Debug)]
         pub(crate) enum Op {
             Conv(Arc<ConvLayer>),
@@ -58,10 +66,26 @@ macro_rules! families {
             Gather(isize),
             /// Along the last axis.
             FloatSoftmax,
-            $($name(Spelled<$op>),)*
+            $($name(Recipe<$name>),)*
         }
 
-        families!(@bound $($own<$own_geometry, $own_inputs, $own_rank>)* $($name<$geometry, $inputs, $rank>)*);
+        families!(@bound
+            Conv<ConvGeometry, 1, 4>
+            Map1<(), 1, MAX_RANK> Map2<(), 2, MAX_RANK> Map3<(), 3, MAX_RANK>
+            Fold1<Labels, 1, MAX_RANK> Fold2<Labels, 2, MAX_RANK>
+            Along1<Along, 1, MAX_RANK> Along2<Along, 2, MAX_RANK>
+            $($name<$geometry, $inputs, $rank>)*
+        );
+
+        impl Op {
+            /// Whether each output comes from the inputs at its own index alone, a lookup's table aside.
+            pub(crate) fn is_elementwise(&self) -> bool {
+                match self {
+                    $(Self::$name(_) => $name::IS_ELEMENTWISE,)*
+                    _ => matches!(self, Self::Map(_)),
+                }
+            }
+        }
 
         impl Node {
             /// Has the core validate this node's op against its values.
@@ -75,15 +99,24 @@ macro_rules! families {
                 }
             }
 
-            /// `bound` is what [`bind`](Self::bind) gave.
-            pub(crate) fn source(&self, bound: &AnyBound) -> Source {
-                let (op, method) = match &self.op {
-                    Op::Conv(layer) => (layer.conv.literal(), "conv"),
-                    $(Op::$name(it) => (it.source.clone(), stringify!($method)),)*
-                    _ => return general::source(self, bound),
-                };
-                let operands: String = self.inputs.iter().chain([&self.output]).map(|value| format!("    &{},\n", value.literal())).collect();
-                Source { step_type: bound.step_type(), bind: format!("let op = {op};\nop.bind(\n{operands})"), call: format!("{method}(") }
+            /// How the core knows the op of a node that [binds](Self::bind).
+            pub(crate) fn core_op(&self) -> CoreOp<'_> {
+                match &self.op {
+                    Op::Conv(layer) => CoreOp::Conv(layer.conv),
+                    $(Op::$name(it) => CoreOp::Listed { method: stringify!($method), calls: &it.calls },)*
+                    _ => CoreOp::Generic(Generic::of(self).expect("the node was bound")),
+                }
+            }
+        }
+
+        impl AnyBound {
+            pub(crate) fn macs_per_output(&self) -> usize {
+                match self {
+                    Self::Conv(conv) => conv.op().depth(),
+                    Self::Fold2(product) => product.op().count(),
+                    $(Self::$name(bound) => $name::macs_per_output(bound),)*
+                    _ => 0,
+                }
             }
         }
 
@@ -129,64 +162,25 @@ macro_rules! families {
                     $(Self::$name(bound) => site.step(bound, regions).map(AnyStep::$name),)*
                 }
             }
-
-            pub(super) fn step_type(&self) -> &'static str {
-                match self {
-                    $(Self::$name(_) => concat!(stringify!($geometry), ", ", $inputs, ", ", stringify!($rank)),)*
-                }
-            }
         }
     };
 }
 
-families! {
-    own {
-        Conv: Step<ConvGeometry, 1, 4>;
-        Map1: Step<(), 1, MAX_RANK>;
-        Map2: Step<(), 2, MAX_RANK>;
-        Map3: Step<(), 3, MAX_RANK>;
-        Fold1: Step<Labels, 1, MAX_RANK>;
-        Fold2: Step<Labels, 2, MAX_RANK>;
-        Along1: Step<Along, 1, MAX_RANK>;
-        Along2: Step<Along, 2, MAX_RANK>;
-    }
-    spelled {
-        Add(Add): add(lhs, rhs), Step<Merged<Add>, 2, MAX_RANK>;
-        Arithmetic(Arithmetic): arithmetic(lhs, rhs), Step<Merged<Arithmetic>, 2, MAX_RANK>;
-        Convert(Convert): convert(input), Step<Merged<Convert>, 1, MAX_RANK>;
-        Lookup(Lookup): lookup(codes, table), Step<Merged<Lookup>, 2, MAX_RANK>;
-        Lstm(Lstm): lstm(gates, weights, hidden, cell), Step<Lstm, 4, 3>;
-        Pool(Pool): pool(input), Step<PoolGeometry, 1, 4>;
-        L2Normalize(L2Normalize): l2_normalize(input), Step<L2Normalize, 1, MAX_RANK>;
-        QuantizedMatmul(Matmul): quantized_matmul(lhs, rhs), Step<Matmul, 2, MAX_RANK>;
-        Resize(Resize): resize(input), Step<ResizeGeometry, 1, 4>;
-        Softmax(Softmax): softmax(input), Step<Softmax, 1, MAX_RANK>;
-        Sum(Sum): sum(input), Step<SumGeometry, 1, MAX_RANK>;
-    }
-}
-
-impl Op {
-    /// Whether each output comes from the inputs at its own index alone, a lookup's table aside.
-    pub(crate) fn is_elementwise(&self) -> bool {
-        matches!(self, Self::Map(_) | Self::Add(_) | Self::Arithmetic(_) | Self::Convert(_) | Self::Lookup(_))
-    }
-}
-
-impl Node {
-    /// `bound` is what [`bind`](Self::bind) gave.
-    pub(crate) fn macs_for_each_output(&self, bound: &AnyBound) -> usize {
-        match (&self.op, bound) {
-            (_, AnyBound::Conv(conv)) => conv.op().depth(),
-            // An LSTM's first input has a column for each gate of each unit, and each unit feeds them all.
-            (Op::Matmul | Op::QuantizedMatmul(_) | Op::Lstm(_), _) => {
-                self.inputs[0].shape().last().map_or(1, |&len| len)
-            }
-            _ => 0,
-        }
-    }
-}
+tensorlet::for_each_op!(families);
 
 /// For an op with the wrong number of inputs, or with a step that is not its own.
 pub(super) fn mismatch() -> Error {
     Error::new("node", ErrorKind::WrongKernel)
+}
+
+impl Node {
+    /// Is equal for nodes that bind alike, and so can share code wherever their operands are.
+    pub(crate) fn key_apart_from_place(&self) -> String {
+        let (op, values) = match self.core_op() {
+            CoreOp::Generic(generic) => (format!("{:?}", self.op), generic.operands),
+            op => (format!("{op:?}"), self.inputs.iter().chain([&self.output]).cloned().collect()),
+        };
+        let layouts = values.iter().map(Value::arrangement);
+        format!("{op} {:?}", layouts.collect::<Vec<_>>())
+    }
 }

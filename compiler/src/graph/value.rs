@@ -70,6 +70,11 @@ impl Value {
         self.shape.iter().copied().zip(self.strides.iter().copied()).filter(|&(len, _)| len > 1)
     }
 
+    /// Its type, its shape and, unless it is contiguous, its strides: all that a kernel sees but the address.
+    pub(crate) fn arrangement(&self) -> (DType, &[usize], Option<&[isize]>) {
+        (self.dtype(), self.shape(), (!self.is_contiguous()).then(|| self.strides()))
+    }
+
     pub(crate) fn is_contiguous(&self) -> bool {
         let dense =
             |next: usize, (len, stride): (usize, isize)| (stride == next as isize).then(|| next * len);

@@ -77,10 +77,8 @@ impl<'m> Lasting<'m> {
 
     pub(super) fn add_weights(&mut self, node: &'m Node, layer: &mut Layer<'_>, alignment: usize) {
         let Op::Conv(conv) = &node.op else { return };
-        let operands = [&node.inputs[0], &node.output].map(|value| {
-            let strides = (!value.is_contiguous()).then(|| value.strides());
-            (value.dtype(), value.shape(), strides, value.quantization())
-        });
+        let operands =
+            [&node.inputs[0], &node.output].map(|value| (value.arrangement(), value.quantization()));
         let key = (format!("{:?} {operands:?} {}", layer.kernel(), conv.settings()), conv.constants());
         layer.shares_weights = self.packed.contains_key(&key);
         let reserve = || self.constants.reserve(layer.needs().packed_bytes(), alignment);

@@ -79,7 +79,7 @@ impl Layer<'_> {
 
     /// The multiply-adds of a convolution, a matrix product or an LSTM in one run, padding included.
     pub fn macs(&self) -> u64 {
-        self.node.output.elements() as u64 * self.node.macs_for_each_output(&self.bound) as u64
+        self.node.output.elements() as u64 * self.bound.macs_per_output() as u64
     }
 
     /// Whether it adds up floats, which each backend may do in its own order.

@@ -22,11 +22,11 @@ pub(crate) struct Repeat {
 impl Plan<'_> {
     /// An entry for each layer.
     pub(crate) fn repeats(&self) -> Vec<Repeat> {
-        let (mut first_by_source, mut counts) = (HashMap::new(), vec![0; self.layers.len()]);
+        let (mut first_by_key, mut counts) = (HashMap::new(), vec![0; self.layers.len()]);
         let mut firsts = Vec::new();
         for (number, layer) in self.layers.iter().enumerate() {
             let kernel = format!("{:?}", layer.conv_kernel::<KernelSet>());
-            let first = *first_by_source.entry((layer.node.source(&layer.bound), kernel)).or_insert(number);
+            let first = *first_by_key.entry((layer.node.key_apart_from_place(), kernel)).or_insert(number);
             counts[first] += 1;
             firsts.push(first);
         }

@@ -1,12 +1,8 @@
 //! What a backend implements.
 
-use super::call::{
-    AddCall, AlongCall, ArithmeticCall, ConvCall, ConvertCall, FloatConvCall, FoldCall, L2NormalizeCall,
-    LookupCall, LstmCall, MapCall, MatmulCall, PoolCall, ResizeCall, SoftmaxCall, SumCall,
-};
-use crate::hook::{BoundConv, CheckedWeights, Sealed};
-use crate::op::{Binary, Compare, Extreme, Math, Needs, Reduce, Unary};
-use crate::{Activation, Element, Error, Float, Integer, Memory, Number, View, ViewMut};
+use crate::op::*;
+use crate::sealed::Sealed;
+use crate::{Element, Error, Memory, View, ViewMut};
 
 /// Decides which kernel runs an op and what memory it needs, without running anything. That is all
 /// a planner asks, so a compiler can plan for a `KernelSet` that its own machine cannot run.
@@ -32,12 +28,11 @@ pub trait Kernels: Sealed {
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (Self::ConvKernel, BoundConv);
 }
 
-/// One statically dispatched method for each family of ops, so that an image links only the families
-/// and element types that it calls. Each does what the [`Backend`](super::Backend) method of its name says.
+/// A backend's memory and queue, and its prepared convolutions. It runs every other op through [`Run`] or
+/// [`RunGeneric`].
 ///
-/// Safe code can pair a call with the wrong types or kernel, or hand it to another method that takes its type, as a
-/// gather's to `run_scatter`. So a backend trusts C1 to C3, and checks whatever else it relies on.
-#[expect(missing_docs, reason = "`Backend` documents each op")]
+/// Safe code can pair a call with the wrong types or kernel, or hand it to another op that takes its type, as a
+/// gather's to a scatter. So a backend trusts C1 to C3, and checks whatever else it relies on.
 pub trait Execute: Kernels + Sized {
     /// Where this backend's tensors live.
     type Memory: Memory;
@@ -76,59 +71,36 @@ pub trait Execute: Kernels + Sized {
         weights: &CheckedWeights<'_>,
         packed: ViewMut<'_, u8, 1, Self::Memory>,
     ) -> Outcome<Self>;
+
+    /// Runs a convolution whose weights were packed for `kernel`.
     fn run_conv(&mut self, kernel: &Self::ConvKernel, call: ConvCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_float_conv(
-        &mut self,
-        activation: Activation,
-        call: FloatConvCall<'_, Self::Memory>,
-    ) -> Outcome<Self>;
-    fn run_pool(&mut self, call: PoolCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_add(&mut self, call: AddCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_lookup(&mut self, call: LookupCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_arithmetic(&mut self, call: ArithmeticCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_softmax(&mut self, call: SoftmaxCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_l2_normalize(&mut self, call: L2NormalizeCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_matmul(&mut self, call: MatmulCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_lstm(&mut self, call: LstmCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_resize(&mut self, call: ResizeCall<'_, Self::Memory>) -> Outcome<Self>;
-    /// Its operands are int8 or int16.
-    fn run_sum(&mut self, call: SumCall<'_, Self::Memory>) -> Outcome<Self>;
-    fn run_convert(&mut self, call: ConvertCall<'_, Self::Memory>) -> Outcome<Self>;
-
-    fn run_fill<T: Element>(&mut self, value: T, call: MapCall<'_, 0, Self::Memory>) -> Outcome<Self>;
-    fn run_copy<T: Element>(&mut self, call: MapCall<'_, 1, Self::Memory>) -> Outcome<Self>;
-    fn run_cast<X: Element, Y: Element>(&mut self, call: MapCall<'_, 1, Self::Memory>) -> Outcome<Self>;
-    fn run_unary<T: Number>(&mut self, op: Unary, call: MapCall<'_, 1, Self::Memory>) -> Outcome<Self>;
-    fn run_math<T: Float>(&mut self, op: Math, call: MapCall<'_, 1, Self::Memory>) -> Outcome<Self>;
-    fn run_binary<T: Number>(&mut self, op: Binary, call: MapCall<'_, 2, Self::Memory>) -> Outcome<Self>;
-    fn run_compare<T: Element>(&mut self, op: Compare, call: MapCall<'_, 2, Self::Memory>) -> Outcome<Self>;
-    fn run_select<T: Element>(&mut self, call: MapCall<'_, 3, Self::Memory>) -> Outcome<Self>;
-
-    fn run_reduce<T: Number, Y: Number>(
-        &mut self,
-        op: Reduce,
-        call: FoldCall<'_, 1, Self::Memory>,
-    ) -> Outcome<Self>;
-    fn run_find<T: Element, I: Integer>(
-        &mut self,
-        op: Extreme,
-        call: FoldCall<'_, 1, Self::Memory>,
-    ) -> Outcome<Self>;
-    fn run_contract<T: Number, Y: Number>(&mut self, call: FoldCall<'_, 2, Self::Memory>) -> Outcome<Self>;
-
-    fn run_gather<T: Element, I: Integer>(&mut self, call: AlongCall<'_, 2, Self::Memory>) -> Outcome<Self>;
-    fn run_scatter<T: Element, I: Integer>(&mut self, call: AlongCall<'_, 2, Self::Memory>) -> Outcome<Self>;
-    fn run_scatter_add<T: Number, I: Integer>(
-        &mut self,
-        call: AlongCall<'_, 2, Self::Memory>,
-    ) -> Outcome<Self>;
-    fn run_float_softmax<T: Float>(&mut self, call: AlongCall<'_, 1, Self::Memory>) -> Outcome<Self>;
-    fn run_layer_norm<T: Float>(
-        &mut self,
-        epsilon: f64,
-        call: AlongCall<'_, 3, Self::Memory>,
-    ) -> Outcome<Self>;
 }
+
+/// A backend that runs the op `O`. Dispatch is static, so an image links only the ops that it calls.
+pub trait Run<O: Op>: Execute {
+    /// Runs or queues the call.
+    fn run(&mut self, call: CallOf<'_, O, Self::Memory>) -> Outcome<Self>;
+}
+
+/// As [`Run`], for a [`GenericOp`].
+pub trait RunGeneric<O: Signature>: Execute {
+    /// Runs or queues the call, on elements of the types `T`.
+    fn run_generic<T>(&mut self, op: O, call: CallOf<'_, O, Self::Memory>) -> Outcome<Self>
+    where
+        O: GenericOp<T>;
+}
+
+macro_rules! run_all {
+    (Op { $($op:ident => $_method:ident $_inputs:tt: <$_geometry:ty, $_count:literal, $_rank:tt>, $_cpu:ident;)* }
+     GenericOp { $($generic:ident => $_name:ident: <$_bound:ty, $_arity:literal, $_axes:tt>;)* }) => {
+        /// A backend that runs every op in the list.
+        pub trait RunAll: Execute $(+ Run<$op>)* $(+ RunGeneric<$generic>)* {}
+
+        impl<B: Execute $(+ Run<$op>)* $(+ RunGeneric<$generic>)*> RunAll for B {}
+    };
+}
+
+crate::for_each_op!(run_all);
 
 /// What a call on backend `B` gives.
 pub type Outcome<B> = Result<(), <B as Execute>::Error>;

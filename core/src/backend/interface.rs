@@ -1,10 +1,10 @@
 //! The op interface, as its users see it.
 
-use super::submit::{Source, Target, submit, with_scratch};
-use super::{Execute, PreparedConv, ops, prepared};
+use super::{PreparedConv, Run, RunAll, ops, prepared};
+use crate::call::{Source, Target, submit, with_scratch};
 use crate::op::{
-    Add, Arithmetic, Binary, Compare, Conv, Convert, Extreme, L2Normalize, Lookup, Lstm, Math, Matmul, Needs,
-    Pool, Pooled, Recurrent, Reduce, Resize, Softmax, Sum, Summed, Unary, Weights, fold,
+    Add, Arithmetic, Binary, Compare, Contract, Conv, Convert, Extreme, FloatConv, L2Normalize, Lookup, Lstm,
+    Math, Matmul, Needs, Pool, Pooled, Recurrent, Reduce, Resize, Softmax, Sum, Summed, Unary, Weights, fold,
 };
 use crate::{
     Activation, Code, Dims, Element, Error, ErrorKind, Float, Integer, Layout, Number, Storage, StorageMut,
@@ -39,7 +39,7 @@ use crate::{
 /// assert_eq!(output, [70, 10]);
 /// # Ok::<(), tensorlet::Error>(())
 /// ```
-pub trait Backend: Execute {
+pub trait Backend: RunAll {
     /// Copies `values` from the host into a contiguous tensor of as many elements.
     fn write<T: Element, const R: usize>(
         &mut self,
@@ -108,7 +108,7 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| resize.bind(x, y), |call| self.run_resize(call))
+        submit(inputs, Target::of(output)?, |[x], y| resize.bind(x, y), |call| Run::<Resize>::run(self, call))
     }
 
     /// Pools an image.
@@ -119,7 +119,7 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| pool.bind(x, y), |call| self.run_pool(call))
+        submit(inputs, Target::of(output)?, |[x], y| pool.bind(x, y), |call| Run::<Pool>::run(self, call))
     }
 
     /// Adds or subtracts two quantised tensors.
@@ -131,7 +131,7 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(lhs)?, Source::of(rhs)?];
-        submit(inputs, Target::of(output)?, |[a, b], y| add.bind(a, b, y), |call| self.run_add(call))
+        submit(inputs, Target::of(output)?, |[a, b], y| add.bind(a, b, y), |call| Run::<Add>::run(self, call))
     }
 
     /// Multiplies, divides or compares two quantised tensors.
@@ -143,7 +143,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(lhs)?, Source::of(rhs)?];
-        submit(inputs, Target::of(output)?, |[a, b], y| op.bind(a, b, y), |call| self.run_arithmetic(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[a, b], y| op.bind(a, b, y),
+            |call| Run::<Arithmetic>::run(self, call),
+        )
     }
 
     /// Takes the softmax of a quantised tensor's last axis, between the types that `softmax` was made for.
@@ -154,7 +159,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = Y, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| softmax.bind(x, y), |call| self.run_softmax(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x], y| softmax.bind(x, y),
+            |call| Run::<Softmax>::run(self, call),
+        )
     }
 
     /// Scales the rows of an int8 or uint8 tensor's last axis to length 1.
@@ -165,7 +175,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| normalize.bind(x, y), |call| self.run_l2_normalize(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x], y| normalize.bind(x, y),
+            |call| Run::<L2Normalize>::run(self, call),
+        )
     }
 
     /// Multiplies quantised matrices.
@@ -177,7 +192,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(lhs)?, Source::of(rhs)?];
-        submit(inputs, Target::of(output)?, |[a, b], y| matmul.bind(a, b, y), |call| self.run_matmul(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[a, b], y| matmul.bind(a, b, y),
+            |call| Run::<Matmul>::run(self, call),
+        )
     }
 
     /// Runs an LSTM from the state in `hidden` and `cell`, and leaves the last step's there.
@@ -196,7 +216,7 @@ pub trait Backend: Execute {
             inputs,
             Target::of(output)?,
             |[x, w, h, c], y| lstm.bind(x, w, h, c, y),
-            |call| self.run_lstm(call),
+            |call| Run::<Lstm>::run(self, call),
         )
     }
 
@@ -208,7 +228,7 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, Q>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| sum.bind(x, y), |call| self.run_sum(call))
+        submit(inputs, Target::of(output)?, |[x], y| sum.bind(x, y), |call| Run::<Sum>::run(self, call))
     }
 
     /// Maps each code through a table.
@@ -220,7 +240,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?, Source::of(table)?];
-        submit(inputs, Target::of(output)?, |[x, t], y| lookup.bind(x, t, y), |call| self.run_lookup(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x, t], y| lookup.bind(x, t, y),
+            |call| Run::<Lookup>::run(self, call),
+        )
     }
 
     /// Quantises, dequantises or requantises a tensor.
@@ -231,7 +256,12 @@ pub trait Backend: Execute {
         output: &mut Tensor<impl StorageMut<Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| convert.bind(x, y), |call| self.run_convert(call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x], y| convert.bind(x, y),
+            |call| Run::<Convert>::run(self, call),
+        )
     }
 
     /// Convolves an `f32` image with a filter of `[filters, height, width, input channels of one group]`.
@@ -249,7 +279,7 @@ pub trait Backend: Execute {
             inputs,
             Target::of(output)?,
             |x, y| conv.bind_float(x, y),
-            |call| self.run_float_conv(activation, call),
+            |call| self.run_generic::<f32>(FloatConv(activation), call),
         )
     }
 
@@ -438,7 +468,7 @@ pub trait Backend: Execute {
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(lhs)?, Source::of(rhs)?];
         submit(inputs, Target::of(output)?, fold::bind_matmul, |call| {
-            with_scratch(call, scratch.view_mut(), |call| self.run_contract::<T, Y>(call))
+            with_scratch(call, scratch.view_mut(), |call| self.run_generic::<(T, Y)>(Contract, call))
         })
     }
 
@@ -456,7 +486,7 @@ pub trait Backend: Execute {
             inputs,
             Target::of(output)?,
             |x, y| fold::bind_contraction(pairs, x, y),
-            |call| with_scratch(call, scratch.view_mut(), |call| self.run_contract::<T, Y>(call)),
+            |call| with_scratch(call, scratch.view_mut(), |call| self.run_generic::<(T, Y)>(Contract, call)),
         )
     }
 
@@ -554,7 +584,7 @@ pub trait Backend: Execute {
     }
 }
 
-impl<B: Execute> Backend for B {}
+impl<B: RunAll> Backend for B {}
 
 /// Checks that a tensor can be copied to or from `len` values in one piece.
 fn check_transfer<const R: usize>(op: &'static str, layout: &Layout<R>, len: usize) -> Result<(), Error> {

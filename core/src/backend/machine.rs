@@ -2,11 +2,10 @@
 
 use core::borrow::Borrow;
 
-use super::call::{Addresses, Call};
-use super::{Place, REGION_ALIGNMENT, Step};
-use crate::hook::{Bound, BoundConv, ConvGeometry, Merged, PoolGeometry, SumGeometry};
-use crate::op::{Add, Arithmetic, Convert, Lookup, Softmax};
-use crate::{Backend, Error, ErrorKind, MAX_RANK, Memory, View, ViewMut, hook, op};
+use super::Run;
+use crate::call::{Addresses, Bound, Call, Place, REGION_ALIGNMENT, Step};
+use crate::op::*;
+use crate::{Backend, Error, ErrorKind, MAX_RANK, Memory, View, ViewMut};
 
 /// A backend with the three regions of one model.
 ///
@@ -52,48 +51,35 @@ impl<'a, B: Backend> Machine<'a, B> {
     }
 }
 
-/// Each runs the op of its name.
-macro_rules! ops {
-    ($($name:ident<$($type:ident: $kind:ident),*>($($op:ident: $op_type:ty)?) $geometry:ty, $inputs:literal, $rank:tt => $run:ident;)*) => {
-        #[expect(missing_docs, reason = "`Backend` documents each op")]
-        impl<B: Backend> Machine<'_, B> {$(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            pub fn $name<$($type: crate::$kind),*>(
+macro_rules! methods {
+    (Op { $($op:ident => $method:ident $_inputs:tt: <$geometry:ty, $count:literal, $rank:tt>, $_cpu:ident;)* }
+     GenericOp { $($generic:ident => $name:ident: <$bound:ty, $arity:literal, $axes:tt>;)* }) => {
+        #[expect(missing_docs, reason = "each runs the op of its name")]
+        impl<B: Backend> Machine<'_, B> {
+            $(#[cfg_attr(not(debug_assertions), inline(always))]
+            pub fn $method(
                 &mut self,
-                $($op: $op_type,)?
-                step: &Step<$geometry, $inputs, $rank, impl Borrow<Bound<$geometry, $inputs, $rank>>>,
+                step: &Step<$geometry, $count, $rank, impl Borrow<Bound<$geometry, $count, $rank>>>,
             ) -> Result<(), B::Error> {
-                self.backend.$run::<$($type),*>($($op,)? self.memory.call(step)?)
-            }
-        )*}
+                Run::<$op>::run(self.backend, self.memory.call(step)?)
+            })*
+
+            $(#[cfg_attr(not(debug_assertions), inline(always))]
+            pub fn $name<T>(
+                &mut self,
+                op: $generic,
+                step: &Step<$bound, $arity, $axes, impl Borrow<Bound<$bound, $arity, $axes>>>,
+            ) -> Result<(), B::Error>
+            where
+                $generic: GenericOp<T>,
+            {
+                self.backend.run_generic::<T>(op, self.memory.call(step)?)
+            })*
+        }
     };
 }
 
-ops! {
-    pool<>() PoolGeometry, 1, 4 => run_pool;
-    add<>() Merged<Add>, 2, MAX_RANK => run_add;
-    softmax<>() Softmax, 1, MAX_RANK => run_softmax;
-    l2_normalize<>() op::L2Normalize, 1, MAX_RANK => run_l2_normalize;
-    quantized_matmul<>() op::Matmul, 2, MAX_RANK => run_matmul;
-    lstm<>() op::Lstm, 4, 3 => run_lstm;
-    resize<>() hook::ResizeGeometry, 1, 4 => run_resize;
-    sum<>() SumGeometry, 1, MAX_RANK => run_sum;
-    lookup<>() Merged<Lookup>, 2, MAX_RANK => run_lookup;
-    arithmetic<>() Merged<Arithmetic>, 2, MAX_RANK => run_arithmetic;
-    convert<>() Merged<Convert>, 1, MAX_RANK => run_convert;
-    copy<T: Element>() (), 1, MAX_RANK => run_copy;
-    cast<X: Element, Y: Element>() (), 1, MAX_RANK => run_cast;
-    unary<T: Number>(op: op::Unary) (), 1, MAX_RANK => run_unary;
-    math<T: Float>(op: op::Math) (), 1, MAX_RANK => run_math;
-    binary<T: Number>(op: op::Binary) (), 2, MAX_RANK => run_binary;
-    compare<T: Element>(op: op::Compare) (), 2, MAX_RANK => run_compare;
-    select<T: Element>() (), 3, MAX_RANK => run_select;
-    reduce<T: Number, Y: Number>(op: op::Reduce) hook::Labels, 1, MAX_RANK => run_reduce;
-    find<T: Element, I: Integer>(op: op::Extreme) hook::Labels, 1, MAX_RANK => run_find;
-    contract<T: Number, Y: Number>() hook::Labels, 2, MAX_RANK => run_contract;
-    gather<T: Element, I: Integer>() hook::Along, 2, MAX_RANK => run_gather;
-    float_softmax<T: Float>() hook::Along, 1, MAX_RANK => run_float_softmax;
-}
+crate::for_each_op!(methods);
 
 impl<M: Memory> Regions<'_, M> {
     #[cfg_attr(not(debug_assertions), inline(always))]

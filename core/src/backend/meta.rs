@@ -2,16 +2,12 @@
 
 use core::marker::PhantomData;
 
-use super::call::{
-    AddCall, AlongCall, ArithmeticCall, Call, ConvCall, ConvertCall, FloatConvCall, FoldCall,
-    L2NormalizeCall, LookupCall, LstmCall, MapCall, MatmulCall, PoolCall, ResizeCall, SoftmaxCall, SumCall,
-};
-use super::{ConvKernel, Execute, Kernels, Outcome};
-use crate::hook::{BoundConv, CheckedWeights, Sealed};
-use crate::op::{Binary, Compare, Extreme, Math, Reduce, Unary};
+use super::{ConvKernel, Execute, Kernels, Outcome, Run, RunGeneric};
+use crate::call::{Bound, Call};
+use crate::op::{BoundConv, CheckedWeights, ConvCall, GenericOp, Op, Signature};
+use crate::sealed::Sealed;
 use crate::{
-    Activation, BorrowedMut, DType, Dims, Element, Error, ErrorKind, Float, Integer, KernelSet, Layout,
-    Memory, Number, Tensor, View, ViewMut,
+    BorrowedMut, DType, Dims, Element, Error, ErrorKind, KernelSet, Layout, Memory, Tensor, View, ViewMut,
 };
 
 /// The memory of tensors that have a layout and no elements.
@@ -134,48 +130,25 @@ impl<const CAPACITY: usize> Meta<CAPACITY> {
         self.trace.clear();
     }
 
-    fn record<O: Copy, const N: usize, const R: usize>(
+    /// `given_shape` is as [`Op::given_shape`].
+    fn record<G: Copy, const N: usize, const R: usize>(
         &mut self,
         op: &'static str,
-        call: &Call<'_, O, N, R, NoMemory>,
-        macs_each: usize,
+        bound: &Bound<G, N, R>,
+        macs_per_output: usize,
+        given_shape: impl Fn(usize) -> Option<Dims>,
     ) -> Outcome<Self> {
-        let bound = call.bound();
+        let inputs = bound.inputs().iter().take(4).enumerate();
         let record = Record {
             op,
-            inputs: bound.inputs().iter().take(4).map(|input| input.shape()).collect(),
-            output: bound.output().shape(),
+            inputs: inputs.map(|(index, input)| given_shape(index).unwrap_or(input.shape())).collect(),
+            output: given_shape(N).unwrap_or(bound.output().shape()),
             dtype: bound.output().dtype(),
-            macs: (bound.output().layout().len() as u64).saturating_mul(macs_each as u64),
+            macs: (bound.output().layout().len() as u64).saturating_mul(macs_per_output as u64),
             scratch_bytes: bound.needs().scratch_bytes(),
         };
         let full = ErrorKind::TooShort { what: "the trace", len: CAPACITY, needed: CAPACITY + 1 };
         self.trace.push(record).map_err(|_| Error::new("meta", full))
-    }
-
-    /// For an op whose operands' axes were merged.
-    fn record_merged<O: Copy, const N: usize>(
-        &mut self,
-        op: &'static str,
-        call: &Call<'_, crate::hook::Merged<O>, N, { crate::MAX_RANK }, NoMemory>,
-    ) -> Outcome<Self> {
-        self.record_as(op, call, call.bound().op().shape, call.bound().op().shape)
-    }
-
-    /// For an op whose operands no longer have the shapes that the caller gave.
-    fn record_as<O: Copy, const N: usize>(
-        &mut self,
-        op: &'static str,
-        call: &Call<'_, O, N, { crate::MAX_RANK }, NoMemory>,
-        inputs: Dims,
-        output: Dims,
-    ) -> Outcome<Self> {
-        self.record(op, call, 0)?;
-        if let Some(record) = self.trace.last_mut() {
-            record.output = output;
-            record.inputs.fill(inputs);
-        }
-        Ok(())
     }
 }
 
@@ -198,14 +171,6 @@ impl<const CAPACITY: usize> Kernels for Meta<CAPACITY> {
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
         self.kernels.choose_conv(conv, weights)
     }
-}
-
-macro_rules! without_macs {
-    ($($name:literal $method:ident $(<$($type:ident: $kind:ident),*>)? ($($argument:ty)?) $call:ty;)*) => {$(
-        fn $method $(<$($type: $kind),*>)? (&mut self, $(_: $argument,)? call: $call) -> Outcome<Self> {
-            self.record($name, &call, 0)
-        }
-    )*};
 }
 
 impl<const CAPACITY: usize> Execute for Meta<CAPACITY> {
@@ -236,71 +201,30 @@ impl<const CAPACITY: usize> Execute for Meta<CAPACITY> {
     }
 
     fn run_conv(&mut self, _: &ConvKernel, call: ConvCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record("conv", &call, call.bound().op().depth())
+        self.record("conv", call.bound(), call.bound().op().depth(), |_| None)
     }
+}
 
-    fn run_float_conv(&mut self, _: Activation, call: FloatConvCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record("conv", &call, call.bound().op().depth())
+impl<O, G, const N: usize, const R: usize, const CAPACITY: usize> Run<O> for Meta<CAPACITY>
+where
+    O: Op<Bound = Bound<G, N, R>>,
+    G: Copy + 'static,
+{
+    fn run(&mut self, call: Call<'_, G, N, R, NoMemory>) -> Outcome<Self> {
+        let bound = call.bound();
+        self.record(O::NAME, bound, O::macs_per_output(bound), |operand| O::given_shape(bound, operand))
     }
+}
 
-    fn run_contract<T: Number, Y: Number>(&mut self, call: FoldCall<'_, 2, NoMemory>) -> Outcome<Self> {
-        self.record("contract", &call, call.bound().op().count())
-    }
-
-    fn run_add(&mut self, call: AddCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record_merged("quantized_add", &call)
-    }
-
-    fn run_matmul(&mut self, call: MatmulCall<'_, NoMemory>) -> Outcome<Self> {
-        let [.., depth] = call.bound().inputs()[0].layout().dims();
-        self.record("quantized_matmul", &call, depth)
-    }
-
-    fn run_lstm(&mut self, call: LstmCall<'_, NoMemory>) -> Outcome<Self> {
-        let [.., gates] = call.bound().inputs()[0].layout().dims();
-        self.record("lstm", &call, gates)
-    }
-
-    fn run_sum(&mut self, call: SumCall<'_, NoMemory>) -> Outcome<Self> {
-        let [input, output] = call.bound().op().shapes;
-        self.record_as("quantized_sum", &call, input, output)
-    }
-
-    fn run_lookup(&mut self, call: LookupCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record_merged("lookup", &call)?;
-        if let Some([_, table]) = self.trace.last_mut().map(|record| record.inputs.as_mut_slice()) {
-            *table = call.bound().inputs()[1].shape();
-        }
-        Ok(())
-    }
-
-    fn run_arithmetic(&mut self, call: ArithmeticCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record_merged("quantized_arithmetic", &call)
-    }
-
-    fn run_convert(&mut self, call: ConvertCall<'_, NoMemory>) -> Outcome<Self> {
-        self.record_merged("convert", &call)
-    }
-
-    without_macs! {
-        "pool" run_pool() PoolCall<'_, NoMemory>;
-        "quantized_softmax" run_softmax() SoftmaxCall<'_, NoMemory>;
-        "quantized_l2_normalize" run_l2_normalize() L2NormalizeCall<'_, NoMemory>;
-        "resize" run_resize() ResizeCall<'_, NoMemory>;
-        "fill" run_fill<T: Element>(T) MapCall<'_, 0, NoMemory>;
-        "copy" run_copy<T: Element>() MapCall<'_, 1, NoMemory>;
-        "cast" run_cast<X: Element, Y: Element>() MapCall<'_, 1, NoMemory>;
-        "unary" run_unary<T: Number>(Unary) MapCall<'_, 1, NoMemory>;
-        "math" run_math<T: Float>(Math) MapCall<'_, 1, NoMemory>;
-        "binary" run_binary<T: Number>(Binary) MapCall<'_, 2, NoMemory>;
-        "compare" run_compare<T: Element>(Compare) MapCall<'_, 2, NoMemory>;
-        "select" run_select<T: Element>() MapCall<'_, 3, NoMemory>;
-        "reduce" run_reduce<T: Number, Y: Number>(Reduce) FoldCall<'_, 1, NoMemory>;
-        "find" run_find<T: Element, I: Integer>(Extreme) FoldCall<'_, 1, NoMemory>;
-        "gather" run_gather<T: Element, I: Integer>() AlongCall<'_, 2, NoMemory>;
-        "scatter" run_scatter<T: Element, I: Integer>() AlongCall<'_, 2, NoMemory>;
-        "scatter_add" run_scatter_add<T: Number, I: Integer>() AlongCall<'_, 2, NoMemory>;
-        "softmax" run_float_softmax<T: Float>() AlongCall<'_, 1, NoMemory>;
-        "layer_norm" run_layer_norm<T: Float>(f64) AlongCall<'_, 3, NoMemory>;
+impl<O, G, const N: usize, const R: usize, const CAPACITY: usize> RunGeneric<O> for Meta<CAPACITY>
+where
+    O: Signature<Bound = Bound<G, N, R>>,
+    G: Copy + 'static,
+{
+    fn run_generic<T>(&mut self, _: O, call: Call<'_, G, N, R, NoMemory>) -> Outcome<Self>
+    where
+        O: GenericOp<T>,
+    {
+        self.record(O::NAME, call.bound(), O::macs_per_output(call.bound()), |_| None)
     }
 }

@@ -1,8 +1,9 @@
 //! Binds and runs each general op on rank-erased operands. [`Backend`](super::Backend)'s methods and
 //! the tensors' own both come through here.
 
-use super::{Execute, Outcome, Source, Target, submit};
-use crate::op::{Binary, Compare, Extreme, Math, Reduce, Unary, along, fold, map};
+use super::{Execute, Outcome, RunAll};
+use crate::call::{Source, Target, submit};
+use crate::op::*;
 use crate::{Dims, Element, Error, ErrorKind, Float, Integer, MAX_RANK, Number};
 
 type From<'a, B> = Source<'a, <B as Execute>::Memory>;
@@ -10,49 +11,50 @@ type To<'a, B> = Target<'a, <B as Execute>::Memory>;
 
 /// Each is inlined, so that an op given as a constant links only its own loop.
 macro_rules! ops {
-    ($($name:ident<$($type:ident: $kind:ident),*>($($argument:ident: $argument_type:ty),*) [$count:literal] $bind:expr => $run:ident($($passed:ident),*);)*) => {$(
+    ($($name:ident<$($type:ident: $kind:ident),*>($($argument:ident: $argument_type:ty),*) [$count:literal] $bind:expr => $op:expr;)*) => {$(
         #[inline(always)]
-        pub(crate) fn $name<B: Execute, $($type: $kind),*>(backend: &mut B, $($argument: $argument_type,)* inputs: [From<'_, B>; $count], output: To<'_, B>) -> Outcome<B> {
-            submit(inputs, output, $bind, #[inline(always)] |call| backend.$run::<$($type),*>($($passed,)* call))
+        #[allow(unused_parens, reason = "the types may be one or a pair")]
+        pub(crate) fn $name<B: RunAll, $($type: $kind),*>(backend: &mut B, $($argument: $argument_type,)* inputs: [From<'_, B>; $count], output: To<'_, B>) -> Outcome<B> {
+            submit(inputs, output, $bind, #[inline(always)] |call| backend.run_generic::<($($type),*)>($op, call))
         }
     )*};
 }
 
 ops! {
-    fill<T: Element>(value: T) [0] |x, y| map::bind("fill", x, y) => run_fill(value);
-    copy<T: Element>() [1] |x, y| map::bind("copy", x, y) => run_copy();
-    cast<X: Element, Y: Element>() [1] |x, y| map::bind("cast", x, y) => run_cast();
-    unary<T: Number>(op: Unary) [1] |x, y| map::bind("unary", x, y) => run_unary(op);
-    math<T: Float>(op: Math) [1] |x, y| map::bind("math", x, y) => run_math(op);
-    binary<T: Number>(op: Binary) [2] |x, y| map::bind("binary", x, y) => run_binary(op);
-    compare<T: Element>(op: Compare) [2] |x, y| map::bind("compare", x, y) => run_compare(op);
-    select<T: Element>() [3] |x, y| map::bind("select", x, y) => run_select();
+    fill<T: Element>(value: T) [0] |x, y| map::bind("fill", x, y) => Fill::with(value);
+    copy<T: Element>() [1] |x, y| map::bind("copy", x, y) => CopyOp;
+    cast<X: Element, Y: Element>() [1] |x, y| map::bind("cast", x, y) => CastOp;
+    unary<T: Number>(op: Unary) [1] |x, y| map::bind("unary", x, y) => op;
+    math<T: Float>(op: Math) [1] |x, y| map::bind("math", x, y) => op;
+    binary<T: Number>(op: Binary) [2] |x, y| map::bind("binary", x, y) => op;
+    compare<T: Element>(op: Compare) [2] |x, y| map::bind("compare", x, y) => op;
+    select<T: Element>() [3] |x, y| map::bind("select", x, y) => Select;
 
     reduce<T: Number, Y: Number>(op: Reduce, axes: &[isize]) [1] |[x], y| match op {
         Reduce::Sum | Reduce::Mean => fold::bind_reduction("reduce", axes, x, y),
         Reduce::Min | Reduce::Max => fold::bind_selection("reduce", axes, x, y),
-    } => run_reduce(op);
+    } => op;
     find<T: Element, I: Integer>(op: Extreme, axes: &[isize]) [1] |[x], y| {
         let bound = fold::bind_selection("find", axes, x, y)?;
         let last = bound.op().count() - 1;
         ensure!(last as i64 <= I::HIGHEST.cast_to(), "find", ErrorKind::parameter("the last index", last, "fit the output's type"));
         Ok(bound)
-    } => run_find(op);
-    contract<T: Number, Y: Number>(pairs: &[[isize; 2]]) [2] |x, y| fold::bind_contraction(pairs, x, y) => run_contract();
+    } => op;
+    contract<T: Number, Y: Number>(pairs: &[[isize; 2]]) [2] |x, y| fold::bind_contraction(pairs, x, y) => Contract;
     matmul<T: Number, Y: Number>() [2]
         #[expect(clippy::redundant_closure, reason = "unlike a function's, its call can be forced inline")]
         #[inline(always)]
-        |x, y| fold::bind_matmul(x, y) => run_contract();
+        |x, y| fold::bind_matmul(x, y) => Contract;
 
-    gather<T: Element, I: Integer>(axis: isize) [2] |x, y| along::bind_gather(axis, x, y) => run_gather();
-    scatter<T: Element, I: Integer>(axis: isize) [2] |x, y| along::bind_scatter("scatter", axis, x, y) => run_scatter();
-    scatter_add<T: Number, I: Integer>(axis: isize) [2] |x, y| along::bind_scatter("scatter_add", axis, x, y) => run_scatter_add();
-    softmax<T: Float>(axis: isize) [1] |x, y| along::bind_normalization("softmax", axis, x, y) => run_float_softmax();
-    layer_norm<T: Float>(axis: isize, epsilon: f64) [3] |x, y| along::bind_normalization("layer_norm", axis, x, y) => run_layer_norm(epsilon);
+    gather<T: Element, I: Integer>(axis: isize) [2] |x, y| along::bind_gather(axis, x, y) => Gather;
+    scatter<T: Element, I: Integer>(axis: isize) [2] |x, y| along::bind_scatter("scatter", axis, x, y) => Scatter;
+    scatter_add<T: Number, I: Integer>(axis: isize) [2] |x, y| along::bind_scatter("scatter_add", axis, x, y) => ScatterAdd;
+    softmax<T: Float>(axis: isize) [1] |x, y| along::bind_normalization("softmax", axis, x, y) => FloatSoftmax;
+    layer_norm<T: Float>(axis: isize, epsilon: f64) [3] |x, y| along::bind_normalization("layer_norm", axis, x, y) => LayerNorm(epsilon);
 }
 
 /// Copies each input into its part of the output, once all are known to fit.
-pub(crate) fn concatenate<'a, B: Execute, T: Element>(
+pub(crate) fn concatenate<'a, B: RunAll, T: Element>(
     backend: &mut B,
     axis: isize,
     inputs: impl Iterator<Item = Result<From<'a, B>, Error>> + Clone,
@@ -84,7 +86,7 @@ pub(crate) fn concatenate<'a, B: Execute, T: Element>(
 }
 
 /// `widths` has the cells before and after each of the input's axes.
-pub(crate) fn pad<B: Execute, T: Element>(
+pub(crate) fn pad<B: RunAll, T: Element>(
     backend: &mut B,
     widths: &[[usize; 2]],
     value: T,

@@ -3,9 +3,8 @@
 use core::fmt;
 use core::marker::PhantomData;
 
-use super::call::{Addresses, Call};
-use crate::hook::{BoundConv, Operand};
-use crate::op::{Conv, Needs, Weights};
+use crate::call::{Addresses, Call, Operand};
+use crate::op::{BoundConv, Conv, Needs, Weights};
 use crate::{Backend, Element, Error, Layout, ViewMut};
 
 /// A convolution from elements `X` to `Y` that is ready to run on backend `B`, with its weights in

@@ -8,21 +8,13 @@ pub use self::memory::{ModelMemory, Port};
 pub use self::section::can_hold_weights;
 pub use self::state::ModelState;
 pub use crate::cortex_m::traps_unaligned_access;
+pub use crate::error::valid;
 pub use crate::hook::*;
 pub use crate::layer::LayerFacts;
 pub use crate::op::*;
 pub use crate::weights::array_of_bytes;
 pub use crate::{Activation, Cpu, DType, Error, Input, KernelSet, MAX_RANK, Output, Quantization};
 use crate::{Fault, Unfilled};
-
-/// Unwraps a result in a `const` or `static`, where a failure stops the build.
-#[expect(clippy::panic, reason = "generated code calls it only at compile time")]
-pub const fn valid<T: Copy>(result: Result<T, Error>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(_) => panic!("this generated model is inconsistent: compile it again"),
-    }
-}
 
 /// Whether code that the compiler of `version` generated for `kernels` can run here.
 pub const fn is_compatible(version: &str, kernels: KernelSet) -> bool {

@@ -1,7 +1,7 @@
 //! Conversions between element types.
 
 use super::{F4E2M1, F8E4M3, F8E5M2, I4, U4, bf16, f16};
-use crate::private::Closed;
+use crate::sealed::Closed;
 
 /// A value that converts to every other element type, as Rust's `as` does.
 ///

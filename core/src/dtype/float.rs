@@ -5,8 +5,7 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 use libm::Libm;
 
 use super::number::have_opposite_signs;
-use super::{Number, bf16, f16};
-use crate::op::Math;
+use super::{Math, Number, bf16, f16};
 
 /// A float with arithmetic. `f16` and `bf16` compute in `f32`, and round once.
 ///

@@ -4,7 +4,7 @@ use core::cmp::Ordering;
 use core::fmt;
 
 use super::{Cast, DType};
-use crate::private::Closed;
+use crate::sealed::Closed;
 
 /// A 4-bit type. Two share a byte, so they are held by a [`Packed`](crate::Packed), not a tensor.
 pub trait Nibble: Cast + fmt::Debug {

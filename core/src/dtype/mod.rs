@@ -2,6 +2,7 @@
 
 mod cast;
 mod float;
+mod function;
 mod minifloat;
 mod number;
 
@@ -9,11 +10,12 @@ use core::fmt;
 
 pub use cast::Cast;
 pub use float::{Float, Real};
+pub use function::{Binary, Math, Unary};
 pub use half::{bf16, f16};
 pub use minifloat::{F4E2M1, F8E4M3, F8E5M2, I4, Nibble, U4};
 pub use number::{Code, Integer, Number};
 
-use crate::private::Closed;
+use crate::sealed::Closed;
 
 /// A type that tensors can hold. Its default is zero.
 pub trait Element:

@@ -1,7 +1,6 @@
 //! Elements that have arithmetic. It is the same in debug and release builds, and never panics.
 
-use super::{Cast, Plain, Real, bf16, f16};
-use crate::op::{Binary, Unary};
+use super::{Binary, Cast, Plain, Real, Unary, bf16, f16};
 
 /// An integer or a float. [`Binary`] says what overflow, a zero divisor and NaN do.
 pub trait Number: Plain {

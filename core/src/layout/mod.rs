@@ -9,18 +9,17 @@
 
 mod axes;
 mod indices;
+mod labels;
 mod rank;
 mod views;
 
 pub(crate) use axes::resolve;
 pub(crate) use indices::indices;
+pub use labels::Labels;
 pub use rank::{AtLeast, OneLessThan, OneMoreThan, Rank};
 pub(crate) use views::merge_axes;
 
 use crate::{Dims, Error, ErrorKind};
-
-/// The most axes that an op's operand can have.
-pub const MAX_RANK: usize = 6;
 
 const LIMIT: usize = isize::MAX as usize;
 

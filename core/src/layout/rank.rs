@@ -1,6 +1,6 @@
 //! Relations between ranks, which stable Rust cannot write as arithmetic.
 
-use crate::private::Closed;
+use crate::sealed::Closed;
 
 /// The rank `R`, as a type.
 #[derive(Debug)]

@@ -1,10 +1,8 @@
 //! Methods that take a closure, which only the CPU can run.
 
 use super::{Compute, Pending, Values, pending};
-use crate::backend::host::{completed, general};
-use crate::backend::{Source, Target, submit};
-use crate::hook::{BoundFold, Operand};
-use crate::op::{fold, map};
+use crate::call::{Operand, Source, Target, completed, submit};
+use crate::op::{BoundFold, fold, map};
 use crate::tensor::Folder;
 use crate::{AtLeast, Cpu, Element, Error, Host, MAX_RANK, Rank, Storage, StorageMut, Tensor};
 
@@ -81,7 +79,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     ) -> Pending<Y, impl Compute> {
         pending(move |output| {
             submit([Source::of(self)?], output, bind, |call| {
-                completed("fold", general::run_fold::<Cpu, T, _, 1>(call, &Closure { start, function }))
+                completed("fold", fold::run_fold::<Cpu, T, _, 1>(call, &Closure { start, function }))
             })
         })
     }
@@ -96,7 +94,7 @@ fn run_map<X: Element, Y: Element>(
         [input],
         output,
         |x, y| map::bind("map", x, y),
-        |call| completed("map", general::map1::<Cpu, _, _>(call, function)),
+        |call| completed("map", map::map1::<Cpu, _, _>(call, function)),
     )
 }
 
@@ -109,7 +107,7 @@ fn run_zip<A: Element, B: Element, Y: Element>(
         inputs,
         output,
         |x, y| map::bind("zip", x, y),
-        |call| completed("zip", general::map2::<Cpu, _, _, _>(call, function)),
+        |call| completed("zip", map::map2::<Cpu, _, _, _>(call, function)),
     )
 }
 

@@ -1,9 +1,9 @@
 //! Methods that treat each element alike.
 
 use super::{Compute, Pending, Values, pending};
-use crate::backend::host::{completed, general};
-use crate::backend::{Source, Target, ops};
-use crate::op::{Binary, Compare, Math, Unary};
+use crate::backend::ops;
+use crate::call::{Source, Target, completed};
+use crate::op::{Binary, Compare, Math, Unary, map};
 use crate::{AtLeast, Cpu, Element, Error, Float, Host, MAX_RANK, Number, Rank, Storage, StorageMut, Tensor};
 
 impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S, R> {
@@ -205,7 +205,7 @@ fn binary<T: Number>(
     mut output: Target<'_, Host>,
 ) -> Result<(), Error> {
     match output.lines::<T>(&inputs) {
-        Some((inputs, output)) => completed("binary", general::binary_lines(op, inputs, output)),
+        Some((inputs, output)) => completed("binary", map::binary_lines(op, inputs, output)),
         None => ops::binary::<_, T>(&mut Cpu::new(), op, inputs, output),
     }
 }

@@ -10,8 +10,8 @@ use core::fmt;
 use core::marker::PhantomData;
 
 pub use self::structure::concatenate;
-use crate::backend::{Source, Target};
-use crate::private::Closed;
+use crate::call::{Source, Target};
+use crate::sealed::Closed;
 use crate::{Array, Element, Error, HasRank, Host, Storage, StorageMut, Tensor};
 
 /// A result of element type `T` that has nowhere to go yet, as there is no heap to put it on.

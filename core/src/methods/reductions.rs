@@ -1,7 +1,8 @@
 //! Methods that fold axes away.
 
 use super::{Compute, Pending, pending};
-use crate::backend::{Source, ops};
+use crate::backend::ops;
+use crate::call::Source;
 use crate::op::{Extreme, Reduce};
 use crate::{Array0, AtLeast, Cpu, Element, Host, Integer, MAX_RANK, Number, Rank, Storage, Tensor};
 

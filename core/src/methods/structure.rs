@@ -1,9 +1,9 @@
 //! Methods that move elements about, or work along one axis or over windows.
 
 use super::{Compute, Pending, Values, pending};
-use crate::backend::{Source, Target, ops, submit};
-use crate::hook::Execute;
-use crate::op::{Conv, Pool};
+use crate::backend::{Run, RunGeneric, ops};
+use crate::call::{Source, Target, submit};
+use crate::op::{Conv, FloatConv, Pool};
 use crate::{
     Activation, Cpu, Element, Error, Float, Host, Integer, Number, Storage, StorageMut, Tensor, View,
 };
@@ -120,7 +120,12 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         T: crate::op::Pooled,
     {
         pending(move |output| {
-            submit([Source::of(self)?], output, |[x], y| pool.bind(x, y), |call| Cpu::new().run_pool(call))
+            submit(
+                [Source::of(self)?],
+                output,
+                |[x], y| pool.bind(x, y),
+                |call| Run::<Pool>::run(&mut Cpu::new(), call),
+            )
         })
     }
 }
@@ -140,7 +145,7 @@ impl<S: Storage<Element = f32, Memory = Host>, const R: usize> Tensor<S, R> {
                 inputs,
                 output,
                 |x, y| conv.bind_float(x, y),
-                |call| Cpu::new().run_float_conv(activation, call),
+                |call| Cpu::new().run_generic::<f32>(FloatConv(activation), call),
             )
         })
     }

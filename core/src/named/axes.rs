@@ -4,7 +4,7 @@
 
 use core::marker::PhantomData;
 
-use crate::private::Closed;
+use crate::sealed::Closed;
 use crate::{Layout, MAX_RANK, Nested};
 
 /// Declares axes with their lengths. Axes that are used together must be declared together.

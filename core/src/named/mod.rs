@@ -26,9 +26,9 @@ use core::marker::PhantomData;
 pub use self::axes::{Axes, Axis, Covers, Distinct, Either};
 #[doc(hidden)]
 pub use self::axes::{No, Same, Yes};
-use crate::backend::{Source, Target, submit};
-use crate::hook::Execute;
-use crate::op::fold;
+use crate::backend::RunGeneric;
+use crate::call::{Source, Target, submit};
+use crate::op::{Contract, fold};
 use crate::{
     Array, Borrowed, Cpu, Element, Error, Host, Inline, MAX_RANK, Nested, Number, Storage, StorageMut,
     Tensor, View,
@@ -190,7 +190,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, X: Axes> NamedTensor<S,
                 [Source::of(&self.tensor)?, Source::of(&other.tensor)?],
                 Target::of(output)?,
                 |x, y| fold::bind("contract", x, labels, y),
-                |call| Cpu::new().run_contract::<T, T::Wide>(call),
+                |call| Cpu::new().run_generic::<(T, T::Wide)>(Contract, call),
             )
         })
     }

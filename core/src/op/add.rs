@@ -1,9 +1,11 @@
 //! Quantised addition and subtraction.
 
-use super::bound::{BoundAdd, Operand};
+use super::Op;
+use super::loops::{ByIndex, Map};
 use super::pair::{Limits, bind_pair, check_zero_points};
+use crate::call::{Bound, Call, Merged, Operand, completed};
 use crate::quant::Multiplier;
-use crate::{Activation, DType, Dims, Error, ErrorKind, Quantization};
+use crate::{Activation, Cast, Code, DType, Dims, Error, ErrorKind, Host, MAX_RANK, Quantization};
 
 const NAME: &str = "add";
 
@@ -132,3 +134,45 @@ impl Add {
 
 /// How much more headroom int8 has than int16.
 const INT8_GAIN: u32 = Add::headroom(DType::I8) - Add::headroom(DType::I16);
+
+/// A validated [`Add`].
+pub type BoundAdd = Bound<Merged<Add>, 2, MAX_RANK>;
+/// A run of [`Add`].
+pub type AddCall<'a, M> = Call<'a, Merged<Add>, 2, MAX_RANK, M>;
+
+impl Op for Add {
+    const NAME: &str = "quantized_add";
+    const IS_ELEMENTWISE: bool = true;
+
+    fn given_shape(bound: &BoundAdd, _: usize) -> Option<Dims> {
+        Some(bound.op().shape)
+    }
+
+    #[inline(always)]
+    fn reference(call: AddCall<'_, Host>) -> Result<(), Error> {
+        completed(NAME, run::<ByIndex>(call))
+    }
+}
+
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!(Merged<Add>, 2, 2);
+
+/// Computes the op on any way `M` to visit elements. It is inlined, so that a `static` op links only its own formula.
+#[inline(always)]
+pub(crate) fn run<M: Map>(call: AddCall<'_, Host>) -> Option<()> {
+    if call.bound().output().dtype() == DType::I8 { add_of::<M, i8>(call) } else { add_of::<M, i16>(call) }
+}
+
+#[inline(always)]
+fn add_of<M: Map, T: Code>(call: AddCall<'_, Host>) -> Option<()> {
+    let add = &call.bound().op().op;
+    M::zip(call, move |a: T, b: T| -> T {
+        let term = |code: T, input: usize| {
+            let (zero_point, to_common) = add.terms[input];
+            to_common.apply((code.cast_to::<i32>() - zero_point) << Add::headroom(T::DTYPE))
+        };
+        let (a, b) = (term(a, 0), term(b, 1));
+        let steps = add.to_output.apply(if add.subtracts { a - b } else { a + b });
+        add.limits.apply(steps + i32::from(add.output_zero_point)).cast_to()
+    })
+}

@@ -1,9 +1,11 @@
 //! Between floats and codes, and between one quantisation and another.
 
-use super::bound::{Bound, BoundConvert, Operand};
+use super::Op;
+use super::loops::{ByIndex, Map};
+use crate::call::{Bound, Call, Merged, Operand, completed};
 use crate::quant::norms::inverse_root;
 use crate::quant::{Multiplier, max_steps, saturated};
-use crate::{Code, DType, Error, ErrorKind, Quantization};
+use crate::{Code, DType, Dims, Element, Error, ErrorKind, Host, MAX_RANK, Quantization};
 
 /// Changes how each element is stored, and keeps the number that it stands for as nearly as it
 /// can. Codes are `i8`, `u8` or `i16`, and floats are `f32`. Requantising takes `i32` codes too.
@@ -242,4 +244,72 @@ const fn codes_of(dtype: DType, zero_point: i32) -> Result<[i32; 2], Error> {
         DType::U8 => [0, u8::MAX as i32],
         _ => [i16::MIN as i32, i16::MAX as i32],
     })
+}
+
+/// A validated [`Convert`].
+pub type BoundConvert = Bound<Merged<Convert>, 1, MAX_RANK>;
+/// A run of [`Convert`].
+pub type ConvertCall<'a, M> = Call<'a, Merged<Convert>, 1, MAX_RANK, M>;
+
+impl Op for Convert {
+    const NAME: &str = "convert";
+    const IS_ELEMENTWISE: bool = true;
+
+    fn given_shape(bound: &BoundConvert, _: usize) -> Option<Dims> {
+        Some(bound.op().shape)
+    }
+
+    #[inline(always)]
+    fn reference(call: ConvertCall<'_, Host>) -> Result<(), Error> {
+        completed(Self::NAME, run::<ByIndex>(call))
+    }
+}
+
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!(Merged<Convert>, 1, 1);
+
+/// Computes the op on any way `M` to visit elements. It is inlined, so that a `static` op links only its own formula.
+#[inline(always)]
+pub(crate) fn run<M: Map>(call: ConvertCall<'_, Host>) -> Option<()> {
+    use DType::{I8, U8};
+
+    let bound = call.bound();
+    match (&bound.op().op.0, bound.inputs()[0].dtype(), bound.output().dtype()) {
+        (Conversion::Quantize(to), _, I8) => M::map(call, |x| to.quantize::<i8>(x)),
+        (Conversion::Quantize(to), _, U8) => M::map(call, |x| to.quantize::<u8>(x)),
+        (Conversion::Quantize(to), ..) => M::map(call, |x| to.quantize::<i16>(x)),
+        (Conversion::Dequantize(from), I8, _) => M::map(call, |x| from.dequantize::<i8>(x)),
+        (Conversion::Dequantize(from), U8, _) => M::map(call, |x| from.dequantize::<u8>(x)),
+        (Conversion::Dequantize(from), ..) => M::map(call, |x| from.dequantize::<i16>(x)),
+        (conversion, dtype, _) if M::ALWAYS_SATURATES || conversion.can_overflow(dtype) => {
+            between_codes::<M, true>(call)
+        }
+        _ => between_codes::<M, false>(call),
+    }
+}
+
+#[inline(always)]
+fn between_codes<M: Map, const SATURATES: bool>(call: ConvertCall<'_, Host>) -> Option<()> {
+    match (&call.bound().op().op.0, call.bound().inputs()[0].dtype()) {
+        (Conversion::Requantize(op), DType::I8) => requantize::<M, i8, SATURATES>(op, call),
+        (Conversion::Requantize(op), DType::U8) => requantize::<M, u8, SATURATES>(op, call),
+        (Conversion::Requantize(op), DType::I16) => requantize::<M, i16, SATURATES>(op, call),
+        (Conversion::Requantize(op), _) => requantize::<M, i32, SATURATES>(op, call),
+        (Conversion::InverseRoot(op), _) => M::map(call, |x| op.apply::<SATURATES>(x)),
+        (Conversion::Rectify(op), _) => M::map(call, |x| op.apply::<SATURATES>(x)),
+        (Conversion::Quantize(_) | Conversion::Dequantize(_), _) => None,
+    }
+}
+
+#[inline(always)]
+fn requantize<M: Map, X: Element, const SATURATES: bool>(
+    op: &Requantize,
+    call: ConvertCall<'_, Host>,
+) -> Option<()> {
+    match call.bound().output().dtype() {
+        DType::I8 => M::map(call, |x: X| op.apply::<SATURATES>(x.cast_to()) as i8),
+        DType::U8 => M::map(call, |x: X| op.apply::<SATURATES>(x.cast_to()) as u8),
+        DType::I16 => M::map(call, |x: X| op.apply::<SATURATES>(x.cast_to()) as i16),
+        _ => M::map(call, |x: X| op.apply::<SATURATES>(x.cast_to())),
+    }
 }

@@ -1,7 +1,16 @@
 //! Reductions and contractions. Both say which loop each axis belongs to, as Einstein's notation does.
 
-use super::bound::{Bound, BoundFold, Operand};
-use crate::{Dims, Error, ErrorKind, MAX_RANK};
+use core::marker::PhantomData;
+
+use super::GenericOp;
+use super::folders::{Extremum, Find, Sum};
+use super::loops::{Loops, Tunable};
+#[cfg(feature = "rayon")]
+use crate::call::part::{Divisible, Part};
+use crate::call::{Bound, Call, Operand, completed};
+use crate::layout::Labels;
+use crate::tensor::Folder;
+use crate::{DType, Dims, Element, Error, ErrorKind, Host, Integer, MAX_RANK, Number};
 
 /// A way to make one value of many. Any NaN gives NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,41 +38,14 @@ pub enum Extreme {
     Max,
 }
 
-/// The loop that each axis of two inputs belongs to. Labels below [`MAX_RANK`] are the output's axes,
-/// and the next as many are folded away. An axis of length 1 may have any label.
+/// Sums the products of two inputs over the axes that they share and the output lacks.
 #[derive(Clone, Copy, Debug)]
-pub struct Labels {
-    #[doc(hidden)]
-    pub inputs: [[u8; MAX_RANK]; 2],
-    /// The length of each folded loop.
-    #[doc(hidden)]
-    pub folded: [usize; MAX_RANK],
-}
+pub struct Contract;
 
-const OUTPUT: [u8; MAX_RANK] = [0, 1, 2, 3, 4, 5];
-const FOLDED: u8 = MAX_RANK as u8;
-const MATMUL: [[u8; MAX_RANK]; 2] = [[0, 1, 2, 3, 4, FOLDED], [0, 1, 2, 3, FOLDED, 5]];
-
-impl Labels {
-    pub(crate) const COUNT: usize = 2 * MAX_RANK;
-
-    /// The labels of both inputs, then the output's.
-    pub(crate) fn of_operands(&self) -> [[u8; MAX_RANK]; 3] {
-        [self.inputs[0], self.inputs[1], OUTPUT]
-    }
-
-    /// Whether the last two axes are matrices to multiply, and the others the output's.
-    #[cfg(float_vectors)]
-    #[inline(always)]
-    pub(crate) fn is_matmul(&self) -> bool {
-        self.inputs == MATMUL
-    }
-
-    /// The elements that go into each output.
-    pub fn count(&self) -> usize {
-        self.folded.iter().fold(1, |count, &len| count.saturating_mul(len))
-    }
-}
+/// A validated reduction or contraction.
+pub type BoundFold<const N: usize> = Bound<Labels, N, MAX_RANK>;
+/// A run of a reduction or a contraction.
+pub type FoldCall<'a, const N: usize, M> = Call<'a, Labels, N, MAX_RANK, M>;
 
 /// Checks that axes with one label have one length, where 1 broadcasts along the output's axes.
 #[cfg_attr(target_pointer_width = "64", inline(always))]
@@ -125,14 +107,14 @@ pub fn bind_reduction(
     for &axis in axes {
         input.claim_axis(name, axis, &mut reduced)?;
     }
-    let mut labels = OUTPUT;
-    let mut kept = OUTPUT.into_iter().rev();
+    let mut labels = Labels::OUTPUT;
+    let mut kept = Labels::OUTPUT.into_iter().rev();
     for axis in (0..MAX_RANK).rev() {
         if !reduced[axis] || output.rank() == input.rank() {
             labels[axis] = kept.next().unwrap_or(0);
         }
         if reduced[axis] {
-            labels[axis] = FOLDED + axis as u8;
+            labels[axis] = Labels::FOLDED + axis as u8;
         }
     }
     bind(name, [input], [labels], output)
@@ -157,8 +139,8 @@ pub(crate) fn bind_contraction(
     output: &Operand,
 ) -> Result<BoundFold<2>, Error> {
     const NAME: &str = "contract";
-    let (mut labels, mut paired) = ([OUTPUT; 2], [[false; MAX_RANK]; 2]);
-    for (pair, label) in pairs.iter().zip(FOLDED..) {
+    let (mut labels, mut paired) = ([Labels::OUTPUT; 2], [[false; MAX_RANK]; 2]);
+    for (pair, label) in pairs.iter().zip(Labels::FOLDED..) {
         let [a, b] = [
             inputs[0].claim_axis(NAME, pair[0], &mut paired[0])?,
             inputs[1].claim_axis(NAME, pair[1], &mut paired[1])?,
@@ -167,7 +149,7 @@ pub(crate) fn bind_contraction(
         (labels[0][a], labels[1][b]) = (label, label);
     }
     let found = inputs[0].rank() + inputs[1].rank() - 2 * pairs.len();
-    let mut free = OUTPUT.into_iter().rev();
+    let mut free = Labels::OUTPUT.into_iter().rev();
     for side in [1, 0] {
         for axis in (0..MAX_RANK).rev().take(inputs[side].rank()).filter(|&axis| !paired[side][axis]) {
             labels[side][axis] =
@@ -181,7 +163,7 @@ pub(crate) fn bind_contraction(
 #[cfg_attr(target_pointer_width = "64", inline(always))]
 pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Result<BoundFold<2>, Error> {
     const NAME: &str = "matmul";
-    const K: u8 = FOLDED;
+    const K: u8 = Labels::FOLDED;
     ensure!(
         lhs.rank() > 0 && rhs.rank() > 0,
         NAME,
@@ -190,7 +172,7 @@ pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Resu
     let (labels, depth_axis) = match (lhs.rank(), rhs.rank()) {
         (_, 1) => ([[1, 2, 3, 4, 5, K], [0, 0, 0, 0, 0, K]], 5),
         (1, _) => ([[0, 0, 0, 0, 0, K], [1, 2, 3, 4, K, 5]], 4),
-        _ => (MATMUL, 4),
+        _ => (Labels::MATMUL, 4),
     };
     if lhs.layout.dims()[5] != rhs.layout.dims()[depth_axis] {
         let shapes: [Dims; 2] = inputs.map(Operand::shape);
@@ -202,4 +184,107 @@ pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Resu
 fn expect_equal(name: &'static str, lhs: usize, rhs: usize) -> Result<(), Error> {
     ensure!(lhs == rhs, name, ErrorKind::AxisLengths { lhs, rhs });
     Ok(())
+}
+
+impl<T: Number, Y: Number> GenericOp<(T, Y)> for Reduce {
+    const NAME: &str = "reduce";
+    const DTYPES: &[DType] = &[T::DTYPE, Y::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("reduce", host.reduce::<T, Y>(self, call))
+    }
+}
+
+impl<T: Element, I: Integer> GenericOp<(T, I)> for Extreme {
+    const NAME: &str = "find";
+    const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, _: &H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("find", find::<H, T, I>(self, call))
+    }
+}
+
+impl<T: Number, Y: Number> GenericOp<(T, Y)> for Contract {
+    const NAME: &str = "contract";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, Y::DTYPE];
+
+    fn macs_per_output(bound: &BoundFold<2>) -> usize {
+        bound.op().count()
+    }
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: FoldCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("contract", host.contract::<T, Y>(call))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn run_fold<L: Loops, T: Element, F: Folder<T>, const N: usize>(
+    call: FoldCall<'_, N, Host>,
+    folder: &F,
+) -> Option<()> {
+    L::fold(call.bound().op(), [call.input(0)?, call.input(N - 1)?], call.output()?, folder)
+}
+
+#[inline(always)]
+pub(crate) fn reduce<L: Loops, T: Number, Y: Number>(op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
+    match op {
+        Reduce::Sum | Reduce::Mean => {
+            run_fold::<L, T, _, 1>(call, &Sum::<Y, false> { mean: op == Reduce::Mean, output: PhantomData })
+        }
+        Reduce::Min => run_fold::<L, T, _, 1>(call, &Extremum::<Y, false>(PhantomData)),
+        Reduce::Max => run_fold::<L, T, _, 1>(call, &Extremum::<Y, true>(PhantomData)),
+    }
+}
+
+pub(crate) fn contract<L: Loops, T: Number, Y: Number>(call: FoldCall<'_, 2, Host>) -> Option<()> {
+    run_fold::<L, T, _, 2>(call, &Sum::<Y, true> { mean: false, output: PhantomData })
+}
+
+fn find<L: Loops, T: Element, I: Integer>(op: Extreme, call: FoldCall<'_, 1, Host>) -> Option<()> {
+    run_fold::<L, T, _, 1>(call, &Find::<I>(op, PhantomData))
+}
+
+/// The order of a reduction's additions follows its shape.
+#[cfg(feature = "rayon")]
+impl Divisible<1, MAX_RANK> for Labels {}
+
+#[cfg(feature = "rayon")]
+impl Divisible<2, MAX_RANK> for Labels {
+    fn depth(bound: &BoundFold<2>) -> usize {
+        bound.op().count()
+    }
+
+    /// A matrix must stay one, since the product with a vector may add in another order.
+    fn shortest(bound: &BoundFold<2>, label: usize) -> Option<usize> {
+        let has_axis = |side: usize| {
+            let layout = bound.inputs()[side].layout();
+            (0..MAX_RANK).any(|axis| {
+                usize::from(bound.op().inputs[side][axis]) == label
+                    && layout.dims()[axis] > 1
+                    && layout.strides()[axis] != 0
+            })
+        };
+        match (has_axis(0), has_axis(1)) {
+            (true, true) => Some(1),
+            (false, false) => None,
+            _ => Some(2),
+        }
+    }
+
+    fn narrow(
+        part: &mut Part<Self, 2, MAX_RANK>,
+        label: usize,
+        indices: core::ops::Range<usize>,
+    ) -> Option<()> {
+        for (input, labels) in part.inputs.iter_mut().zip(part.op.inputs) {
+            let dims = input.operand.layout.dims();
+            (0..MAX_RANK)
+                .filter(|&axis| usize::from(labels[axis]) == label && dims[axis] != 1)
+                .try_for_each(|axis| input.narrow(axis, indices.clone()))?;
+        }
+        Some(())
+    }
 }

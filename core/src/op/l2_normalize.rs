@@ -1,7 +1,10 @@
 //! Quantised L2 normalisation.
 
-use super::bound::{Bound, BoundL2Normalize, Operand};
-use crate::{DType, Error, Quantization};
+use super::Op;
+use crate::call::{Bound, Call, Operand, Operands, completed};
+use crate::quant::Multiplier;
+use crate::quant::norms::inverse_root;
+use crate::{Code, DType, Error, Host, MAX_RANK, Quantization};
 
 const NAME: &str = "l2_normalize";
 
@@ -44,4 +47,46 @@ impl L2Normalize {
         attempt!(output.expect_dims(NAME, "output", input.layout.dims()));
         Ok(attempt!(Bound::new(NAME, *self, [*input], *output)).allowing_in_place())
     }
+}
+
+/// A validated [`L2Normalize`].
+pub type BoundL2Normalize = Bound<L2Normalize, 1, MAX_RANK>;
+/// A run of [`L2Normalize`].
+pub type L2NormalizeCall<'a, M> = Call<'a, L2Normalize, 1, MAX_RANK, M>;
+
+impl Op for L2Normalize {
+    const NAME: &str = "quantized_l2_normalize";
+
+    #[inline(always)]
+    fn reference(call: L2NormalizeCall<'_, Host>) -> Result<(), Error> {
+        completed(NAME, run(call))
+    }
+}
+
+/// The output counts 128ths.
+const OUTPUT_BITS: i32 = 7;
+
+#[inline(always)]
+fn run(call: L2NormalizeCall<'_, Host>) -> Option<()> {
+    // TFLite scales up at another point for each type, so they round differently.
+    if call.bound().output().dtype() == DType::U8 {
+        normalize::<u8>(call, |steps, root| {
+            root.apply(steps << OUTPUT_BITS) + L2Normalize::UINT8_OUTPUT.zero_point()
+        })
+    } else {
+        normalize::<i8>(call, |steps, root| {
+            Multiplier { exponent: root.exponent + OUTPUT_BITS, ..root }.apply(steps)
+        })
+    }
+}
+
+#[inline(never)]
+fn normalize<T: Code>(call: L2NormalizeCall<'_, Host>, code: impl Fn(i32, Multiplier) -> i32) -> Option<()> {
+    let Operands { op, inputs: [input], output, .. } = call.open::<T, T>()?;
+    for row in output.line_starts() {
+        let steps = input.line(row)?.values().map(|value| value.cast_to::<i32>() - op.input.zero_point());
+        let root = inverse_root(steps.clone().fold(0, |sum, steps: i32| sum.saturating_add(steps * steps)));
+        output.line(row)?.fill_from(steps.map(|steps| T::saturate(code(steps, root))));
+    }
+    Some(())
 }

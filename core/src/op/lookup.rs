@@ -1,8 +1,10 @@
 //! Functions of one code that are read from a table.
 
-use super::bound::{Bound, BoundLookup, Operand};
+use super::Op;
+use super::loops::{ByIndex, Map};
+use crate::call::{Bound, Call, Merged, Operand, Overlap, completed};
 use crate::quant::sigmoid;
-use crate::{DType, Error, ErrorKind, MAX_RANK, Quantization};
+use crate::{DType, Dims, Element, Error, ErrorKind, Host, MAX_RANK, Plain, Quantization};
 
 const NAME: &str = "lookup";
 
@@ -159,18 +161,14 @@ impl SigmoidInput {
 
 /// What [`Lookup::interpolated`] gives.
 #[inline(always)]
-pub(crate) fn interpolate(points: &[i16; POINTS], code: i16) -> i16 {
+fn interpolate(points: &[i16; POINTS], code: i16) -> i16 {
     let (start, end) = (i32::from(points[segment_of(code)]), i32::from(points[segment_of(code) + 1]));
     (start + (((end - start) * i32::from(code & 127) + 64) >> 7)) as i16
 }
 
 /// What [`Lookup::patched`] gives.
 #[inline(always)]
-pub(crate) fn interpolate_patched(
-    points: &[i16; POINTS],
-    patches: &[[i16; PATCH_ENTRIES]],
-    code: i16,
-) -> i16 {
+fn interpolate_patched(points: &[i16; POINTS], patches: &[[i16; PATCH_ENTRIES]], code: i16) -> i16 {
     match patches.iter().find(|patch| patch[0] == segment_of(code) as i16) {
         Some([_, results @ ..]) => results[(code & 127) as usize],
         None => interpolate(points, code),
@@ -180,4 +178,78 @@ pub(crate) fn interpolate_patched(
 #[inline(always)]
 fn segment_of(code: i16) -> usize {
     usize::from((code.cast_unsigned() ^ 0x8000) >> 7)
+}
+
+/// A validated [`Lookup`].
+pub type BoundLookup = Bound<Merged<Lookup>, 2, MAX_RANK>;
+/// A run of [`Lookup`].
+pub type LookupCall<'a, M> = Call<'a, Merged<Lookup>, 2, MAX_RANK, M>;
+
+impl Op for Lookup {
+    const NAME: &str = "lookup";
+    const IS_ELEMENTWISE: bool = true;
+
+    fn given_shape(bound: &BoundLookup, operand: usize) -> Option<Dims> {
+        const TABLE: usize = 1;
+        (operand != TABLE).then_some(bound.op().shape)
+    }
+
+    #[inline(always)]
+    fn reference(call: LookupCall<'_, Host>) -> Result<(), Error> {
+        completed(NAME, run::<ByIndex>(call))
+    }
+}
+
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!(Merged<Lookup>, 2, 1);
+
+/// Computes the op on any way `M` to visit elements. It is inlined, so that a `static` op links only its own formula.
+#[inline(always)]
+pub(crate) fn run<M: Map>(call: LookupCall<'_, Host>) -> Option<()> {
+    use DType::{I8, U8};
+
+    let bound = call.bound();
+    match bound.op().op.0 {
+        Reading::Bytes => match (bound.inputs()[0].dtype(), bound.output().dtype()) {
+            (I8, I8) => bytes::<M, i8, i8>(call),
+            (I8, U8) => bytes::<M, i8, u8>(call),
+            (U8, I8) => bytes::<M, u8, i8>(call),
+            _ => bytes::<M, u8, u8>(call),
+        },
+        Reading::Interpolated => {
+            let table = table(&call)?;
+            M::map(call, move |x| interpolate(table, x))
+        }
+        Reading::Patched { .. } => {
+            let (points, patches) = entries(&call)?.split_first_chunk()?;
+            M::map(call, move |x| interpolate_patched(points, patches.as_chunks().0, x))
+        }
+        Reading::Logistic(input) => {
+            let table = table(&call)?;
+            M::map(call, move |x| sigmoid::logistic(table, input.apply(x)))
+        }
+        Reading::Tanh(input) => {
+            let table = table(&call)?;
+            M::map(call, move |x| sigmoid::tanh(table, input.apply(x)))
+        }
+    }
+}
+
+#[inline(always)]
+fn bytes<M: Map, X: Element, Y: Plain>(call: LookupCall<'_, Host>) -> Option<()> {
+    let table = table::<Y, 256>(&call)?;
+    M::map(call, move |x: X| table[usize::from(x.cast_to::<i32>() as u8)])
+}
+
+#[inline(always)]
+fn table<'a, T: Plain, const LEN: usize>(call: &LookupCall<'a, Host>) -> Option<&'a [T; LEN]> {
+    entries(call)?.try_into().ok()
+}
+
+#[inline(always)]
+fn entries<'a, T: Plain>(call: &LookupCall<'a, Host>) -> Option<&'a [T]> {
+    let entries = call.input::<T>(1)?.line([0; MAX_RANK])?.contiguous()?;
+    let is_apart = call.bound().overlaps()[1] == Overlap::Never && entries.len() > 0;
+    // SAFETY: those are adjacent elements that may be read (C1), and that the op does not write (C2).
+    is_apart.then(|| unsafe { core::slice::from_raw_parts(entries.as_ptr(), entries.len()) })
 }

@@ -1,107 +1,10 @@
 //! Ops that make each element from the inputs' elements at the same index.
 
-use super::bound::{Bound, BoundMap, Operand};
-use crate::{Error, ErrorKind};
-
-/// A function of one [`Number`](crate::Number). Integers wrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum Unary {
-    /// `-x`
-    Neg,
-    /// `|x|`
-    Abs,
-    /// `x * x`
-    Square,
-    /// `max(x, 0)`
-    Relu,
-}
-
-/// A function of one [`Float`](crate::Float). On the CPU they are libm's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum Math {
-    /// `1 / x`
-    Recip,
-    /// The square root.
-    Sqrt,
-    /// One over the square root.
-    Rsqrt,
-    /// `e^x`
-    Exp,
-    /// The natural logarithm.
-    Ln,
-    /// The logarithm to base 2.
-    Log2,
-    /// The logarithm to base 10.
-    Log10,
-    /// The sine, of radians.
-    Sin,
-    /// The cosine, of radians.
-    Cos,
-    /// The tangent, of radians.
-    Tan,
-    /// The inverse tangent, in radians.
-    Atan,
-    /// The hyperbolic tangent.
-    Tanh,
-    /// The error function.
-    Erf,
-    /// `1 / (1 + e^-x)`
-    Sigmoid,
-    /// `x` times the normal distribution function of `x`.
-    Gelu,
-    /// The approximation of [`Gelu`](Self::Gelu) by a hyperbolic tangent.
-    GeluTanh,
-    /// `x`, or `e^x - 1` below zero.
-    Elu,
-    /// `x * clamp(x + 3, 0, 6) / 6`
-    HardSwish,
-    /// `x`, times this slope below zero.
-    LeakyRelu(f64),
-    /// `x`, but no less than the first and no greater than the second. NaN stays NaN.
-    Clamp(f64, f64),
-    /// Rounds down.
-    Floor,
-    /// Rounds up.
-    Ceil,
-    /// Rounds to the nearest, with ties to even as in NumPy.
-    Round,
-    /// `x` to this power.
-    Pow(f64),
-}
-
-/// Arithmetic on two [`Number`](crate::Number)s, the same in debug and release builds.
-///
-/// Integers wrap, divide towards zero, and give 0 for a zero divisor. Floats follow IEEE 754, and any
-/// NaN gives NaN, in `Min` and `Max` too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum Binary {
-    /// `a + b`
-    Add,
-    /// `a - b`
-    Sub,
-    /// `a * b`
-    Mul,
-    /// `a / b`
-    Div,
-    /// `a % b`, which has the sign of `a`.
-    Rem,
-    /// `a / b`, rounded down as by Python's `//`.
-    FloorDiv,
-    /// What [`FloorDiv`](Self::FloorDiv) leaves, which has the sign of `b`.
-    FloorRem,
-    /// `a`, times the slope `b` below zero.
-    Prelu,
-    /// The lesser.
-    Min,
-    /// The greater.
-    Max,
-}
+use super::loops::{Loops, Tunable};
+use super::{Binary, GenericOp, Math, Unary};
+use crate::call::{Bound, Call, Operand, completed};
+use crate::tensor::{Grid, GridMut, map_lines};
+use crate::{Cast, DType, Element, Error, Float, Host, MAX_RANK, Number, Real};
 
 /// A comparison. With a NaN, only `Ne` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +25,41 @@ pub enum Compare {
     Ge,
 }
 
+/// Sets every element to one value, whose bytes these start with.
+#[derive(Clone, Copy, Debug)]
+pub struct Fill(pub [u8; 8]);
+
+/// Copies each element.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyOp;
+
+/// [Casts](crate::Cast) each element.
+#[derive(Clone, Copy, Debug)]
+pub struct CastOp;
+
+/// Takes the second input's element where the first is true, and the third's elsewhere.
+#[derive(Clone, Copy, Debug)]
+pub struct Select;
+
+/// `N` inputs, broadcast to the output's dims.
+pub type BoundMap<const N: usize> = Bound<(), N, MAX_RANK>;
+/// A run of an elementwise op.
+pub type MapCall<'a, const N: usize, M> = Call<'a, (), N, MAX_RANK, M>;
+
+impl Fill {
+    #[inline(always)]
+    pub(crate) fn with<T: Element>(value: T) -> Self {
+        let mut bytes = [0; 8];
+        bytes.iter_mut().zip(bytemuck::bytes_of(&value)).for_each(|(to, &from)| *to = from);
+        Self(bytes)
+    }
+
+    #[inline(always)]
+    fn value<T: Element>(self) -> Option<T> {
+        bytemuck::checked::try_pod_read_unaligned(self.0.get(..size_of::<T>())?).ok()
+    }
+}
+
 /// Broadcasts each input to the output's dims.
 ///
 /// Inlined, the axes that only pad the rank fold away. A microcontroller keeps one copy instead.
@@ -137,12 +75,187 @@ pub const fn bind<const N: usize>(
     Ok(attempt!(Bound::new(name, (), broadcast, *output)).allowing_in_place())
 }
 
-impl Operand {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) const fn broadcast_like(&self, op: &'static str, like: &Self) -> Result<Self, Error> {
-        match self.layout.broadcast_like(&like.layout) {
-            Some(layout) => Ok(self.with_layout(layout)),
-            None => Err(Error::new(op, ErrorKind::Broadcast { lhs: self.shape(), rhs: like.shape() })),
-        }
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!((), 0, 0);
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!((), 1, 1);
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!((), 2, 2);
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!((), 3, 3);
+
+impl<T: Element> GenericOp<T> for Fill {
+    const NAME: &str = "fill";
+    const DTYPES: &[DType] = &[T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 0, Host>) -> Result<(), Error> {
+        completed("fill", self.value().and_then(|value| fill::<H, T>(value, call)))
     }
+}
+
+impl<T: Element> GenericOp<T> for CopyOp {
+    const NAME: &str = "copy";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("copy", host.copy::<T>(call))
+    }
+}
+
+impl<X: Element, Y: Element> GenericOp<(X, Y)> for CastOp {
+    const NAME: &str = "cast";
+    const DTYPES: &[DType] = &[X::DTYPE, Y::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("cast", map1::<H, X, Y>(call, X::cast_to))
+    }
+}
+
+impl<T: Number> GenericOp<T> for Unary {
+    const NAME: &str = "unary";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("unary", host.unary::<T>(self, call))
+    }
+}
+
+impl<T: Float> GenericOp<T> for Math {
+    const NAME: &str = "math";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("math", host.math::<T>(self, call))
+    }
+}
+
+impl<T: Number> GenericOp<T> for Binary {
+    const NAME: &str = "binary";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("binary", host.binary::<T>(self, call))
+    }
+}
+
+impl<T: Element> GenericOp<T> for Compare {
+    const NAME: &str = "compare";
+    const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, DType::Bool];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("compare", compare::<H, T>(self, call))
+    }
+}
+
+impl<T: Element> GenericOp<T> for Select {
+    const NAME: &str = "select";
+    const DTYPES: &[DType] = &[DType::Bool, T::DTYPE, T::DTYPE, T::DTYPE];
+
+    #[inline(always)]
+    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 3, Host>) -> Result<(), Error> {
+        completed("select", select::<H, T>(call))
+    }
+}
+
+/// Gives each variant a closure of its own, so that no loop branches on the op.
+macro_rules! specialized {
+    ($value:ident: $type:ident { $($variant:ident),* } => |$op:ident| $body:expr $(, $other:pat => $fallback:expr)*) => {
+        match $value {
+            $($type::$variant => {
+                const $op: $type = $type::$variant;
+                $body
+            })*
+            $($other => $fallback,)*
+        }
+    };
+}
+
+#[inline(always)]
+pub(crate) fn map1<L: Loops, X: Element, Y: Element>(
+    call: MapCall<'_, 1, Host>,
+    mut function: impl FnMut(X) -> Y,
+) -> Option<()> {
+    let x = call.input(0)?;
+    L::map((x, x, x), call.output()?, move |x, _, _| function(x))
+}
+
+#[inline(always)]
+pub(crate) fn map2<L: Loops, A: Element, B: Element, Y: Element>(
+    call: MapCall<'_, 2, Host>,
+    mut function: impl FnMut(A, B) -> Y,
+) -> Option<()> {
+    let a = call.input(0)?;
+    L::map((a, call.input(1)?, a), call.output()?, move |a, b, _| function(a, b))
+}
+
+fn fill<L: Loops, T: Element>(value: T, call: MapCall<'_, 0, Host>) -> Option<()> {
+    let output = call.output()?;
+    let unread = output.read_only();
+    L::map((unread, unread, unread), output, |_: T, _, _| value)
+}
+
+#[inline(always)]
+pub(crate) fn unary<L: Loops, T: Number>(op: Unary, call: MapCall<'_, 1, Host>) -> Option<()> {
+    specialized!(op: Unary { Neg, Abs, Square, Relu } => |OP| map1::<L, T, T>(call, |x| x.unary(OP)))
+}
+
+#[inline(always)]
+pub(crate) fn math<L: Loops, T: Float>(op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
+    // The activations that return below are cheap. The rest cost far more than a call, so they share one loop.
+    let function: fn(T::Wide, f64) -> T::Wide = specialized!(
+        op: Math { Recip, Sqrt, Rsqrt, Exp, Ln, Log2, Log10, Sin, Cos, Tan, Atan, Tanh, Erf, Sigmoid, Gelu, GeluTanh, Elu, Floor, Ceil, Round }
+            => |OP| |x, _| x.math(OP),
+        Math::Pow(_) => |x, exponent| x.math(Math::Pow(exponent)),
+        Math::HardSwish => return map1::<L, T, T>(call, |x| x.cast_to::<T::Wide>().math(Math::HardSwish).cast_to()),
+        Math::LeakyRelu(slope) => {
+            let slope: T::Wide = slope.cast_to();
+            return map1::<L, T, T>(call, move |x| x.cast_to::<T::Wide>().leaky(slope).cast_to());
+        },
+        Math::Clamp(low, high) => {
+            let (low, high) = (low.cast_to(), high.cast_to());
+            return map1::<L, T, T>(call, move |x| x.cast_to::<T::Wide>().limited(low, high).cast_to());
+        }
+    );
+    // An image with only one of them would otherwise get it inlined and unrolled, at 3 kB of flash.
+    let function = core::hint::black_box(function);
+    let exponent = if let Math::Pow(exponent) = op { exponent } else { 0.0 };
+    map1::<L, T, T>(call, |x| function(x.cast_to(), exponent).cast_to())
+}
+
+#[inline(always)]
+pub(crate) fn binary<L: Loops, T: Number>(op: Binary, call: MapCall<'_, 2, Host>) -> Option<()> {
+    specialized!(op: Binary { Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Prelu, Min, Max } => |OP| map2::<L, T, T, T>(call, |a, b| a.binary(OP, b)))
+}
+
+#[inline(always)]
+pub(crate) fn binary_lines<T: Number>(
+    op: Binary,
+    inputs: [Grid<'_, T, 1>; 2],
+    output: GridMut<'_, T, 1>,
+) -> Option<()> {
+    specialized!(op: Binary { Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Prelu, Min, Max } => |OP| map_lines(inputs, output, |a, b| a.binary(OP, b)))
+}
+
+#[inline(always)]
+fn compare<L: Loops, T: Element>(op: Compare, call: MapCall<'_, 2, Host>) -> Option<()> {
+    match op {
+        Compare::Eq => map2::<L, T, T, _>(call, |a, b| a == b),
+        Compare::Ne => map2::<L, T, T, _>(call, |a, b| a != b),
+        Compare::Lt => map2::<L, T, T, _>(call, |a, b| a < b),
+        Compare::Le => map2::<L, T, T, _>(call, |a, b| a <= b),
+        Compare::Gt => map2::<L, T, T, _>(call, |a, b| a > b),
+        Compare::Ge => map2::<L, T, T, _>(call, |a, b| a >= b),
+    }
+}
+
+fn select<L: Loops, T: Element>(call: MapCall<'_, 3, Host>) -> Option<()> {
+    let inputs = (call.input(0)?, call.input(1)?, call.input(2)?);
+    L::map(inputs, call.output::<T>()?, |condition: bool, a, b| if condition { a } else { b })
 }

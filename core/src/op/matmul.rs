@@ -1,9 +1,11 @@
 //! The quantised matrix product.
 
-use super::bound::{Bound, BoundMatmul, Operand};
-use super::{Add, Summed};
+use super::{Add, Op, Summed};
+#[cfg(feature = "rayon")]
+use crate::call::part::{Divisible, Part};
+use crate::call::{Bound, Call, Operand, Operands, completed};
 use crate::quant::{Multiplier, max_steps};
-use crate::{Cast, DType, Error, ErrorKind, Layout, MAX_RANK, Quantization};
+use crate::{Cast, DType, Error, ErrorKind, Host, Layout, MAX_RANK, Quantization};
 
 const NAME: &str = "matmul";
 
@@ -121,4 +123,62 @@ impl Matmul {
         };
         T::saturate(steps.saturating_add(self.zero_points[2]))
     }
+}
+
+/// A validated [`Matmul`].
+pub type BoundMatmul = Bound<Matmul, 2, MAX_RANK>;
+/// A run of [`Matmul`].
+pub type MatmulCall<'a, M> = Call<'a, Matmul, 2, MAX_RANK, M>;
+
+impl Op for Matmul {
+    const NAME: &str = "quantized_matmul";
+
+    fn macs_per_output(bound: &BoundMatmul) -> usize {
+        bound.inputs()[0].layout().dims()[MAX_RANK - 1]
+    }
+
+    #[inline(always)]
+    fn reference(call: MatmulCall<'_, Host>) -> Result<(), Error> {
+        let is_wide = call.bound().output().dtype() == DType::I16;
+        completed(NAME, if is_wide { reference::<i16>(call) } else { reference::<i8>(call) })
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl Divisible<2, MAX_RANK> for Matmul {
+    fn depth(bound: &BoundMatmul) -> usize {
+        Self::macs_per_output(bound)
+    }
+
+    fn shortest(_: &BoundMatmul, _: usize) -> Option<usize> {
+        Some(1)
+    }
+
+    fn narrow(
+        part: &mut Part<Self, 2, MAX_RANK>,
+        axis: usize,
+        indices: core::ops::Range<usize>,
+    ) -> Option<()> {
+        let depth_axes = [MAX_RANK - 1, MAX_RANK - 2];
+        let mut inputs = part.inputs.iter_mut().zip(depth_axes).filter(|&(_, depth)| axis != depth);
+        inputs.try_for_each(|(input, _)| input.narrow(axis, indices.clone()))
+    }
+}
+
+#[inline(never)]
+pub(crate) fn reference<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
+    let Operands { op: matmul, inputs: [lhs, rhs], output, .. } = call.open::<T, T>()?;
+    let [lhs_zero, rhs_zero, _] = matmul.zero_points;
+    for start in output.line_starts() {
+        let (row, matrix, codes) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
+        for column in 0..codes.len() {
+            let mut total = 0_i64;
+            for (k, left) in row.values().enumerate() {
+                let right = matrix.get([k, column])?.cast_to::<i32>() - rhs_zero;
+                total = total.wrapping_add(((left.cast_to::<i32>() - lhs_zero) * right).into());
+            }
+            codes.set([column], matmul.saturated_code(total))?;
+        }
+    }
+    Some(())
 }

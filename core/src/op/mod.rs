@@ -3,61 +3,136 @@
 //! An op is plain data. It can be built in a `const`, and it validates its operands once for
 //! every backend. Images are `[batch, height, width, channels]`; leading axes may be left out.
 
-mod add;
+#![expect(private_bounds, reason = "only this crate's backends call `GenericOp::on_host`")]
+
+pub(crate) mod add;
 pub(crate) mod along;
-mod arithmetic;
-mod checked_weights;
-mod conv;
-mod convert;
-#[cfg(feature = "rayon")]
-pub(crate) mod divisible;
-mod filter;
+pub(crate) mod arithmetic;
+pub(crate) mod conv;
+pub(crate) mod convert;
 pub(crate) mod fold;
+mod folders;
 mod l2_normalize;
-mod lookup;
-mod lstm;
-mod lstm_unit;
+pub(crate) mod lookup;
+pub(crate) mod loops;
+pub(crate) mod lstm;
 pub(crate) mod map;
-mod matmul;
-mod needs;
-mod operand;
+pub(crate) mod matmul;
 mod pair;
-#[cfg(feature = "rayon")]
-pub(crate) mod part;
 mod pool;
 mod resize;
 mod softmax;
-mod sum;
-mod weights;
-mod window;
+pub(crate) mod sum;
+mod traits;
+pub(crate) mod window;
 
-pub(crate) mod bound;
+pub use self::add::Add;
+pub use self::arithmetic::Arithmetic;
+pub use self::conv::{Conv, Filter, Weights};
+pub use self::convert::Convert;
+pub use self::fold::{Extreme, Reduce};
+pub(crate) use self::internal::*;
+pub use self::l2_normalize::L2Normalize;
+pub use self::lookup::Lookup;
+pub(crate) use self::lstm::GATES;
+pub use self::lstm::{Lstm, Recurrent};
+pub use self::map::Compare;
+pub use self::matmul::Matmul;
+pub(crate) use self::pool::average;
+pub use self::pool::{Pool, Pooled};
+pub use self::resize::{Alignment, Resize};
+pub use self::softmax::Softmax;
+pub(crate) use self::sum::Accumulator;
+pub use self::sum::{Sum, Summed};
+pub use self::window::{Padding, Window};
+use crate::MAX_RANK;
+use crate::call::Bound;
+pub use crate::call::Needs;
+pub use crate::dtype::{Binary, Math, Unary};
 
-pub use add::Add;
-pub use arithmetic::Arithmetic;
-pub use conv::Conv;
-pub use convert::Convert;
-pub use filter::Filter;
-pub use fold::{Extreme, Reduce};
-pub use l2_normalize::L2Normalize;
-pub use lookup::Lookup;
-pub use lstm::Lstm;
-pub use lstm_unit::Recurrent;
-pub use map::{Binary, Compare, Math, Unary};
-pub use matmul::Matmul;
-pub use needs::Needs;
-pub use pool::{Pool, Pooled};
-pub use resize::{Alignment, Resize};
-pub use softmax::Softmax;
-pub use sum::{Sum, Summed};
-pub use weights::Weights;
-pub use window::{Padding, Window};
+/// What backends and the compiler need of each op, and users do not.
+pub(crate) mod internal {
+    pub use super::add::{AddCall, BoundAdd};
+    pub use super::along::{
+        Along, AlongCall, BoundAlong, FloatSoftmax, Gather, LayerNorm, Scatter, ScatterAdd, bind_gather,
+        bind_normalization,
+    };
+    pub use super::arithmetic::{ArithmeticCall, BoundArithmetic, Formula};
+    pub use super::conv::float::{BoundFloatConv, FloatConv, FloatConvCall};
+    pub use super::conv::{
+        AnyWeights, Bias, BoundConv, CheckedWeights, ConvCall, ConvGeometry, Scaling, ShapedFilter,
+    };
+    pub use super::convert::{BoundConvert, Conversion, ConvertCall, InverseRoot, Rectify, Requantize};
+    pub use super::fold::{
+        BoundFold, Contract, FoldCall, bind as bind_fold, bind_matmul, bind_reduction, bind_selection,
+    };
+    pub use super::l2_normalize::{BoundL2Normalize, L2NormalizeCall};
+    pub use super::lookup::{BoundLookup, LookupCall, Reading, SigmoidInput};
+    pub use super::lstm::{BoundLstm, LstmCall, LstmScaling};
+    pub use super::map::{BoundMap, CastOp, CopyOp, Fill, MapCall, Select, bind as bind_map};
+    pub use super::matmul::{BoundMatmul, Matmul as QuantizedMatmul, MatmulCall};
+    pub use super::pair::Limits;
+    pub use super::pool::{BoundPool, PoolCall, PoolGeometry, Reduction};
+    pub use super::resize::{BoundResize, ResizeCall, ResizeGeometry, Sampling};
+    pub use super::softmax::{BoundSoftmax, SoftmaxCall, SoftmaxKind};
+    pub use super::sum::{BoundSum, SumCall, SumGeometry};
+    pub use super::traits::{CallOf, GenericOp, Op, Signature};
+    pub use super::window::Axis;
+    pub use crate::call::Merged;
+    pub use crate::layout::Labels;
+}
 
-pub(crate) use arithmetic::quotient;
-pub(crate) use convert::Conversion;
-pub(crate) use fold::Labels;
-pub(crate) use lookup::{interpolate, interpolate_patched};
-pub(crate) use lstm::GATES;
-pub(crate) use pool::{Reduction, average};
-pub(crate) use sum::Accumulator;
-pub(crate) use window::Axis;
+/// The list of ops, which it hands to the macro `$then`. Only the prepared [`Conv`] is not in it.
+///
+/// A line has the op's type, the method of `Machine` that runs it, and the arguments of its `Bound`. An [`Op`] also
+/// has the inputs of its `bind`, and whether `Cpu` has `tuned` kernels for it or runs the `reference`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! for_each_op {
+    ($then:ident) => {
+        $then! {
+            Op {
+                Add => add(lhs, rhs): <Merged<Add>, 2, MAX_RANK>, tuned;
+                Arithmetic => arithmetic(lhs, rhs): <Merged<Arithmetic>, 2, MAX_RANK>, tuned;
+                Convert => convert(input): <Merged<Convert>, 1, MAX_RANK>, tuned;
+                L2Normalize => l2_normalize(input): <L2Normalize, 1, MAX_RANK>, reference;
+                Lookup => lookup(input, table): <Merged<Lookup>, 2, MAX_RANK>, tuned;
+                Lstm => lstm(gates, weights, hidden, cell): <Lstm, 4, 3>, tuned;
+                QuantizedMatmul => quantized_matmul(lhs, rhs): <Matmul, 2, MAX_RANK>, tuned;
+                Pool => pool(input): <PoolGeometry, 1, 4>, tuned;
+                Resize => resize(input): <ResizeGeometry, 1, 4>, reference;
+                Softmax => softmax(input): <Softmax, 1, MAX_RANK>, reference;
+                Sum => sum(input): <SumGeometry, 1, MAX_RANK>, tuned;
+            }
+            GenericOp {
+                Binary => binary: <(), 2, MAX_RANK>;
+                CastOp => cast: <(), 1, MAX_RANK>;
+                Compare => compare: <(), 2, MAX_RANK>;
+                Contract => contract: <Labels, 2, MAX_RANK>;
+                CopyOp => copy: <(), 1, MAX_RANK>;
+                Extreme => find: <Labels, 1, MAX_RANK>;
+                Fill => fill: <(), 0, MAX_RANK>;
+                FloatConv => float_conv: <ConvGeometry, 3, 4>;
+                FloatSoftmax => float_softmax: <Along, 1, MAX_RANK>;
+                Gather => gather: <Along, 2, MAX_RANK>;
+                LayerNorm => layer_norm: <Along, 3, MAX_RANK>;
+                Math => math: <(), 1, MAX_RANK>;
+                Reduce => reduce: <Labels, 1, MAX_RANK>;
+                Scatter => scatter: <Along, 2, MAX_RANK>;
+                ScatterAdd => scatter_add: <Along, 2, MAX_RANK>;
+                Select => select: <(), 3, MAX_RANK>;
+                Unary => unary: <(), 1, MAX_RANK>;
+            }
+        }
+    };
+}
+
+macro_rules! signatures {
+    ($($kind:ident { $($op:ident => $method:ident$(($($input:ident),*))?: <$geometry:ty, $inputs:literal, $rank:tt>$(, $cpu:ident)?;)* })*) => {
+        $($(impl Signature for $op {
+            type Bound = Bound<$geometry, $inputs, $rank>;
+        })*)*
+    };
+}
+
+for_each_op!(signatures);

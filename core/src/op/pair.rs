@@ -1,7 +1,7 @@
 //! What the quantised ops on two broadcast inputs share.
 
 use super::Add;
-use super::bound::{Bound, Merged, Operand};
+use crate::call::{Bound, Merged, Operand};
 use crate::{Activation, DType, Error, ErrorKind, MAX_RANK, Quantization};
 
 /// The codes that an op may write: those of int16, until it is bound to int8.

@@ -1,8 +1,13 @@
 //! Average and max pooling.
 
-use super::bound::{Bound, BoundPool, Operand};
-use super::{Axis, Window};
-use crate::{Activation, Code, DType, Error, ErrorKind, Quantization};
+#[cfg(feature = "rayon")]
+use super::window::CHANNELS;
+use super::{Axis, Binary, Op, Window};
+#[cfg(feature = "rayon")]
+use crate::call::part::{Divisible, Part};
+use crate::call::{Bound, Call, Operand, Operands, completed};
+use crate::layout::indices;
+use crate::{Activation, Code, DType, Error, ErrorKind, Host, Number, Quantization};
 
 const NAME: &str = "pool";
 
@@ -122,4 +127,78 @@ pub(crate) fn average(sum: i32, cells: usize) -> i32 {
     let cells = cells as u32;
     let magnitude = (sum.unsigned_abs() + cells / 2).checked_div(cells).unwrap_or(0) as i32;
     if sum < 0 { -magnitude } else { magnitude }
+}
+
+/// A validated [`Pool`].
+pub type BoundPool = Bound<PoolGeometry, 1, 4>;
+/// A run of [`Pool`].
+pub type PoolCall<'a, M> = Call<'a, PoolGeometry, 1, 4, M>;
+
+impl Op for Pool {
+    const NAME: &str = "pool";
+
+    #[inline(always)]
+    fn reference(call: PoolCall<'_, Host>) -> Result<(), Error> {
+        let run = match call.bound().output().dtype() {
+            DType::F32 => of_floats,
+            DType::U8 => of_integers::<u8>,
+            DType::I16 => of_integers::<i16>,
+            _ => of_integers::<i8>,
+        };
+        completed(NAME, run(call))
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl Divisible<1, 4> for PoolGeometry {
+    fn depth(bound: &Bound<Self, 1, 4>) -> usize {
+        bound.op().axes.iter().map(|axis| axis.size).product()
+    }
+
+    fn shortest(_: &Bound<Self, 1, 4>, _: usize) -> Option<usize> {
+        Some(1)
+    }
+
+    fn narrow(part: &mut Part<Self, 1, 4>, axis: usize, indices: core::ops::Range<usize>) -> Option<()> {
+        match axis {
+            CHANNELS => part.inputs[0].narrow(axis, indices),
+            _ => part.inputs[0].narrow_under(&mut part.op.axes, axis, indices),
+        }
+    }
+}
+
+fn of_integers<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
+    let Operands { op: pool, inputs: [input], output, .. } = call.open::<T, T>()?;
+    let [rows, columns] = pool.axes;
+
+    for index @ [image, y, x, channel] in indices(output.dims()) {
+        let (mut sum, mut cells, mut max) = (0, 0, T::LOWEST);
+        for [dy, dx] in indices([rows.size, columns.size]) {
+            if let (Some(row), Some(column)) = (rows.coordinate(y, dy), columns.coordinate(x, dx)) {
+                let value = input.get([image, row, column, channel])?;
+                (sum, cells, max) = (sum + value.cast_to::<i32>(), cells + 1, max.max(value));
+            }
+        }
+        let result = match pool.reduction {
+            Reduction::Average => average(sum, cells),
+            Reduction::Max => max.into(),
+        };
+        output.set(index, pool.code(result))?;
+    }
+    Some(())
+}
+
+fn of_floats(call: PoolCall<'_, Host>) -> Option<()> {
+    let Operands { op: pool, inputs: [input], output, .. } = call.open::<f32, f32>()?;
+    let [rows, columns] = pool.axes;
+    for index @ [image, y, x, channel] in indices(output.dims()) {
+        let cells = indices([rows.size, columns.size]).filter_map(|[dy, dx]| {
+            input.get([image, rows.coordinate(y, dy)?, columns.coordinate(x, dx)?, channel])
+        });
+        let (sum, count, max) = cells.fold((0.0, 0, f32::LOWEST), |(sum, count, max), value| {
+            (sum + value, count + 1, max.binary(Binary::Max, value))
+        });
+        output.set(index, if pool.reduction == Reduction::Max { max } else { sum.mean(count) })?;
+    }
+    Some(())
 }

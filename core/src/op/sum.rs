@@ -1,9 +1,12 @@
 //! Quantised sums and means.
 
-use super::bound::{Bound, BoundSum, Operand};
-use crate::layout::resolve;
+use core::array::from_fn;
+
+use super::{Binary, Op};
+use crate::call::{Bound, Call, Operand, Operands, completed};
+use crate::layout::{indices, resolve};
 use crate::quant::{Multiplier, max_steps};
-use crate::{Code, DType, Dims, Error, ErrorKind, Integer, Layout, MAX_RANK, Quantization};
+use crate::{Cast, Code, DType, Dims, Error, ErrorKind, Host, Integer, Layout, MAX_RANK, Quantization};
 
 const NAME: &str = "sum";
 
@@ -193,4 +196,38 @@ impl Accumulator for i64 {
     fn scaled(self, multiplier: Multiplier) -> i32 {
         multiplier.apply_saturating(self)
     }
+}
+
+/// A validated [`Sum`].
+pub type BoundSum = Bound<SumGeometry, 1, MAX_RANK>;
+/// A run of [`Sum`].
+pub type SumCall<'a, M> = Call<'a, SumGeometry, 1, MAX_RANK, M>;
+
+impl Op for Sum {
+    const NAME: &str = "quantized_sum";
+
+    fn given_shape(bound: &BoundSum, operand: usize) -> Option<Dims> {
+        bound.op().shapes.get(operand).copied()
+    }
+
+    #[inline(always)]
+    fn reference(call: SumCall<'_, Host>) -> Result<(), Error> {
+        let is_wide = call.bound().output().dtype() == DType::I16;
+        completed(NAME, if is_wide { reference::<i16, i64>(call) } else { reference::<i8, i64>(call) })
+    }
+}
+
+#[inline(never)]
+pub(crate) fn reference<T: Summed, A: Accumulator>(call: SumCall<'_, Host>) -> Option<()> {
+    let Operands { op: sum, inputs: [input], output, .. } = call.open::<T, T>()?;
+    let summed: [usize; MAX_RANK] =
+        from_fn(|axis| if output.dims()[axis] == 1 { input.dims()[axis] } else { 1 });
+    for index in indices(output.dims()) {
+        let mut total: A = sum.start.cast_to();
+        for term in indices(summed) {
+            total = total.binary(Binary::Add, input.get(from_fn(|axis| index[axis] + term[axis]))?.cast_to());
+        }
+        output.set(index, sum.code(total))?;
+    }
+    Some(())
 }

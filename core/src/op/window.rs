@@ -126,3 +126,28 @@ impl Axis {
         padded.checked_sub(self.before).filter(|&coordinate| coordinate < self.len)
     }
 }
+
+#[cfg(feature = "rayon")]
+impl crate::call::part::Region<4> {
+    /// Narrows images, and the windows on them, to what these images, rows or columns of the output need.
+    /// `None` if that is only padding.
+    pub(super) fn narrow_under(
+        &mut self,
+        windows: &mut [Axis; 2],
+        axis: usize,
+        indices: core::ops::Range<usize>,
+    ) -> Option<()> {
+        let Some(window) = axis.checked_sub(1) else { return self.narrow(0, indices) };
+        let window = windows.get_mut(window)?;
+        let start = indices.start * window.stride;
+        let end = (indices.end - 1) * window.stride + (window.size - 1) * window.dilation + 1;
+        let cells = start.saturating_sub(window.before)..end.saturating_sub(window.before).min(window.len);
+        let before = window.before.saturating_sub(start);
+        *window = Axis { before, len: cells.len(), positions: indices.len(), ..*window };
+        self.narrow(axis, cells)
+    }
+}
+
+/// The axis of an image's channels, and so of a convolution's filters.
+#[cfg(feature = "rayon")]
+pub(crate) const CHANNELS: usize = 3;

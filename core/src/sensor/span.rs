@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::check_shape;
-use crate::private::Closed;
+use crate::sealed::Closed;
 use crate::{Cast, Code, Element, Error, Host, Input, StorageMut, Tensor};
 
 /// The frames of a full [`Window`](super::Window): a tensor of shape `[LEN, CHANNELS]`, oldest first.

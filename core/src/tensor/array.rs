@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 use core::{ptr, slice};
 
 use super::{Borrowed, HasRank, HoldsLayout, Nested, Storage, StorageMut, Tensor};
-use crate::hook::Sealed;
 use crate::layout::indices;
+use crate::sealed::Sealed;
 use crate::{Host, Layout};
 
 /// A tensor that owns the nested arrays `A`, and takes just their memory.
@@ -58,7 +58,7 @@ impl<A: Nested, const R: usize> LayoutOf<A, R> {
     const LAYOUT: Layout<R> = {
         let mut dims = [1; R];
         each!(inner < A::RANK => { dims[R - 1 - inner] = A::LENGTHS[inner] });
-        crate::codegen::valid(Layout::new(dims))
+        crate::error::valid(Layout::new(dims))
     };
 }
 

@@ -3,7 +3,7 @@
 use super::grid::step;
 use super::walk::{CHUNK, Loop, Walk, load};
 use super::{Grid, GridMut};
-use crate::op::Labels;
+use crate::layout::Labels;
 use crate::{Element, MAX_RANK};
 
 /// The outputs that share one pass over the folded axes, where the inputs are denser along them.

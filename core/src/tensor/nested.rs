@@ -1,6 +1,6 @@
 //! Nested arrays, which are how stable Rust can own a tensor's elements.
 
-use crate::private::Closed;
+use crate::sealed::Closed;
 use crate::{Element, MAX_RANK};
 
 /// An element, or arrays of them nested up to [`MAX_RANK`] deep, such as `[[f32; 3]; 2]`.

@@ -2,7 +2,7 @@
 
 use super::walk::{Loop, Walk};
 use super::{Grid, GridMut, fold, walk};
-use crate::op::Labels;
+use crate::layout::Labels;
 use crate::{Element, MAX_RANK};
 
 /// A contraction as many products of matrices, whose outputs have adjacent columns.

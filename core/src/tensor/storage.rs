@@ -3,7 +3,7 @@
 use core::fmt;
 use core::marker::PhantomData;
 
-use crate::hook::Sealed;
+use crate::sealed::Sealed;
 use crate::{Element, Host, Layout, Memory};
 
 /// Holds the elements of a [`Tensor`](crate::Tensor).

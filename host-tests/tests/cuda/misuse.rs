@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::Result;
 use host_tests::cuda_sim;
 use tensorlet::hook::{
-    self, Addresses, Call, Execute, Kernels, Machine, Operand, Place, Placement, Regions, Step,
+    self, Addresses, Call, Kernels, Machine, Operand, Place, Placement, Regions, RunGeneric, Step,
 };
 use tensorlet::op::{Alignment, Conv, Padding, Pool, Reduce, Resize, Weights, Window};
 use tensorlet::{Activation, Array, Backend, DType, ErrorKind, Quantization};
@@ -35,10 +35,10 @@ fn a_call_is_refused_by_the_method_of_another_op() -> Result<()> {
     let call =
         || unsafe { Call::new(&gather, Addresses { inputs, output, packed: output, scratch: output }) };
 
-    assert_wrong_kernel(gpu.run_scatter::<i32, i32>(call()));
-    assert_wrong_kernel(gpu.run_scatter_add::<i32, i32>(call()));
-    assert_wrong_kernel(gpu.run_gather::<i64, i32>(call()));
-    gpu.run_gather::<i32, i32>(call())?;
+    assert_wrong_kernel(gpu.run_generic::<(i32, i32)>(hook::Scatter, call()));
+    assert_wrong_kernel(gpu.run_generic::<(i32, i32)>(hook::ScatterAdd, call()));
+    assert_wrong_kernel(gpu.run_generic::<(i64, i32)>(hook::Gather, call()));
+    gpu.run_generic::<(i32, i32)>(hook::Gather, call())?;
     Ok(gpu.sync()?)
 }
 

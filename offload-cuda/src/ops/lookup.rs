@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::hook::{LookupCall, Reading, SigmoidInput};
+use tensorlet::hook::{LookupCall, Reading, Run, SigmoidInput};
+use tensorlet::op;
 
 use super::map::MapKernel;
 use super::walk::{Loop, Nest, addresses};
@@ -22,8 +23,8 @@ struct Lookup {
     unused: u32,
 }
 
-impl Cuda {
-    pub(crate) fn launch_lookup(&self, call: &LookupCall<'_, Device>) -> Result<()> {
+impl Run<op::Lookup> for Cuda {
+    fn run(&mut self, call: LookupCall<'_, Device>) -> Result<()> {
         const UNUSED: SigmoidInput = SigmoidInput { factor: 0, shift: 0 };
 
         let (codes, output) = (&call.bound().inputs()[0], call.bound().output());
@@ -41,7 +42,7 @@ impl Cuda {
             len: output.layout().dims()[axis],
             strides: [byte_stride(output, axis), byte_stride(codes, axis)],
         }));
-        self.with_pointers(call, |pointers| {
+        self.with_pointers(&call, |pointers| {
             let (factor, shift) = (input.factor.into(), u32::from(input.shift) % 32);
             let lookup = Lookup { table: pointers.inputs[1], factor, shift, patches, unused: 0 };
             // SAFETY: the loops are the operands' own. Binding checked their types, and that the table

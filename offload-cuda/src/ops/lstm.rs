@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::DType;
-use tensorlet::hook::LstmCall;
+use tensorlet::hook::{LstmCall, Run};
+use tensorlet::op;
 use tensorlet::op::Lookup;
 
 use crate::launch::{Codes, Launch, Module, Multiplier, Strided, module, narrow};
@@ -46,8 +47,8 @@ struct CodeUnit {
     table: [i16; 256],
 }
 
-impl Cuda {
-    pub(crate) fn launch_lstm(&self, call: &LstmCall<'_, Device>) -> Result<()> {
+impl Run<op::Lstm> for Cuda {
+    fn run(&mut self, call: LstmCall<'_, Device>) -> Result<()> {
         let lstm = call.bound().op();
         let Some(scaling) = lstm.scaling else {
             let unit = FloatUnit {
@@ -56,7 +57,7 @@ impl Cuda {
                 has_tanh: lstm.activation.is_none().into(),
             };
             // SAFETY: with no scaling, binding made every operand `f32`.
-            return unsafe { self.recur("lstm_f32", call, unit) };
+            return unsafe { self.recur("lstm_f32", &call, unit) };
         };
         let dtype = call.bound().output().dtype();
         let kernel = if dtype == DType::I16 { "lstm_i16" } else { "lstm_i8" };
@@ -70,9 +71,11 @@ impl Cuda {
             table: *Lookup::SIGMOID_TABLE,
         };
         // SAFETY: binding derived the other operands' types from the output's.
-        unsafe { self.recur(kernel, call, unit) }
+        unsafe { self.recur(kernel, &call, unit) }
     }
+}
 
+impl Cuda {
     /// # Safety
     /// The kernel takes the operands' types and this `unit`.
     unsafe fn recur(&self, kernel: &'static str, call: &LstmCall<'_, Device>, unit: impl Pod) -> Result<()> {

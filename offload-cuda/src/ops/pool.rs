@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::DType;
-use tensorlet::hook::{PoolCall, Reduction};
+use tensorlet::hook::{PoolCall, Reduction, Run};
+use tensorlet::op;
 
 use super::walk::kernel_for;
 use crate::launch::{Axis, Divisor, Launch, Module, Strided, module, narrow};
@@ -43,8 +44,8 @@ fn team(jobs: u32, cells: u32) -> u32 {
     1 << (BUSY_THREADS / jobs.max(1)).min(cells / MIN_CELLS).clamp(1, WARP).ilog2()
 }
 
-impl Cuda {
-    pub(crate) fn launch_pool(&self, call: &PoolCall<'_, Device>) -> Result<()> {
+impl Run<op::Pool> for Cuda {
+    fn run(&mut self, call: PoolCall<'_, Device>) -> Result<()> {
         let (op, [input], output) = (call.bound().op(), call.bound().inputs(), call.bound().output());
         let kernel = kernel_for!(only NAME, "pool", output.dtype(), I8 "i8", U8 "u8", I16 "i16", F32 "f32")?;
         let elements = narrow(NAME, "the number of elements", output.layout().len())?;
@@ -54,7 +55,7 @@ impl Cuda {
         let jobs = elements / channels.max(1) * packets;
         // Floats must be added in order, to round as they do on the host.
         let team = if output.dtype() == DType::F32 { 1 } else { team(jobs, rows.size * columns.size) };
-        self.with_pointers(call, |pointers| {
+        self.with_pointers(&call, |pointers| {
             let pool = Pool {
                 input: Strided::new(pointers.inputs[0], input),
                 output: Strided::new(pointers.output, output),

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::hook::{
-    AddCall, ArithmeticCall, Conversion, ConvertCall, Formula, InverseRoot, Limits, Rectify, Requantize,
+    AddCall, ArithmeticCall, Conversion, ConvertCall, Formula, InverseRoot, Limits, Rectify, Requantize, Run,
 };
 use tensorlet::op::{self, Binary};
 use tensorlet::{DType, Quantization};
@@ -55,8 +55,8 @@ fn within(zero_point: i16, limits: Limits) -> Codes {
     Codes { zero_point: zero_point.into(), lowest: limits.min.into(), highest: limits.max.into() }
 }
 
-impl Cuda {
-    pub(crate) fn launch_add(&self, call: &AddCall<'_, Device>) -> Result<()> {
+impl Run<op::Add> for Cuda {
+    fn run(&mut self, call: AddCall<'_, Device>) -> Result<()> {
         let (op, dtype) = (call.bound().op().op, call.bound().output().dtype());
         let add = Add {
             zero_points: op.terms.map(|term| term.0),
@@ -67,10 +67,12 @@ impl Cuda {
         };
         let name = if dtype == DType::I8 { "add_codes" } else { "add_wide_codes" };
         // SAFETY: binding checked that the operands are all int8 or all int16.
-        unsafe { self.map::<_, 2, 3, _>(MapKernel::new("add", &QUANTIZED, name, dtype), call, add) }
+        unsafe { self.map::<_, 2, 3, _>(MapKernel::new("add", &QUANTIZED, name, dtype), &call, add) }
     }
+}
 
-    pub(crate) fn launch_convert(&self, call: &ConvertCall<'_, Device>) -> Result<()> {
+impl Run<op::Convert> for Cuda {
+    fn run(&mut self, call: ConvertCall<'_, Device>) -> Result<()> {
         let (input, output) = (call.bound().inputs()[0].dtype(), call.bound().output().dtype());
         let blank = Convert {
             types: [type_code("convert", input)?, type_code("convert", output)?],
@@ -118,10 +120,12 @@ impl Cuda {
             }
         };
         // SAFETY: binding checked the types that a kernel fixes, and it is told the others.
-        unsafe { self.map::<_, 1, 2, _>(MapKernel::new(name, &QUANTIZED, name, packets_of), call, convert) }
+        unsafe { self.map::<_, 1, 2, _>(MapKernel::new(name, &QUANTIZED, name, packets_of), &call, convert) }
     }
+}
 
-    pub(crate) fn launch_arithmetic(&self, call: &ArithmeticCall<'_, Device>) -> Result<()> {
+impl Run<op::Arithmetic> for Cuda {
+    fn run(&mut self, call: ArithmeticCall<'_, Device>) -> Result<()> {
         const NAME: &str = "arithmetic";
         macro_rules! of_codes {
             ($family:literal, $dtype:expr) => { kernel_for!(only NAME, $family, $dtype, I8 "i8", I16 "i16")? };
@@ -166,6 +170,6 @@ impl Cuda {
             }
         };
         // SAFETY: binding checked that the operands have the kernel's types. The queue keeps the fault's word.
-        unsafe { self.map::<_, 2, 3, _>(MapKernel::new(NAME, &ARITHMETIC, name, dtype), call, it) }
+        unsafe { self.map::<_, 2, 3, _>(MapKernel::new(NAME, &ARITHMETIC, name, dtype), &call, it) }
     }
 }

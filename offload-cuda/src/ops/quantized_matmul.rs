@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::MAX_RANK;
-use tensorlet::hook::MatmulCall;
+use tensorlet::hook::{MatmulCall, Run};
+use tensorlet::op;
 
 use super::lines::Lines;
 use super::walk::{Loop, addresses, kernel_for};
@@ -23,8 +24,8 @@ struct Matmul {
     rounds_twice: u32,
 }
 
-impl Cuda {
-    pub(crate) fn launch_matmul(&self, call: &MatmulCall<'_, Device>) -> Result<()> {
+impl Run<op::Matmul> for Cuda {
+    fn run(&mut self, call: MatmulCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
         let (dtype, [zero_points @ .., zero_point]) = (bound.output().dtype(), bound.op().zero_points);
         let kernel = match bound.op().can_overflow {
@@ -47,7 +48,7 @@ impl Cuda {
         let lines =
             Lines { op: "matmul", module: &QUANTIZED_MATMUL, kernel, size: dtype.size(), starts, along };
         let spacing = |each: &Loop<3>| each.strides[1].unsigned_abs().max(each.strides[2].unsigned_abs());
-        self.with_pointers(call, |pointers| {
+        self.with_pointers(&call, |pointers| {
             // SAFETY: binding gave all operands one type, and each of their axes has one loop of its length.
             unsafe { self.fold_lines(lines, spacing, addresses(&pointers), matmul) }
         })

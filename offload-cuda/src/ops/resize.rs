@@ -1,7 +1,8 @@
 //! Bilinear resizing.
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::hook::{self, ResizeCall};
+use tensorlet::hook::{self, ResizeCall, Run};
+use tensorlet::op;
 
 use super::walk::kernel_for;
 use crate::launch::{Divisor, Launch, Module, Strided, module, narrow};
@@ -33,15 +34,15 @@ struct Resize {
     elements: u32,
 }
 
-impl Cuda {
-    pub(crate) fn launch_resize(&self, call: &ResizeCall<'_, Device>) -> Result<()> {
+impl Run<op::Resize> for Cuda {
+    fn run(&mut self, call: ResizeCall<'_, Device>) -> Result<()> {
         let (op, [input], output) = (call.bound().op(), call.bound().inputs(), call.bound().output());
         let kernel =
             kernel_for!(only NAME, "resize", output.dtype(), I8 "i8", U8 "u8", I16 "i16", F32 "f32")?;
         let elements = narrow(NAME, "the number of elements", output.layout().len())?;
         let [_, height, width, channels] = output.layout().dims();
         let lens = [height as u32, width as u32, narrow(NAME, "the number of channels", channels)?];
-        self.with_pointers(call, |pointers| {
+        self.with_pointers(&call, |pointers| {
             let resize = Resize {
                 input: Strided::new(pointers.inputs[0], input),
                 output: Strided::new(pointers.output, output),

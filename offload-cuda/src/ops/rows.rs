@@ -1,8 +1,8 @@
 //! Quantised softmax and L2 normalisation, which work on the rows of the last axis.
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::hook::{Call, L2NormalizeCall, SoftmaxCall, SoftmaxKind, SoftmaxTable};
-use tensorlet::{DType, MAX_RANK};
+use tensorlet::hook::{Call, L2NormalizeCall, Run, SoftmaxCall, SoftmaxKind, SoftmaxTable};
+use tensorlet::{DType, MAX_RANK, op};
 
 use super::lines::Lines;
 use super::walk::kernel_for;
@@ -40,8 +40,8 @@ impl From<&SoftmaxTable> for Table {
     }
 }
 
-impl Cuda {
-    pub(crate) fn launch_softmax(&self, call: &SoftmaxCall<'_, Device>) -> Result<()> {
+impl Run<op::Softmax> for Cuda {
+    fn run(&mut self, call: SoftmaxCall<'_, Device>) -> Result<()> {
         let op = call.bound().op();
         let softmax = Softmax { to_exponent: op.to_exponent.into(), radius: op.radius.into(), unused: 0 };
         let kernel = match (op.kind, call.bound().output().dtype()) {
@@ -51,21 +51,25 @@ impl Cuda {
             (SoftmaxKind::Int16, _) => {
                 let tabled = TabledSoftmax { softmax, tables: SoftmaxTable::both().map(Table::from) };
                 // SAFETY: binding made both operands int16.
-                return unsafe { self.on_rows("softmax", "softmax_i16", call, tabled) };
+                return unsafe { self.on_rows("softmax", "softmax_i16", &call, tabled) };
             }
         };
         // SAFETY: binding gave the operands the types that the kernel is named for.
-        unsafe { self.on_rows("softmax", kernel, call, softmax) }
+        unsafe { self.on_rows("softmax", kernel, &call, softmax) }
     }
+}
 
-    pub(crate) fn launch_l2_normalize(&self, call: &L2NormalizeCall<'_, Device>) -> Result<()> {
+impl Run<op::L2Normalize> for Cuda {
+    fn run(&mut self, call: L2NormalizeCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
         let kernel =
             kernel_for!(only "l2_normalize", "l2_normalize", bound.output().dtype(), I8 "i8", U8 "u8")?;
         // SAFETY: binding gave the input the output's type.
-        unsafe { self.on_rows("l2_normalize", kernel, call, [bound.op().input.zero_point(), 0]) }
+        unsafe { self.on_rows("l2_normalize", kernel, &call, [bound.op().input.zero_point(), 0]) }
     }
+}
 
+impl Cuda {
     /// # Safety
     /// The operands have one shape, and the kernel takes their types and these `parameters`.
     unsafe fn on_rows<O: Copy>(

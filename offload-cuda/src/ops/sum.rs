@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::MAX_RANK;
-use tensorlet::hook::SumCall;
+use tensorlet::hook::{Run, SumCall};
+use tensorlet::op;
 
 use super::lines::Lines;
 use super::pool::LAYERS;
@@ -19,8 +20,8 @@ struct Sum {
     unused: u32,
 }
 
-impl Cuda {
-    pub(crate) fn launch_sum(&self, call: &SumCall<'_, Device>) -> Result<()> {
+impl Run<op::Sum> for Cuda {
+    fn run(&mut self, call: SumCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
         let (op, [input], output) = (bound.op(), bound.inputs(), bound.output());
         let kernel = match op.can_overflow {
@@ -38,6 +39,6 @@ impl Cuda {
         let lines = Lines { op: "sum", module: &LAYERS, kernel, size, starts, along };
         // SAFETY: both operands have the kernel's type. The loops are the input's own, and the output
         // stands still in those that it lacks.
-        unsafe { self.on_lines(lines, call, sum) }
+        unsafe { self.on_lines(lines, &call, sum) }
     }
 }

@@ -6,7 +6,7 @@
 use tensorlet::hook::{BoundAdd, ConvKernel, Operand};
 use tensorlet::{DType, KernelSet};
 
-use crate::graph::{AnyBound, MapOp, Op};
+use crate::graph::{AnyBound, CoreOp, Generic, MapOp, Op};
 use crate::plan::Layer;
 
 /// A copy of adjacent elements, which is `memcpy` whatever their type.
@@ -19,20 +19,23 @@ impl Layer<'_> {
         if self.is_plain_copy() {
             return PLAIN_COPY.to_owned();
         }
-        let call = self.node.source(&self.bound).call;
-        // Such as `math::<f32>(Math::Pow(2.0), `, less the op's parameters.
-        let call: Vec<_> = call.splitn(3, '(').take(2).flat_map(words).collect();
-        let mut details: Vec<_> = call[1..].iter().map(|&word| word.to_owned()).collect();
-        if details.is_empty() {
-            details.extend([&self.node.inputs[0], &self.node.output].map(|value| value.dtype().to_string()));
-        }
+        let op = self.node.core_op();
+        let mut details: Vec<_> = match &op {
+            CoreOp::Generic(Generic { dtypes, variant, .. }) => {
+                let types = dtypes.iter().map(|dtype| format!("{dtype:?}").to_lowercase());
+                // Such as `Enum(Math(Pow(2.0)))`, of which the op's parameters choose no code.
+                let variant = variant.as_ref().map_or(String::new(), |variant| format!("{variant:?}"));
+                types.chain(words(&variant).skip(1).take(2).map(str::to_owned)).collect()
+            }
+            _ => [&self.node.inputs[0], &self.node.output].map(|value| value.dtype().to_string()).into(),
+        };
         details.extend(
             self.choices()
                 .into_iter()
                 .chain([flag(self.can_overflow(), "saturating")])
                 .filter(|choice| !choice.is_empty()),
         );
-        format!("{}: {}", self.family(call[0]), details.join(" "))
+        format!("{}: {}", self.family(op.method()), details.join(" "))
     }
 
     fn is_plain_copy(&self) -> bool {

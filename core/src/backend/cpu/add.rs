@@ -1,9 +1,8 @@
 //! Addition and subtraction of int8, with one of its three rescalings a shift and another a table.
 
 use super::elementwise::EachLine;
-use crate::backend::host::{Operands, arithmetic};
-use crate::hook::{AddCall, Merged};
-use crate::op::Add;
+use crate::call::{Merged, Operands};
+use crate::op::{Add, AddCall};
 use crate::quant::Multiplier;
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host};
@@ -22,7 +21,7 @@ pub(super) fn run(call: AddCall<'_, Host>) -> Option<()> {
     }
     let (add, output) = (&call.bound().op().op, call.bound().output());
     if output.dtype() != DType::I8 || output.layout().len() < MIN_ELEMENTS || add.to_output.exponent >= 0 {
-        arithmetic::add::<EachLine>(call)
+        crate::op::add::run::<EachLine>(call)
     } else if !add.subtracts {
         by_table::<1, 1>(call)
     } else if add.terms[0].1 == Multiplier::HALF {

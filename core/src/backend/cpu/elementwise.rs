@@ -1,11 +1,11 @@
 //! How `Cpu` visits elements.
 
-use crate::backend::host::codes::Map;
-use crate::backend::host::general::{Input, Loops, Output, map1};
-use crate::hook::{Call, MapCall, Overlap};
-use crate::op::Labels;
-use crate::tensor::{self, Folder};
-use crate::{Cpu, DType, Element, Host, MAX_RANK};
+use crate::call::{Call, Overlap};
+use crate::op::loops::{Input, Loops, Map, Output};
+use crate::op::map::map1;
+use crate::op::{Labels, MapCall};
+use crate::tensor::Folder;
+use crate::{Cpu, DType, Element, Host, MAX_RANK, tensor};
 
 /// For an op whose axes were merged as it was bound, so that the plainest loop has long lines.
 pub(super) struct EachLine;
@@ -74,5 +74,17 @@ impl Loops for Cpu {
         folder: &F,
     ) -> Option<()> {
         tensor::fold(labels, inputs, output, folder)
+    }
+}
+
+#[cfg(not(float_vectors))]
+impl crate::op::loops::Tunable for Cpu {
+    #[inline(always)]
+    fn float_conv(
+        &self,
+        activation: crate::Activation,
+        call: crate::op::FloatConvCall<'_, Host>,
+    ) -> Option<()> {
+        crate::backend::cpu::unprepared_conv::run(activation, call)
     }
 }

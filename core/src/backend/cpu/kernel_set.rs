@@ -3,8 +3,9 @@
 use core::fmt;
 
 use super::ConvKernel;
-use crate::hook::{BoundConv, CheckedWeights, Kernels, Sealed};
-use crate::op::Needs;
+use crate::backend::Kernels;
+use crate::op::{BoundConv, CheckedWeights, Needs};
+use crate::sealed::Sealed;
 
 /// The kernels written for one instruction set. They all give the same integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,6 @@
 //! The recurrence of an LSTM. A unit's four gates are added up together, so they share each hidden value.
 
-use crate::backend::reference;
-use crate::hook::LstmCall;
-use crate::op::{GATES, Lstm, Recurrent};
+use crate::op::{GATES, Lstm, LstmCall, Recurrent};
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host};
 
@@ -40,7 +38,7 @@ pub(super) fn run(call: LstmCall<'_, Host>) -> Option<()> {
 #[inline(always)]
 fn run_as<T: Recurrent, Fast: Product<T>>(call: LstmCall<'_, Host>) -> Option<()> {
     if T::DTYPE != DType::F32 && call.bound().op().scaling.as_ref()?.can_overflow {
-        return reference::lstm::run::<T>(call);
+        return crate::op::lstm::reference::<T>(call);
     }
     let [_, weights, hidden, _] = call.bound().inputs();
     let are_adjacent = weights.layout().strides()[2] == 1 && hidden.layout().strides()[2] == 1;

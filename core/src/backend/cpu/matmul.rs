@@ -1,9 +1,7 @@
 //! The quantised matrix product, four columns at a time so that the totals stay in registers.
 
-use crate::backend::host::Operands;
-use crate::backend::reference;
-use crate::hook::MatmulCall;
-use crate::op::{Binary, Matmul, Summed};
+use crate::call::Operands;
+use crate::op::{Binary, Matmul, MatmulCall, Summed};
 use crate::tensor::Grid;
 use crate::{Cast, Element, Host, Number};
 
@@ -11,7 +9,11 @@ const COLUMNS: usize = 4;
 
 #[inline(always)]
 pub(super) fn run<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
-    if call.bound().op().can_overflow { reference::matmul::run::<T>(call) } else { by_columns::<T>(call) }
+    if call.bound().op().can_overflow {
+        crate::op::matmul::reference::<T>(call)
+    } else {
+        by_columns::<T>(call)
+    }
 }
 
 #[inline(never)]

@@ -6,8 +6,8 @@ use super::dsp::max::{LEAST_CHANNELS, maxima};
 use super::helium::max::{LEAST_CHANNELS, maxima};
 use super::sweep::sweep;
 use crate::Host;
-use crate::backend::host::Operands;
-use crate::hook::{BoundPool, PoolCall};
+use crate::call::Operands;
+use crate::op::{BoundPool, PoolCall};
 
 /// One pixel's window, in the order of the routines' registers. No count is zero, and all that they
 /// reach may be read, or written. Steps are in bytes.

@@ -20,6 +20,7 @@ mod max_pool;
 mod neon;
 mod pool;
 mod portable;
+mod run;
 mod rv32;
 mod sum;
 mod sweep;
@@ -33,13 +34,12 @@ pub use conv::{
 pub use int8_vectors::StagedKernel;
 pub use kernel_set::KernelSet;
 
-use super::host::{self, completed, host_methods, share};
-use super::{
-    AddCall, ArithmeticCall, ConvCall, ConvertCall, Execute, FloatConvCall, Kernels, L2NormalizeCall,
-    LookupCall, LstmCall, MatmulCall, PoolCall, ResizeCall, SoftmaxCall, SumCall, reference,
-};
-use crate::hook::{BoundConv, CheckedWeights, Sealed};
-use crate::{Activation, DType, Error, Host, ViewMut, op};
+use super::host::host_memory;
+use super::{Execute, Kernels};
+use crate::call::completed;
+use crate::op::{BoundConv, CheckedWeights, ConvCall};
+use crate::sealed::Sealed;
+use crate::{Error, Host, ViewMut};
 
 /// The fast backend for the processor that the program runs on.
 #[derive(Clone, Copy, Debug)]
@@ -119,7 +119,7 @@ impl Kernels for Cpu {
 }
 
 impl Execute for Cpu {
-    host_methods!();
+    host_memory!();
 
     fn pack_conv(
         &mut self,
@@ -142,104 +142,5 @@ impl Execute for Cpu {
             return threads::conv::run(*self, cut, kernel, &call);
         }
         completed("conv", kernel.run(self, call))
-    }
-
-    fn run_float_conv(&mut self, activation: Activation, call: FloatConvCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_float_conv(activation));
-        completed("conv", unprepared_conv::run(activation, call))
-    }
-
-    #[inline(always)]
-    fn run_pool(&mut self, call: PoolCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_pool());
-        #[cfg(int8_vectors)]
-        if let Some(vectors) =
-            int8_vectors::Baseline::new(self).filter(|_| int8_vectors::reduce::suits_pool(call.bound()))
-        {
-            return completed("pool", int8_vectors::reduce::pool(vectors, call));
-        }
-        completed("pool", pool::run(call))
-    }
-
-    #[inline(always)]
-    fn run_add(&mut self, call: AddCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_add());
-        #[cfg(int8_vectors)]
-        if let Some(vectors) =
-            int8_vectors::Baseline::new(self).filter(|_| int8_vectors::add::suits(call.bound()))
-        {
-            return completed("add", int8_vectors::add::run(vectors, call));
-        }
-        completed("add", add::run(call))
-    }
-
-    #[inline(always)]
-    fn run_arithmetic(&mut self, call: ArithmeticCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_arithmetic());
-        host::arithmetic::arithmetic::<elementwise::EachLine>(call)
-    }
-
-    #[inline(always)]
-    fn run_softmax(&mut self, call: SoftmaxCall<'_, Host>) -> Result<(), Error> {
-        // It runs on a handful of scores, where the smallest code is the best.
-        completed("softmax", reference::softmax::run(call))
-    }
-
-    #[inline(always)]
-    fn run_l2_normalize(&mut self, call: L2NormalizeCall<'_, Host>) -> Result<(), Error> {
-        completed("l2_normalize", reference::l2_normalize::run(call))
-    }
-
-    #[inline(always)]
-    fn run_matmul(&mut self, call: MatmulCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_matmul());
-        #[cfg(int8_vectors)]
-        if let Some(vectors) =
-            int8_vectors::Baseline::new(self).filter(|_| int8_vectors::matmul::suits(call.bound()))
-        {
-            return completed("matmul", int8_vectors::matmul::run(vectors, call));
-        }
-        let is_wide = call.bound().output().dtype() == DType::I16;
-        completed("matmul", if is_wide { matmul::run::<i16>(call) } else { matmul::run::<i8>(call) })
-    }
-
-    #[inline(always)]
-    fn run_lstm(&mut self, call: LstmCall<'_, Host>) -> Result<(), Error> {
-        completed("lstm", lstm::run(call))
-    }
-
-    #[inline(always)]
-    fn run_resize(&mut self, call: ResizeCall<'_, Host>) -> Result<(), Error> {
-        completed("resize", reference::resize::run(call))
-    }
-
-    #[inline(always)]
-    fn run_sum(&mut self, call: SumCall<'_, Host>) -> Result<(), Error> {
-        #[cfg(int8_vectors)]
-        if let Some(vectors) =
-            int8_vectors::Baseline::new(self).filter(|_| int8_vectors::reduce::suits_sum(call.bound()))
-        {
-            return completed("sum", int8_vectors::reduce::sum(vectors, call));
-        }
-        let is_wide = call.bound().output().dtype() == DType::I16;
-        completed("sum", if is_wide { sum::run::<i16>(call) } else { sum::run::<i8>(call) })
-    }
-
-    #[inline(always)]
-    fn run_convert(&mut self, call: ConvertCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_convert());
-        #[cfg(int8_vectors)]
-        if let Some(vectors) =
-            int8_vectors::Baseline::new(self).filter(|_| int8_vectors::convert::suits(call.bound()))
-        {
-            return completed("convert", int8_vectors::convert::run(vectors, call));
-        }
-        completed("convert", host::codes::convert::<elementwise::EachLine>(call))
-    }
-
-    #[inline(always)]
-    fn run_lookup(&mut self, call: LookupCall<'_, Host>) -> Result<(), Error> {
-        share!(self, call, run_lookup());
-        completed("lookup", host::codes::lookup::<elementwise::EachLine>(call))
     }
 }

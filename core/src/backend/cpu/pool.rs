@@ -1,9 +1,8 @@
 //! Pooling, four channels at a time so that the running values stay in registers.
 
 use super::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::{PoolCall, PoolGeometry};
-use crate::op::{Binary, Reduction, average};
+use crate::call::Operands;
+use crate::op::{Binary, PoolCall, PoolGeometry, Reduction, average};
 use crate::tensor::Grid;
 use crate::{Code, DType, Element, Host, Number};
 

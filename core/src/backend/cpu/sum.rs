@@ -1,9 +1,7 @@
 //! Quantised sums and means, four outputs at a time so that the totals stay in registers.
 
-use crate::backend::host::Operands;
-use crate::backend::reference;
-use crate::hook::SumCall;
-use crate::op::{Accumulator, Binary, Summed};
+use crate::call::Operands;
+use crate::op::{Accumulator, Binary, SumCall, Summed};
 use crate::tensor::Grid;
 use crate::{Cast, Host, MAX_RANK};
 
@@ -16,7 +14,11 @@ pub(super) fn run<T: Summed>(call: SumCall<'_, Host>) -> Option<()> {
 
 #[inline(always)]
 fn run_in<T: Summed, A: Accumulator>(call: SumCall<'_, Host>) -> Option<()> {
-    if call.bound().op().is_of_rows { sum_rows::<T, A>(call) } else { reference::sum::run::<T, A>(call) }
+    if call.bound().op().is_of_rows {
+        sum_rows::<T, A>(call)
+    } else {
+        crate::op::sum::reference::<T, A>(call)
+    }
 }
 
 #[inline(never)]

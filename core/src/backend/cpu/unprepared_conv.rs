@@ -1,8 +1,8 @@
 //! Convolution of `f32` whose weights are not prepared, straight from the input and the filter.
 
 use super::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::FloatConvCall;
+use crate::call::Operands;
+use crate::op::FloatConvCall;
 use crate::tensor::Grid;
 use crate::{Activation, Host};
 

@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use tensorlet::hook::{Addresses, Bound, Call, Execute, Overlap};
-use tensorlet::{Error, Host};
+use tensorlet::hook::{Addresses, Bound, Call, Overlap, Run};
+use tensorlet::{Backend, Error, Host};
 
 use crate::Failure;
 use crate::case::{Case, Op, for_each_run};
@@ -64,14 +64,14 @@ impl<'a, 'm> Placed<'a, 'm> {
     #[inline(never)]
     pub(super) fn run(
         mut self,
-        backend: &mut impl Execute<Memory = Host, Error = Error>,
+        backend: &mut impl Backend<Memory = Host, Error = Error>,
         case: &Case<'_>,
         output: &mut [u8],
     ) -> Result<(), Failure> {
         let ([x, other], y) = (&case.operands.inputs, &case.operands.output);
         macro_rules! unprepared {
-            ($method:ident, $bound:expr) => {
-                self.call(&$bound?, case, false, |call| backend.$method(call))??
+            ($op:ident, $bound:expr) => {
+                self.call(&$bound?, case, false, |call| Run::<tensorlet::op::$op>::run(backend, call))??
             };
         }
         match case.op {
@@ -87,22 +87,22 @@ impl<'a, 'm> Placed<'a, 'm> {
                 )?;
                 self.call(&conv, case, false, |call| backend.run_conv(&kernel, call))??;
             }
-            Op::Pool(pool) => unprepared!(run_pool, pool.bind(x, y)),
-            Op::Add(add) => unprepared!(run_add, add.bind(x, other, y)),
-            Op::Softmax(softmax) => unprepared!(run_softmax, softmax.bind(x, y)),
-            Op::L2Normalize(normalize) => unprepared!(run_l2_normalize, normalize.bind(x, y)),
-            Op::Matmul(matmul) => unprepared!(run_matmul, matmul.bind(x, other, y)),
+            Op::Pool(pool) => unprepared!(Pool, pool.bind(x, y)),
+            Op::Add(add) => unprepared!(Add, add.bind(x, other, y)),
+            Op::Softmax(softmax) => unprepared!(Softmax, softmax.bind(x, y)),
+            Op::L2Normalize(normalize) => unprepared!(L2Normalize, normalize.bind(x, y)),
+            Op::Matmul(matmul) => unprepared!(Matmul, matmul.bind(x, other, y)),
             Op::Lstm { lstm, .. } => {
                 let Some([hidden, cell]) = &case.operands.state else {
                     return Err(Failure::new(format_args!("no state")));
                 };
-                unprepared!(run_lstm, lstm.bind(x, other, hidden, cell, y));
+                unprepared!(Lstm, lstm.bind(x, other, hidden, cell, y));
             }
-            Op::Resize(resize) => unprepared!(run_resize, resize.bind(x, y)),
-            Op::Sum(sum) => unprepared!(run_sum, sum.bind(x, y)),
-            Op::Convert(convert) => unprepared!(run_convert, convert.bind(x, y)),
-            Op::Arithmetic(op) => unprepared!(run_arithmetic, op.bind(x, other, y)),
-            Op::Lookup(lookup) => unprepared!(run_lookup, lookup.bind(x, other, y)),
+            Op::Resize(resize) => unprepared!(Resize, resize.bind(x, y)),
+            Op::Sum(sum) => unprepared!(Sum, sum.bind(x, y)),
+            Op::Convert(convert) => unprepared!(Convert, convert.bind(x, y)),
+            Op::Arithmetic(op) => unprepared!(Arithmetic, op.bind(x, other, y)),
+            Op::Lookup(lookup) => unprepared!(Lookup, lookup.bind(x, other, y)),
         }
         self.collect(case, output)
     }

@@ -6,7 +6,7 @@ use super::asm::depthwise::{Quads, multiply};
 use super::codes::Range;
 use crate::backend::cpu::conv::{LANES, Layer};
 use crate::backend::cpu::sweep::{Stretch, sweep};
-use crate::hook::ConvGeometry;
+use crate::op::ConvGeometry;
 use crate::tensor::GridMut;
 
 pub(super) fn run(layer: &mut Layer<'_>) -> Option<()> {

@@ -19,7 +19,7 @@ pub(super) use product::rounded_high;
 use self::scaling::Channel;
 use super::conv::gemm::single_words;
 use super::conv::{Entry, Finish, Nest, Scales};
-use crate::hook::{BoundConv, CheckedWeights};
+use crate::op::{BoundConv, CheckedWeights};
 
 /// The pixels in a tile.
 const PIXELS: usize = 4;

@@ -7,7 +7,7 @@
 use super::scaling::Channel;
 use crate::backend::cpu::conv::format::Lanes;
 use crate::backend::cpu::conv::{Int8Kernel, LANES, Nest, Scales};
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 
 /// Where a word keeps each of its four weights. Thumb-1 takes either end byte in one instruction,
 /// and `rev16` brings the other two to the ends.

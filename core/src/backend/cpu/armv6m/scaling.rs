@@ -1,7 +1,7 @@
 //! A channel's bias and multiplier, in two words. `codes` has the arithmetic that they are for.
 
 use crate::backend::cpu::conv::fused::{QUARTER, constant_sum};
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 use crate::quant::Multiplier;
 
 /// A channel's shift takes this many bits, below its bias.

@@ -6,7 +6,7 @@
 use super::format::Lanes;
 use super::{LANES, Layer};
 use crate::backend::cpu::sweep::sweep;
-use crate::hook::{BoundConv, ConvGeometry};
+use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::Grid;
 
 /// Where a window's cells are among a filter's taps.

@@ -7,8 +7,8 @@
 use core::fmt;
 
 use super::Panels;
-use crate::hook::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Overlap};
-use crate::op::Needs;
+use crate::call::Overlap;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
 use crate::{Cpu, DType, Host, KernelSet, ViewMut};
 
 /// The filters of a full panel. A depthwise layer has one panel, of any width.

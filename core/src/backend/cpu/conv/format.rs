@@ -5,7 +5,7 @@
 use super::{Finish, Int8Kernel, LANES, Nest, depthwise, fused, gemm, requantize};
 use crate::KernelSet;
 use crate::backend::cpu::{armv6m, dsp, helium, portable, rv32};
-use crate::hook::{CheckedWeights, ConvGeometry};
+use crate::op::{CheckedWeights, ConvGeometry};
 use crate::quant::Clamp;
 
 /// The output channel in each lane of a panel. Unused lanes hold zeros.

@@ -2,7 +2,7 @@
 
 use super::{LANES, Scales};
 use crate::Code;
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 use crate::quant::Multiplier;
 
 /// A mantissa for each lane, then a byte of shift for each.

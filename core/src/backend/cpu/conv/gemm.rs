@@ -3,10 +3,10 @@
 use core::marker::PhantomData;
 
 use super::format::Lanes;
-use super::patch::{self, CopyRows, Patches};
-use super::{LANES, Layer, Packed};
+use super::patch::{CopyRows, Patches};
+use super::{LANES, Layer, Packed, patch};
 use crate::backend::cpu::sweep::{Stretch, sweep};
-use crate::hook::{BoundConv, ConvGeometry};
+use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
 
 /// The filters of one group.

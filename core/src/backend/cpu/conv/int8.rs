@@ -5,8 +5,8 @@ use core::fmt;
 use super::format::Format;
 use super::{Entry, Finish, LANES, Layer, Nest, Scales, depthwise, gemm, overlap_in_order};
 use crate::backend::cpu::{armv6m, dsp, helium, portable, rv32};
-use crate::hook::{BoundConv, CheckedWeights, ConvCall, Overlap};
-use crate::op::Needs;
+use crate::call::Overlap;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, Needs};
 use crate::{Host, KernelSet};
 
 /// One of [`Cpu`](crate::Cpu)'s kernels for plain int8.

@@ -5,8 +5,8 @@ use core::fmt;
 use super::widening::WideningKernel;
 use super::{FloatKernel, Int8Kernel, Nest, QuadKernel, Scales, depthwise};
 use crate::backend::cpu::StagedKernel;
-use crate::backend::host::{as_words, completed};
-use crate::hook::{BoundConv, CheckedWeights, ConvCall};
+use crate::call::{as_words, completed};
+use crate::op::{BoundConv, CheckedWeights, ConvCall};
 use crate::{Cpu, DType, Error, Host, KernelSet, ViewMut};
 
 /// One of [`Cpu`](crate::Cpu)'s convolution kernels.

@@ -3,8 +3,8 @@
 use super::Int8Kernel;
 use super::format::{Format, Header};
 use super::requantize::Requantizer;
-use crate::backend::host::Operands;
-use crate::hook::{ConvCall, ConvGeometry};
+use crate::call::Operands;
+use crate::op::{ConvCall, ConvGeometry};
 use crate::quant::Clamp;
 use crate::tensor::{Grid, GridMut};
 use crate::{Host, KernelSet};

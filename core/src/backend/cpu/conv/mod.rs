@@ -23,7 +23,7 @@ pub(super) use self::layer::{Layer, Packed};
 pub(super) use self::overlap::overlap_in_order;
 pub use self::quad::QuadKernel;
 pub use self::widening::WideningKernel;
-use crate::hook::ConvGeometry;
+use crate::op::ConvGeometry;
 
 /// The output channels that every micro-kernel computes at once. Their weights make up a panel.
 pub(super) const LANES: usize = 4;

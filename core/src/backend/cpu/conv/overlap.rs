@@ -1,6 +1,7 @@
 //! How far a convolution's output may run over its input.
 
-use crate::hook::{BoundConv, Overlap};
+use crate::call::Overlap;
+use crate::op::BoundConv;
 
 /// How far the output must start before the input, for a kernel that finishes `tile` pixels at a time
 /// and in order: so far that writing them destroys nothing that they or later pixels read.

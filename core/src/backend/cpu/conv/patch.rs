@@ -1,7 +1,7 @@
 //! Patches: the values that one output pixel is computed from, in the order of a filter's weights.
 
 use crate::backend::cpu::sweep::Stretch;
-use crate::hook::{BoundConv, ConvGeometry};
+use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::Grid;
 
 /// The patches of a stretch. They all have one pattern, which is worked out once.

@@ -2,7 +2,7 @@
 
 use super::format::Header;
 use super::{Nest, Scales};
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 use crate::quant::Multiplier;
 
 pub(super) const fn table_words(filters: usize, scales: Scales) -> usize {

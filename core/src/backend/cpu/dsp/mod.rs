@@ -25,7 +25,7 @@ pub(super) use pack::{pack_panel, panel_words};
 use self::scaling::prove;
 use super::conv::fused::Channel;
 use super::conv::{Entry, Finish, Nest, Scales, patch};
-use crate::hook::{BoundConv, CheckedWeights};
+use crate::op::{BoundConv, CheckedWeights};
 use crate::quant::Clamp;
 
 /// The pixels in a tile.

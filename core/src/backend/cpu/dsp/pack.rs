@@ -11,7 +11,7 @@ use super::scaling::{SUM_SHIFT, prove};
 use crate::backend::cpu::conv::format::Lanes;
 use crate::backend::cpu::conv::fused::{Channel, own_words};
 use crate::backend::cpu::conv::{Finish, Int8Kernel, LANES, Nest};
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 
 pub(super) const BIAS_WORDS: usize = LANES;
 

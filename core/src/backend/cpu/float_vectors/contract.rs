@@ -2,7 +2,7 @@
 
 use super::matmul::Matmul;
 use super::{Native, int8_matmul};
-use crate::hook::FoldCall;
+use crate::op::FoldCall;
 use crate::tensor::{Grid, GridMut, Products};
 use crate::{Host, MAX_RANK};
 

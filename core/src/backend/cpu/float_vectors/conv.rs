@@ -5,11 +5,12 @@ use core::ops::Range;
 use super::depthwise::Depthwise;
 use super::product::{Order, Product};
 use super::{CACHED_FLOATS, Native, Vectors};
+use crate::backend::Panels;
 use crate::backend::cpu::axis::is_pointwise;
 use crate::backend::cpu::conv::float::PANEL;
 use crate::backend::cpu::sweep::{Stretch, sweep};
-use crate::backend::host::Operands;
-use crate::hook::{ConvCall, ConvGeometry, Panels};
+use crate::call::Operands;
+use crate::op::{ConvCall, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
 use crate::{Cpu, Host};
 

@@ -1,27 +1,34 @@
 //! Which general ops leave the plain loops.
 
-use super::transpose::{self, transpose};
-use super::{Native, Vectors, contract};
-use crate::backend::host::Tunable;
-use crate::backend::host::general::{self, Input, Loops, Output};
-use crate::hook::{FoldCall, MapCall};
-use crate::op::{Binary, Labels, Math, Reduce, Unary};
-use crate::tensor::{self, Folder, for_each_transposition};
-use crate::{Cpu, DType, Element, Float, Host, MAX_RANK, Number};
+use super::transpose::transpose;
+use super::{Native, Vectors, contract, transpose};
+use crate::op::loops::{Input, Loops, Output, Tunable};
+use crate::op::{Binary, FoldCall, Labels, MapCall, Math, Reduce, Unary, fold, map};
+use crate::tensor::{Folder, for_each_transposition};
+use crate::{Cpu, DType, Element, Float, Host, MAX_RANK, Number, tensor};
 
-/// Runs a function of [`general`] on [`Wider`] loops, if they are. Only `f32` is compiled twice.
+/// Runs an op's function on [`Wider`] loops, if they are. Only `f32` is compiled twice.
 macro_rules! on_widest_loops {
-    ($cpu:ident, $function:ident::<$($type:ident),*>($($argument:ident),*)) => {{
+    ($cpu:ident, $module:ident::$function:ident::<$($type:ident),*>($($argument:ident),*)) => {{
         if const { !Native::IS_BASELINE $(&& matches!($type::DTYPE, DType::F32))* } {
             if Native::of($cpu).is_some() {
-                return general::$function::<Wider, $($type),*>($($argument),*);
+                return $module::$function::<Wider, $($type),*>($($argument),*);
             }
         }
-        general::$function::<Cpu, $($type),*>($($argument),*)
+        $module::$function::<Cpu, $($type),*>($($argument),*)
     }};
 }
 
 impl Tunable for Cpu {
+    #[inline(always)]
+    fn float_conv(
+        &self,
+        activation: crate::Activation,
+        call: crate::op::FloatConvCall<'_, Host>,
+    ) -> Option<()> {
+        crate::backend::cpu::unprepared_conv::run(activation, call)
+    }
+
     #[inline(always)]
     fn copy<T: Element>(&self, call: MapCall<'_, 1, Host>) -> Option<()> {
         if let Some(isa) = Native::of(self)
@@ -32,27 +39,27 @@ impl Tunable for Cpu {
         {
             return Some(());
         }
-        <Self as general::Loops>::copy::<T>(call)
+        <Self as Loops>::copy::<T>(call)
     }
 
     #[inline(always)]
     fn unary<T: Number>(&self, op: Unary, call: MapCall<'_, 1, Host>) -> Option<()> {
-        on_widest_loops!(self, unary::<T>(op, call))
+        on_widest_loops!(self, map::unary::<T>(op, call))
     }
 
     #[inline(always)]
     fn math<T: Float>(&self, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
-        on_widest_loops!(self, math::<T>(op, call))
+        on_widest_loops!(self, map::math::<T>(op, call))
     }
 
     #[inline(always)]
     fn binary<T: Number>(&self, op: Binary, call: MapCall<'_, 2, Host>) -> Option<()> {
-        on_widest_loops!(self, binary::<T>(op, call))
+        on_widest_loops!(self, map::binary::<T>(op, call))
     }
 
     #[inline(always)]
     fn reduce<T: Number, Y: Number>(&self, op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
-        on_widest_loops!(self, reduce::<T, Y>(op, call))
+        on_widest_loops!(self, fold::reduce::<T, Y>(op, call))
     }
 
     #[inline(always)]
@@ -65,7 +72,7 @@ impl Tunable for Cpu {
         if outcome.is_some() {
             return outcome;
         }
-        on_widest_loops!(self, contract::<T, Y>(call))
+        on_widest_loops!(self, fold::contract::<T, Y>(call))
     }
 }
 

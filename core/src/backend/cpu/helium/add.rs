@@ -3,8 +3,8 @@
 use super::asm::Codes;
 use super::asm::add::{Frame, HEADROOM, Scaling, add_line};
 use crate::backend::cpu::add::coarse_and_fine;
-use crate::backend::host::Operands;
-use crate::hook::{AddCall, BoundAdd, Merged, Operand};
+use crate::call::{Merged, Operand, Operands};
+use crate::op::{AddCall, BoundAdd};
 use crate::{DType, Host};
 
 #[inline(always)]

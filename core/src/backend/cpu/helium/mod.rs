@@ -27,7 +27,7 @@ pub(super) use pack::{pack, packed_words};
 pub(super) use shape::scratch_words;
 
 use super::conv::{Entry, Finish, Nest, Scales};
-use crate::hook::{BoundConv, CheckedWeights};
+use crate::op::{BoundConv, CheckedWeights};
 
 /// The bytes in a vector, and so the weights of one filter that a matrix product takes at once.
 const CHUNK: usize = 16;

@@ -10,7 +10,7 @@
 
 use super::{CHUNK, OCTET};
 use crate::backend::cpu::conv::{Finish, Int8Kernel, LANES, Nest, Scales};
-use crate::hook::{CheckedWeights, ConvGeometry};
+use crate::op::{CheckedWeights, ConvGeometry};
 
 pub(super) const fn scaling_words(is_relu: bool) -> usize {
     if is_relu { LANES + 1 } else { LANES + 2 }

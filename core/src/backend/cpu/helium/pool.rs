@@ -4,9 +4,8 @@ use super::asm::pool::sums;
 use crate::Host;
 use crate::backend::cpu::conv::LANES;
 use crate::backend::cpu::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::{BoundPool, PoolCall};
-use crate::op::average;
+use crate::call::Operands;
+use crate::op::{BoundPool, PoolCall, average};
 
 #[inline(always)]
 pub(in super::super) fn suits(bound: &BoundPool) -> bool {

@@ -3,7 +3,7 @@
 use super::{CHUNK, HELD_CHUNKS};
 use crate::backend::cpu::axis::is_padded;
 use crate::backend::cpu::conv::Nest;
-use crate::hook::{BoundConv, ConvGeometry};
+use crate::op::{BoundConv, ConvGeometry};
 
 /// A tile has as many patches as fit in this, or else one. More would save little but calls.
 const TILE_BYTES: usize = 512;

@@ -3,9 +3,8 @@
 use super::vectors::{Vectors, read, uniform_table, write};
 use super::{Baseline, LANES};
 use crate::backend::cpu::add::coarse_and_fine;
-use crate::backend::host::Operands;
-use crate::hook::{AddCall, BoundAdd, Merged, Operand};
-use crate::op::Add;
+use crate::call::{Merged, Operand, Operands};
+use crate::op::{Add, AddCall, BoundAdd};
 use crate::tensor::Grid;
 use crate::{DType, Host, MAX_RANK};
 

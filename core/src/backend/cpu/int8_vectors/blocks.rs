@@ -3,9 +3,9 @@
 use super::LANES;
 use super::format::Format;
 use crate::backend::cpu::axis::extent;
-use crate::hook::{BoundConv, ConvGeometry};
 #[cfg(int8_vectors)]
 use crate::op::Axis;
+use crate::op::{BoundConv, ConvGeometry};
 
 /// The most output pixels in a block.
 #[cfg(int8_vectors)]

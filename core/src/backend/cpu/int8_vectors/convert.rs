@@ -4,9 +4,8 @@ use bytemuck::Pod;
 
 use super::vectors::{Vectors, read, write};
 use super::{Baseline, LANES};
-use crate::backend::host::Operands;
-use crate::hook::{BoundConvert, ConvertCall};
-use crate::op::Conversion;
+use crate::call::Operands;
+use crate::op::{BoundConvert, Conversion, ConvertCall};
 use crate::{DType, Element, Host, MAX_RANK, Quantization};
 
 pub(in crate::backend::cpu) fn suits(bound: &BoundConvert) -> bool {

@@ -6,8 +6,8 @@
 use super::{LANES, StagedKernel};
 use crate::KernelSet;
 use crate::backend::cpu::Panels;
-use crate::hook::{CheckedWeights, ConvGeometry};
 use crate::layout::indices;
+use crate::op::{CheckedWeights, ConvGeometry};
 
 /// So many that panels stay as aligned as the whole is.
 pub(super) const HEADER_WORDS: usize = 8;

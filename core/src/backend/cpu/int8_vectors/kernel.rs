@@ -5,8 +5,8 @@ use core::fmt;
 use super::blocks::Staging;
 use super::format::Format;
 use crate::backend::cpu::{Finish, Panels};
-use crate::hook::{BoundConv, CheckedWeights, ConvCall, Overlap};
-use crate::op::Needs;
+use crate::call::Overlap;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, Needs};
 use crate::quant::Rounding;
 use crate::{Cpu, DType, Host, KernelSet};
 

@@ -4,9 +4,8 @@
 use super::tiles::TILE;
 use super::vectors::{Vectors, read, uniform_table, write};
 use super::{Baseline, LANES};
-use crate::backend::host::Operands;
-use crate::hook::{BoundMatmul, MatmulCall};
-use crate::op::Matmul;
+use crate::call::Operands;
+use crate::op::{BoundMatmul, Matmul, MatmulCall};
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host, MAX_RANK};
 

@@ -3,14 +3,13 @@
 use super::blocks::{ALIGNMENT, Staging};
 use super::format::{Format, Header};
 use super::stage::Source;
-use super::tiles::{self, Block, Dense, Depthwise, Products};
+use super::tiles::{Block, Dense, Depthwise, Products};
 use super::vectors::Vectors;
-use super::{Baseline, StagedKernel};
+use super::{Baseline, StagedKernel, tiles};
 use crate::backend::cpu::axis::{extent, is_pointwise};
 use crate::backend::cpu::{Finish, Panels};
-use crate::backend::host::Operands;
-use crate::hook::{ConvCall, ConvGeometry};
-use crate::op::Axis;
+use crate::call::Operands;
+use crate::op::{Axis, ConvCall, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
 use crate::{Cpu, Host, KernelSet};
 

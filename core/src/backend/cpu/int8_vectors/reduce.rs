@@ -4,9 +4,8 @@
 use super::vectors::{Vectors, read, write};
 use super::{Baseline, LANES};
 use crate::backend::cpu::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::{BoundPool, BoundSum, PoolCall, SumCall};
-use crate::op::{Reduction, average};
+use crate::call::Operands;
+use crate::op::{BoundPool, BoundSum, PoolCall, Reduction, SumCall, average};
 use crate::tensor::Grid;
 use crate::{DType, Host, MAX_RANK};
 

@@ -4,9 +4,9 @@ mod kernels;
 
 use self::kernels::Portable;
 use super::conv::format::Lanes;
-use super::conv::gemm::{self, Unfused};
-use super::conv::{Entry, Finish, LANES, Nest, depthwise};
-use crate::hook::{BoundConv, CheckedWeights};
+use super::conv::gemm::Unfused;
+use super::conv::{Entry, Finish, LANES, Nest, depthwise, gemm};
+use crate::op::{BoundConv, CheckedWeights};
 
 /// The pixels in a tile.
 const PIXELS: usize = 2;

@@ -26,7 +26,8 @@ use self::scaling::prove;
 use super::axis::{is_padded, overhang};
 use super::conv::fused::Channel;
 use super::conv::{Entry, Finish, Nest, Scales, overlap_in_order, patch};
-use crate::hook::{BoundConv, CheckedWeights, ConvGeometry, Overlap};
+use crate::call::Overlap;
+use crate::op::{BoundConv, CheckedWeights, ConvGeometry};
 
 /// The pixels in a tile.
 const PIXELS: usize = 4;

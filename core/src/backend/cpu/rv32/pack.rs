@@ -7,7 +7,7 @@ use crate::backend::cpu::conv::format::Lanes;
 use crate::backend::cpu::conv::fused::{Channel, own_words};
 use crate::backend::cpu::conv::{Int8Kernel, LANES};
 use crate::backend::cpu::portable;
-use crate::hook::CheckedWeights;
+use crate::op::CheckedWeights;
 
 pub(in crate::backend::cpu) const fn panel_words(kernel: &Int8Kernel, depth: usize) -> usize {
     LANES + portable::panel_words(kernel.nest, depth) + own_words(kernel.scales)

@@ -6,11 +6,11 @@
 use core::ops::Range;
 
 use super::{CACHE_LINE, Origin, Threads};
-use crate::backend::{Call, ConvCall, ConvKernel, Execute};
-use crate::hook::{BoundConv, CheckedWeights, ConvGeometry, Overlap};
-use crate::op::Needs;
-use crate::op::divisible::CHANNELS;
-use crate::op::part::{Cut, Part};
+use crate::backend::{ConvKernel, Execute};
+use crate::call::part::{Cut, Part};
+use crate::call::{Call, Overlap};
+use crate::op::window::CHANNELS;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
 use crate::{Cpu, Error, ErrorKind, Host, ViewMut};
 
 /// Filters are handed out in whole panels of the widest kernel.

@@ -8,10 +8,9 @@ use std::sync::OnceLock;
 
 pub use self::crew::Tally;
 use super::Cpu;
-use crate::backend::{Addresses, Call};
-use crate::hook::Bound;
-use crate::op::part::{Cut, Divisible, Part};
-use crate::{Error, ErrorKind, Host, Memory, Reference};
+use crate::call::part::{Cut, Divisible, Part};
+use crate::call::{Addresses, Bound, Call};
+use crate::{Error, ErrorKind, Host, Memory};
 
 /// The least work that pays for handing it over, in multiply-adds: a few microseconds.
 const GRAIN: u32 = 1 << 16;
@@ -73,6 +72,16 @@ impl Cpu {
         Self { threads: Threads::ONE, ..self }
     }
 
+    /// Has threads `run` the parts of the op. `None` if it is not worth that, and nothing was done.
+    #[inline(always)]
+    pub(super) fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
+        &self,
+        call: &Call<'_, O, N, R, Host>,
+        run: RunAlone<'_, O, N, R>,
+    ) -> Option<Result<(), Error>> {
+        if self.threads.count > 1 { share(*self, call, run) } else { None }
+    }
+
     /// Runs every part, even after one has failed, as one thread computes every output.
     fn run_parts(
         self,
@@ -89,41 +98,15 @@ impl Cpu {
     }
 }
 
-/// Runs an op on a backend with one thread.
-type Run<'a, B, O, const N: usize, const R: usize> =
-    &'a (dyn Fn(&mut B, Call<'_, O, N, R, Host>) -> Result<(), Error> + Sync);
-
-/// A host backend that may have threads.
-pub(crate) trait Share: Sized {
-    /// Has threads `run` the parts of the op. `None` if it is not worth that, and nothing was done.
-    #[inline(always)]
-    fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
-        &self,
-        _: &Call<'_, O, N, R, Host>,
-        _: Run<'_, Self, O, N, R>,
-    ) -> Option<Result<(), Error>> {
-        None
-    }
-}
-
-impl Share for Reference {}
-
-impl Share for Cpu {
-    #[inline(always)]
-    fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
-        &self,
-        call: &Call<'_, O, N, R, Host>,
-        run: Run<'_, Self, O, N, R>,
-    ) -> Option<Result<(), Error>> {
-        if self.threads.count > 1 { share(*self, call, run) } else { None }
-    }
-}
+/// Runs an op on one thread.
+type RunAlone<'a, O, const N: usize, const R: usize> =
+    &'a (dyn Fn(&mut Cpu, Call<'_, O, N, R, Host>) -> Result<(), Error> + Sync);
 
 #[inline(never)]
 fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
     cpu: Cpu,
     call: &Call<'_, O, N, R, Host>,
-    run: Run<'_, Cpu, O, N, R>,
+    run: RunAlone<'_, O, N, R>,
 ) -> Option<Result<(), Error>> {
     let whole = call.bound();
     let parts = cpu.threads.parts(whole);

@@ -4,11 +4,11 @@ use core::marker::PhantomData;
 
 use super::super::LANES;
 use super::finish::{Finish, Line};
-use super::format::{self, Bank, Format, Header};
-use super::{BLOCK, QuadKernel, RUN, Value, native};
+use super::format::{Bank, Format, Header};
+use super::{BLOCK, QuadKernel, RUN, Value, format, native};
 use crate::backend::cpu::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::ConvCall;
+use crate::call::Operands;
+use crate::op::ConvCall;
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host, KernelSet};
 

@@ -7,8 +7,8 @@ use super::format::{Bank, Format};
 use super::{BLOCK, QuadKernel, Value, native};
 use crate::Host;
 use crate::backend::cpu::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::ConvCall;
+use crate::call::Operands;
+use crate::op::ConvCall;
 
 #[inline(never)]
 pub(super) fn run<X: Value, Y: Value, F: Finish>(

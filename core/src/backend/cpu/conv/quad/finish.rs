@@ -2,9 +2,8 @@
 
 use super::super::LANES;
 use super::Value;
-use crate::hook::Rounding;
-use crate::quant::Multiplier;
 use crate::quant::fixed::{multiply, shift_right};
+use crate::quant::{Multiplier, Rounding};
 use crate::tensor::GridMut;
 use crate::{Cast, DType};
 

@@ -10,7 +10,7 @@
 use super::super::format::Lanes;
 use super::super::{LANES, Panels, depthwise, gemm};
 use super::{QuadKernel, finish};
-use crate::hook::{BoundConv, CheckedWeights};
+use crate::op::{BoundConv, CheckedWeights};
 use crate::{DType, KernelSet};
 
 /// The numbers that hold for the whole layer.

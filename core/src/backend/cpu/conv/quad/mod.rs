@@ -22,8 +22,9 @@ use self::format::Format;
 #[cfg(not(any(kernels = "dsp", kernels = "helium")))]
 use self::scalar as native;
 use super::{Panels, overlap_in_order};
-use crate::hook::{BoundConv, CheckedWeights, ConvCall, Overlap, Rounding};
-use crate::op::Needs;
+use crate::call::Overlap;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, Needs};
+use crate::quant::Rounding;
 use crate::{DType, Host, KernelSet, Plain};
 
 /// The products of int16 values that always have a sum of 32 bits: each is below `2^15 * 2^8`.

@@ -2,7 +2,7 @@
 
 use super::LANES;
 use super::format::Table;
-use crate::hook::ConvGeometry;
+use crate::op::ConvGeometry;
 use crate::quant::limit;
 use crate::tensor::GridMut;
 use crate::{Cast, DType, Element, Integer};

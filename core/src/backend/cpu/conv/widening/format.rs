@@ -7,7 +7,9 @@
 use super::arithmetic::DeepInt8;
 use super::stored::Widen;
 use super::{LANES, Panels, WideningKernel};
-use crate::hook::{BoundConv, CheckedWeights, ConvGeometry, Rounding, Scales};
+use crate::backend::Scales;
+use crate::op::{BoundConv, CheckedWeights, ConvGeometry};
+use crate::quant::Rounding;
 use crate::tensor::GridMut;
 use crate::{DType, Element};
 

@@ -19,8 +19,7 @@ use self::arithmetic::DeepInt8;
 use self::format::Format;
 use self::stored::Widen;
 use super::{Panels, Scales, overlap_in_order};
-use crate::hook::{BoundConv, CheckedWeights, ConvCall};
-use crate::op::Needs;
+use crate::op::{BoundConv, CheckedWeights, ConvCall, Needs};
 use crate::{DType, Host, I4, Integer, f16};
 
 /// The filters of a full panel.

@@ -3,11 +3,11 @@
 use super::arithmetic::Output;
 use super::format::{Packed, Table};
 use super::stored::Widen;
-use super::tiles::{self, Taps, Tiles, gather};
-use super::{LANES, MAX_PIXELS, WideningKernel};
+use super::tiles::{Taps, Tiles, gather};
+use super::{LANES, MAX_PIXELS, WideningKernel, tiles};
 use crate::backend::cpu::sweep::sweep;
-use crate::backend::host::Operands;
-use crate::hook::{ConvCall, ConvGeometry};
+use crate::call::Operands;
+use crate::op::{ConvCall, ConvGeometry};
 use crate::tensor::GridMut;
 use crate::{DType, Element, Host};
 

@@ -1,0 +1,185 @@
+//! What an op knows of a tensor.
+
+use crate::{DType, Dims, Element, Error, ErrorKind, Layout, MAX_RANK, Storage, Tensor};
+
+/// A tensor's element type and layout, with its rank erased by leading axes of length 1.
+///
+/// Offsets count from the element that comes first in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand<const R: usize = MAX_RANK> {
+    pub(crate) layout: Layout<R>,
+    dtype: DType,
+    rank: u8,
+}
+
+impl Operand {
+    /// Describes elements of `dtype` that lie as `layout` says.
+    pub const fn new<const R: usize>(dtype: DType, layout: &Layout<R>) -> Result<Self, Error> {
+        let operand = attempt!(Self::erased(dtype, layout));
+        let layout = operand.layout;
+        let fits = layout.required_len() <= isize::MAX as usize / dtype.size();
+        ensure!(fits, "operand", ErrorKind::Overflow { dims: operand.shape() });
+        Ok(operand)
+    }
+
+    /// Describes a contiguous tensor.
+    pub const fn contiguous(dtype: DType, dims: &[usize]) -> Result<Self, Error> {
+        let rank = dims.len();
+        ensure!(rank <= MAX_RANK, "operand", ErrorKind::Rank { found: rank, max: MAX_RANK });
+        let mut padded = [1; MAX_RANK];
+        each!(axis < rank => { padded[MAX_RANK - rank + axis] = dims[axis] });
+        let operand = attempt!(Self::new(dtype, &attempt!(Layout::new(padded))));
+        Ok(Self { rank: rank as u8, ..operand })
+    }
+
+    /// Describes a tensor with these dims and as many strides.
+    pub const fn strided(dtype: DType, dims: &[usize], strides: &[isize]) -> Result<Self, Error> {
+        let (dense, rank) = (attempt!(Self::contiguous(dtype, dims)), dims.len());
+        ensure!(
+            strides.len() == rank,
+            "operand",
+            ErrorKind::WrongRank { found: strides.len(), expected: rank }
+        );
+        let (mut padded, mut before) = ([0; MAX_RANK], 0_usize);
+        each!(axis < rank => {
+            padded[MAX_RANK - rank + axis] = strides[axis];
+            if strides[axis] < 0 {
+                let span = dims[axis].saturating_sub(1).saturating_mul(strides[axis].unsigned_abs());
+                before = before.saturating_add(span);
+            }
+        });
+        let layout = attempt!(Layout::strided(dense.layout.dims(), padded, before));
+        Ok(Self { rank: dense.rank, ..attempt!(Self::new(dtype, &layout)) })
+    }
+
+    /// Repeats axes of length 1 to the dims of `like`.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(crate) const fn broadcast_like(&self, op: &'static str, like: &Self) -> Result<Self, Error> {
+        match self.layout.broadcast_like(&like.layout) {
+            Some(layout) => Ok(self.with_layout(layout)),
+            None => Err(Error::new(op, ErrorKind::Broadcast { lhs: self.shape(), rhs: like.shape() })),
+        }
+    }
+
+    /// As [`new`](Self::new), less the check of its size, which a tensor has passed.
+    #[inline(always)]
+    pub(crate) fn of<S: Storage, const R: usize>(tensor: &Tensor<S, R>) -> Result<Self, Error> {
+        Self::erased(S::Element::DTYPE, tensor.layout())
+    }
+
+    #[inline(always)]
+    const fn erased<const R: usize>(dtype: DType, layout: &Layout<R>) -> Result<Self, Error> {
+        match layout.rebased().with_rank() {
+            Some(layout) if R <= MAX_RANK => Ok(Self { layout, dtype, rank: R as u8 }),
+            _ => Err(Error::new("operand", ErrorKind::Rank { found: R, max: MAX_RANK })),
+        }
+    }
+}
+
+impl<const R: usize> Operand<R> {
+    /// The element type.
+    pub const fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where each element is.
+    pub const fn layout(&self) -> &Layout<R> {
+        &self.layout
+    }
+
+    /// The bytes from the first element in memory to the end of the last.
+    pub const fn bytes(&self) -> usize {
+        self.layout.required_len() * self.dtype.size()
+    }
+
+    /// The number of axes that the caller gave.
+    pub const fn rank(&self) -> usize {
+        self.rank as usize
+    }
+
+    /// The place among `R` of one of the caller's axes, which may count from the end.
+    pub(crate) const fn axis(&self, op: &'static str, axis: isize) -> Result<usize, Error> {
+        Ok((R - self.rank() + attempt!(crate::layout::resolve(op, "axis", axis, self.rank()))) % R)
+    }
+
+    /// As [`axis`](Self::axis), for one of a list that may name each only once.
+    pub(crate) fn claim_axis(
+        &self,
+        op: &'static str,
+        axis: isize,
+        taken: &mut [bool; R],
+    ) -> Result<usize, Error> {
+        let place = self.axis(op, axis)? % R;
+        ensure!(
+            !core::mem::replace(&mut taken[place], true),
+            op,
+            ErrorKind::RepeatedAxis { axis: place + self.rank() - R }
+        );
+        Ok(place)
+    }
+
+    pub(crate) const fn with_layout(&self, layout: Layout<R>) -> Self {
+        Self { layout, ..*self }
+    }
+
+    /// The shape as the caller gave it.
+    pub const fn shape(&self) -> Dims {
+        self.shaped(self.layout.dims())
+    }
+
+    pub(crate) const fn with_rank<const Q: usize>(&self, op: &'static str) -> Result<Operand<Q>, Error> {
+        match self.layout.with_rank() {
+            Some(layout) => Ok(Operand { layout, dtype: self.dtype, rank: self.rank }),
+            None => Err(Error::new(op, ErrorKind::Rank { found: self.rank as usize, max: Q })),
+        }
+    }
+
+    pub(crate) const fn expect_dtype(
+        &self,
+        op: &'static str,
+        what: &'static str,
+        dtype: DType,
+    ) -> Result<(), Error> {
+        ensure!(self.dtype as u8 == dtype as u8, op, ErrorKind::DType { what, found: self.dtype });
+        Ok(())
+    }
+
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    pub(crate) const fn expect_dims(
+        &self,
+        op: &'static str,
+        what: &'static str,
+        dims: [usize; R],
+    ) -> Result<(), Error> {
+        each!(axis < R => {
+            ensure!(
+                self.layout.dims()[axis] == dims[axis],
+                op,
+                ErrorKind::Shape { what, found: self.shape(), expected: self.shaped(dims) }
+            );
+        });
+        Ok(())
+    }
+
+    /// Checks that this is the operand that an op was prepared for.
+    pub(crate) const fn expect(
+        &self,
+        op: &'static str,
+        what: &'static str,
+        prepared: &Self,
+    ) -> Result<(), Error> {
+        attempt!(self.expect_dtype(op, what, prepared.dtype));
+        attempt!(self.expect_dims(op, what, prepared.layout.dims()));
+        ensure!(self.layout.matches(&prepared.layout), op, ErrorKind::Strides { what });
+        Ok(())
+    }
+
+    /// `dims` without the leading ones that only pad the rank.
+    const fn shaped(&self, dims: [usize; R]) -> Dims {
+        let mut padding = 0;
+        while padding + (self.rank as usize) < R && dims[padding] == 1 {
+            padding += 1;
+        }
+        Dims::new(dims.split_at(padding).1)
+    }
+}
