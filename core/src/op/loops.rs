@@ -1,9 +1,9 @@
 //! The ways that a host backend can visit elements. An op says what to compute for each, and so is written once.
 
-use super::conv::float::FloatConvCall;
+use super::float_conv::FloatConvCall;
 use super::fold::FoldCall;
 use super::map::MapCall;
-use super::{Binary, Math, Reduce, Unary, conv, fold, map};
+use super::{Binary, Math, Reduce, Unary, float_conv, fold, map};
 use crate::call::Call;
 use crate::layout::{Labels, indices};
 use crate::op::map::map1;
@@ -90,7 +90,7 @@ pub(crate) trait Tunable: Loops + Sized {
 
     #[inline(always)]
     fn float_conv(&self, activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
-        conv::float::reference(activation, call)
+        float_conv::reference(activation, call)
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod along;
 pub(crate) mod arithmetic;
 pub(crate) mod conv;
 pub(crate) mod convert;
+mod float_conv;
 pub(crate) mod fold;
 mod folders;
 mod l2_normalize;
@@ -58,11 +59,11 @@ pub(crate) mod internal {
         bind_normalization,
     };
     pub use super::arithmetic::{ArithmeticCall, BoundArithmetic, Formula};
-    pub use super::conv::float::{BoundFloatConv, FloatConv, FloatConvCall};
     pub use super::conv::{
         AnyWeights, Bias, BoundConv, CheckedWeights, ConvCall, ConvGeometry, Scaling, ShapedFilter,
     };
     pub use super::convert::{BoundConvert, Conversion, ConvertCall, InverseRoot, Rectify, Requantize};
+    pub use super::float_conv::{BoundFloatConv, FloatConv, FloatConvCall};
     pub use super::fold::{
         BoundFold, Contract, FoldCall, bind as bind_fold, bind_matmul, bind_reduction, bind_selection,
     };

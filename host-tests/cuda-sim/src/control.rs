@@ -2,6 +2,9 @@
 
 use std::cell::RefCell;
 
+/// The devices that the driver knows.
+pub(crate) const DEVICE_COUNT: usize = 3;
+
 /// How the driver behaves for one thread, and what it has done for it.
 #[derive(Debug)]
 pub struct Controls {
@@ -55,7 +58,7 @@ thread_local! {
         RefCell::new(Controls {
             failure: None,
             failed_call: None,
-            device_count: crate::driver::DEVICES.len(),
+            device_count: DEVICE_COUNT,
             driver_version: 11040,
             memory_limit: 8 << 30,
             wrong_mma: false,
@@ -96,10 +99,4 @@ pub(crate) fn diagnose(code: u32, text: impl Into<String>) -> u32 {
 #[unsafe(no_mangle)]
 pub fn cuda_sim_controls(visit: &mut dyn FnMut(&mut Controls)) {
     CONTROLS.with_borrow_mut(visit);
-}
-
-/// Counts the calling thread's live resources.
-#[unsafe(no_mangle)]
-pub fn cuda_sim_resources() -> Resources {
-    crate::driver::lock().resources()
 }

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use cudarc::driver::sys;
 
-use super::{Context, Handle, call, get};
+use super::{Context, Handle, Module, call, get};
 use crate::Result;
-use crate::launch::Module;
 
 pub(crate) struct LoadedModule {
     context: Arc<Context>,

@@ -9,9 +9,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUDA_KERNEL_NODE_PARAMS_v1 as NodeParameters};
 
 use super::code::as_extra;
-use super::{Context, Function, Handle, call, check, get, library};
+use super::{Context, Function, Handle, Launch, call, check, get, library};
 use crate::Result;
-use crate::launch::Launch;
 
 /// A kernel with all that it is started with.
 pub(crate) struct Node {

@@ -3,6 +3,7 @@
 mod code;
 mod context;
 mod graph;
+mod kernel;
 mod library;
 mod memory;
 mod stream;
@@ -16,6 +17,7 @@ use cudarc::driver::sys::CUresult;
 pub(crate) use self::code::{Function, LoadedModule};
 pub(crate) use self::context::Context;
 pub(crate) use self::graph::{Graph, Node};
+pub(crate) use self::kernel::{Launch, Module};
 pub(crate) use self::memory::{DeviceBytes, PinnedBytes};
 pub(crate) use self::stream::{Event, Stream};
 use crate::{Error, Result};

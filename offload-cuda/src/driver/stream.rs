@@ -7,8 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::sys;
 
 use super::code::as_extra;
-use super::{Context, Function, Graph, Handle, call, get};
-use crate::launch::Launch;
+use super::{Context, Function, Graph, Handle, Launch, call, get};
 use crate::{Error, Result};
 
 pub(crate) struct Stream {

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 
+use crate::boards::bench::Report;
 use crate::boards::board::{M55, Printed};
 use crate::boards::firmware::Firmware;
 use crate::boards::plugins;
-use crate::models::bench::Report;
 
 pub fn run_checked(firmware: &Firmware) -> Result<Printed> {
     let Some(plugin) = plugins::build("alignment", firmware, M55)? else {

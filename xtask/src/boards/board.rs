@@ -9,11 +9,19 @@ use anyhow::{Context, Result, bail, ensure};
 use tensorlet::KernelSet;
 use wait_timeout::ChildExt;
 
-use crate::boards::cycles::Pipeline;
 use crate::setup::{self, Program};
 
 /// Long enough for the largest model that fits a board.
 const TIME_LIMIT: Duration = Duration::from_secs(900);
+
+/// The pipeline that a board's instructions are priced for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pipeline {
+    CortexM0Plus,
+    CortexM4,
+    CortexM55,
+    Rv32,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Board {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tensorlet_cli::text::grouped;
 
+use crate::boards::bench::{self, Measurement};
 use crate::boards::board::{self, Board};
-use crate::models::bench::{self, Measurement};
 use crate::workspace;
 
 const TOLERATED_GROWTH_PERCENT: u64 = 2;

@@ -1,6 +1,7 @@
 //! The emulated microcontrollers: building images for them, running those, and measuring them.
 
 pub mod alignment;
+pub mod bench;
 pub mod board;
 pub mod costs;
 pub mod cycles;

@@ -9,9 +9,9 @@ use tensorlet_cli::table::Align::{Left, Right};
 use tensorlet_cli::text::grouped;
 use tensorlet_compiler::{Layer, Model, Plan};
 
+use crate::boards::bench::{self, Report};
 use crate::boards::board::{Board, M4};
 use crate::boards::firmware::Build;
-use crate::models::bench::{self, Report};
 use crate::workspace;
 
 /// Prints a table of the layers, and gives the instructions of each.

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use host_tests::Case;
 use tensorlet::KernelSet;
 
+use crate::boards::bench::Measurement;
 use crate::boards::board::{self, Board, M0PLUS, M4, M55, RV32};
 use crate::boards::firmware::Build;
 use crate::boards::image::Image;
@@ -11,7 +12,6 @@ use crate::boards::{alignment, costs, footprint, profile};
 use crate::checks::tally::Tally;
 use crate::checks::{c_cores, cases, model_options};
 use crate::examples::{c_example, demo, hand_written, motion, stepping};
-use crate::models::bench::Measurement;
 use crate::models::run::Target;
 
 /// The checks fit the M55's 512 KB only in small code.

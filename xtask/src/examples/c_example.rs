@@ -7,11 +7,11 @@ use tensorlet_cli::host::HostTarget;
 use tensorlet_compiler::{Model, Plan};
 use xshell::cmd;
 
+use crate::boards::bench::Report;
 use crate::boards::board::M4;
 use crate::boards::image::Image;
 use crate::examples::on_host;
 use crate::examples::stepping::EXTERNAL_MEMORY;
-use crate::models::bench::Report;
 use crate::{setup, workspace};
 
 /// As in `main.c`.

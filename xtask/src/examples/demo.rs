@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use tensorlet_cli::host::HostTarget;
 use tensorlet_compiler::Model;
 
+use crate::boards::bench;
 use crate::boards::board::M4;
 use crate::boards::firmware::Build;
 use crate::examples::on_host;
-use crate::models::bench;
 use crate::workspace;
 
 const SIDE: usize = 8;

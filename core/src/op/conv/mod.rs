@@ -2,7 +2,6 @@
 
 mod checked_weights;
 mod filter;
-pub(super) mod float;
 pub(crate) mod reference;
 mod weights;
 
@@ -17,7 +16,7 @@ use crate::call::part::{Divisible, Part};
 use crate::call::{Bound, Call, Needs, Operand, Overlap};
 use crate::{DType, Error, ErrorKind};
 
-const NAME: &str = "conv";
+pub(super) const NAME: &str = "conv";
 
 /// Leaves room for any kernel's packing, so that sizes derived from a filter's cannot overflow 32 bits.
 /// It is the same on every target, so that what a compiler accepts, its firmware does too.
@@ -82,7 +81,7 @@ impl Conv {
         }
     }
 
-    const fn bind_as(
+    pub(super) const fn bind_as(
         &self,
         dtypes: [DType; 2],
         input: &Operand,

@@ -14,7 +14,7 @@ pub use calls::*;
 pub use launch::KernelNode;
 use stream::{Event, Stream, Work};
 
-use crate::control::{CONTROLS, Resources, diagnose};
+use crate::control::{CONTROLS, DEVICE_COUNT, Resources, diagnose};
 use crate::machine::{Allocation, Machine};
 use crate::ptx::{Kernel, Module};
 
@@ -30,7 +30,7 @@ pub(crate) struct Device {
     shared_bytes: usize,
 }
 
-pub(crate) const DEVICES: [Device; 3] = [
+const DEVICES: [Device; DEVICE_COUNT] = [
     Device { name: "Simulated Orin", sm: 87, multiprocessors: 16, shared_bytes: 163 << 10 },
     Device { name: "Simulated Xavier", sm: 72, multiprocessors: 8, shared_bytes: 96 << 10 },
     Device { name: "Simulated TX2", sm: 62, multiprocessors: 2, shared_bytes: 48 << 10 },
@@ -189,4 +189,10 @@ impl Driver {
             context_retains: self.retains.iter().flatten().filter(|&&holder| holder == thread).count(),
         }
     }
+}
+
+/// Counts the calling thread's live resources.
+#[unsafe(no_mangle)]
+pub fn cuda_sim_resources() -> Resources {
+    lock().resources()
 }

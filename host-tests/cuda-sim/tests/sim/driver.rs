@@ -1,6 +1,7 @@
 //! The driver refuses what CUDA refuses, and defers all that CUDA may defer.
 
-use cuda_sim::control::{Resources, cuda_sim_controls, cuda_sim_resources};
+use cuda_sim::control::{Resources, cuda_sim_controls};
+use cuda_sim::driver::cuda_sim_resources;
 
 use crate::rig::*;
 

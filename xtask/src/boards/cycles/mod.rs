@@ -9,20 +9,11 @@ use anyhow::{Context, Result};
 use self::price::Price;
 use self::thumb::Instruction;
 use self::trace::{Site, Trace};
-use crate::boards::board::Board;
+use crate::boards::board::{Board, Pipeline};
 use crate::boards::firmware::Firmware;
 
 /// What each miss of a flash cache costs, as on an STM32L4 at full speed.
 const WAIT_STATES: u64 = 5;
-
-/// The pipeline that a board's instructions are priced for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pipeline {
-    CortexM0Plus,
-    CortexM4,
-    CortexM55,
-    Rv32,
-}
 
 #[derive(Clone, Copy, serde::Serialize)]
 pub struct Cycles {

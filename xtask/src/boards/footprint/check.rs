@@ -7,8 +7,8 @@ use host_tests::Case;
 use tensorlet_compiler::Plan;
 
 use super::platform::{self, PLATFORMS, Platform};
+use crate::boards::bench;
 use crate::boards::board::Board;
-use crate::models::bench;
 
 /// An estimate may be over by the greater of these.
 const TOLERATED_PERCENT: u64 = 15;

@@ -8,9 +8,9 @@ use tensorlet::KernelSet;
 use tensorlet_cli::compile::Target;
 use tensorlet_compiler::{Generated, Model};
 
+use crate::boards::bench::Report;
 use crate::boards::board::{Board, M0PLUS, M4, M55, RV32};
 use crate::boards::image::Image;
-use crate::models::bench::Report;
 use crate::{setup, workspace};
 
 /// What one table is measured for.

@@ -8,8 +8,8 @@ use tensorlet_cli::samples::Samples;
 use tensorlet_compiler::Model;
 use xshell::cmd;
 
+use crate::boards::bench::Report;
 use crate::boards::board::M55;
-use crate::models::bench::Report;
 use crate::{setup, workspace};
 
 /// What a library's instructions may use.

@@ -1,10 +1,10 @@
 //! Convolution of `f32` with a filter that is an ordinary tensor, and so is not prepared.
 
-use super::{Conv, ConvGeometry, NAME};
+use super::conv::NAME;
+use super::loops::Tunable;
+use super::{Conv, ConvGeometry, GenericOp};
 use crate::call::{Bound, Call, Operand, Operands, completed};
 use crate::layout::indices;
-use crate::op::GenericOp;
-use crate::op::loops::Tunable;
 use crate::{Activation, DType, Error, Host};
 
 /// Convolves an image with a filter, adds a bias, and applies this activation.
@@ -26,8 +26,9 @@ impl Conv {
         let conv = self.bind_as([DType::F32; 2], input, output)?;
         let filter = filter.with_rank(NAME)?;
         filter.expect_dims(NAME, "the filter", conv.op().filter_dims())?;
-        let bias =
-            bias.broadcast_like(NAME, &Operand::contiguous(DType::F32, &[self.filters])?)?.with_rank(NAME)?;
+        let bias = bias
+            .broadcast_like(NAME, &Operand::contiguous(DType::F32, &[conv.op().filters()])?)?
+            .with_rank(NAME)?;
         Bound::new(NAME, *conv.op(), [conv.inputs()[0], filter, bias], *conv.output())
     }
 }
@@ -46,7 +47,7 @@ impl GenericOp<f32> for FloatConv {
     }
 }
 
-pub(in crate::op) fn reference(activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
+pub(super) fn reference(activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
     let Operands { op: conv, inputs: [input, filter, bias], output, .. } = call.open::<f32, f32>()?;
     let [rows, columns] = conv.axes;
     for index @ [image, y, x, channel] in indices(output.dims()) {
