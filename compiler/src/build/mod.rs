@@ -2,18 +2,38 @@
 //!
 //! An importer decodes an operator's operands and attributes, and calls one method of [`Builder`]. The method
 //! infers the result's shape, adds nodes, and returns the result, or a [`Refusal`] for the user.
+//!
+//! - Every value that goes in or comes out is contiguous. Passes turn copies into views later.
+//! - An [`Output`] says which type and quantisation a result has.
+//! - An axis that is given as an `i64` may count from the end.
+//! - The importer checks its operands' types, since only it can name them and say how to convert the model.
 
 pub(crate) mod batch;
 mod builder;
+mod constants;
+mod elementwise;
+mod filter;
 mod folding;
+mod layers;
 pub(crate) mod limits;
+mod movement;
+mod output;
 mod ports;
+mod recurrent;
 mod refusal;
+mod shapes;
+mod stages;
 mod variables;
 mod weights;
 
 pub(crate) use self::builder::Builder;
+pub(crate) use self::elementwise::{Evaluation, Function};
+pub(crate) use self::filter::{Epilogue, Filter};
+pub(crate) use self::layers::{Pooling, Upsampling};
+pub(crate) use self::movement::{Blocks, End, PadMode, Range, Slice};
+pub(crate) use self::output::Output;
 pub use self::ports::{DeclaredInput, Signatures};
+pub(crate) use self::recurrent::{CellActivation, GATES, LstmLayer, Sequence, SvdfLayer};
 pub(crate) use self::refusal::{Refusal, Result, brief, damaged, unsupported};
 pub(crate) use self::variables::Handle;
 pub(crate) use self::weights::{Scales, Weights};

@@ -6,7 +6,7 @@ use tensorlet::DType::{self, F16, F32, I4, I8, U8};
 
 use super::limits::Meters;
 use super::refusal::{Result, damaged, unsupported};
-use crate::graph::{Bytes, FilterData};
+use crate::graph::{Aligned, Bytes, FilterData};
 
 /// Each weight stands for `scale * (weight - zero_point)`. Uint8 weights are shifted to int8.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub(crate) struct Scales<'a> {
 }
 
 impl Weights {
-    pub(crate) fn float(shape: Vec<usize>, data: FilterData) -> Self {
+    fn float(shape: Vec<usize>, data: FilterData) -> Self {
         Self { shape, data, scales: vec![1.0], zero_points: vec![0], axis: 0 }
     }
 
@@ -76,6 +76,29 @@ impl Weights {
     pub(crate) fn suits_filters_along(&self, axis: usize) -> bool {
         self.zero_points.iter().all(|&zero_point| zero_point == self.zero_points[0])
             && (self.scales.len() == 1 || self.axis == axis)
+    }
+
+    /// As [`suits_filters_along`](Self::suits_filters_along), with a zero point of 0.
+    pub(super) fn is_symmetric_along(&self, axis: usize) -> bool {
+        self.suits_filters_along(axis) && self.zero_points[0] == 0
+    }
+
+    /// Float weights of the opposite sign.
+    pub(crate) fn negated(&self, meters: &Meters) -> Result<Self> {
+        let negated = self.floats(meters)?.iter().map(|weight| -weight).collect();
+        Ok(Self::float(self.shape.clone(), FilterData::F32(Aligned::Copied(negated))))
+    }
+
+    /// The float matrix that has these weights on its diagonal.
+    pub(crate) fn diagonal_matrix(&self, meters: &Meters) -> Result<Self> {
+        let diagonal = self.floats(meters)?;
+        let side = diagonal.len();
+        meters.made_bytes.add(side * side * size_of::<f32>())?;
+        let element = |index: usize| if index / side == index % side { diagonal[index / side] } else { 0.0 };
+        Ok(Self::float(
+            vec![side, side],
+            FilterData::F32(Aligned::Copied((0..side * side).map(element).collect())),
+        ))
     }
 
     /// The dequantised weights.

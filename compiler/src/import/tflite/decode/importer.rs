@@ -260,8 +260,7 @@ impl<'a> Importer<'a> {
             return Ok(Slot::Value(value.clone()));
         }
         if let Some(weights) = self.scope.dequantized.get(&stored.index) {
-            let floats = weights.floats(&self.builder.meters)?;
-            let value = self.builder.constant(&weights.shape, &floats);
+            let value = self.builder.dequantized_constant(weights)?;
             self.lasting.insert(key, value.clone());
             return Ok(Slot::Value(value));
         }
@@ -299,8 +298,7 @@ impl<'a> Importer<'a> {
 
     /// A new buffer for a tensor that is written.
     pub(crate) fn define(&mut self, stored: &Stored, shape: &[usize]) -> Result<Value> {
-        limits::check_shape(stored, shape)?;
-        let value = self.builder.temporary(stored.dtype_among(VALUE_TYPES)?, shape, stored.quantization()?);
+        let value = self.builder.define(&stored.output()?, shape)?;
         self.assign(stored, Slot::Value(value.clone()))?;
         Ok(value)
     }

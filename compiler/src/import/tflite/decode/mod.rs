@@ -4,6 +4,10 @@ mod advice;
 pub(super) mod importer;
 pub(super) mod lowering;
 pub(super) mod names;
+mod operands;
 pub(super) mod schema;
 pub(super) mod signatures;
 pub(super) mod stored;
+
+pub(super) use self::lowering::{Lower, Lowering};
+pub(super) use self::schema::options;

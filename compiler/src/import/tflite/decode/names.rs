@@ -1,5 +1,7 @@
 //! TFLite's names for its numbers, so that errors speak the user's language.
 
+use std::sync::LazyLock;
+
 /// In the order of their codes.
 const OPERATORS: &str = "\
     ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE \
@@ -38,9 +40,11 @@ const TYPES: &str = "\
     RESOURCE VARIANT UINT32 UINT16 INT4 BFLOAT16 INT2 UINT4 FLOAT8_E4M3FN FLOAT8_E5M2";
 
 pub(crate) fn operator(code: i32) -> Option<&'static str> {
-    OPERATORS.split(' ').nth(code.try_into().ok()?)
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| OPERATORS.split(' ').collect());
+    NAMES.get(usize::try_from(code).ok()?).copied()
 }
 
 pub(crate) fn tensor_type(code: u8) -> &'static str {
-    TYPES.split(' ').nth(code.into()).unwrap_or("of an unknown type")
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| TYPES.split(' ').collect());
+    NAMES.get(usize::from(code)).copied().unwrap_or("of an unknown type")
 }

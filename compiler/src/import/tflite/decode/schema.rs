@@ -1,4 +1,4 @@
-//! The part of TFLite's schema that is read. Each field has its id, and its default unless it is optional.
+//! The part of TFLite's schema that is read. An operator's options are declared beside its lowering.
 
 use planus::errors::ErrorKind;
 use planus::table_reader::Table;
@@ -17,15 +17,50 @@ pub(crate) trait Options<'a> {
     fn from_table(table: Option<Table<'a>>) -> Self;
 }
 
-macro_rules! tables {
-    ($($table:ident $(= $tag:literal)? { $($id:literal $field:ident: $type:ty $(= $default:expr)?,)* })*) => {$(
+/// Declares a table's fields, each as `id name: type`, and `= default` unless it is optional.
+macro_rules! fields {
+    ($table:ident { $($id:literal $field:ident: $type:ty $(= $default:expr)?,)* }) => {
         /// With no table, every field has its default.
         #[derive(Clone, Copy)]
-        pub(crate) struct $table<'a>(Option<Table<'a>>);
+        pub(crate) struct $table<'a>(Option<planus::table_reader::Table<'a>>);
 
         impl<'a> $table<'a> {
-            $(tables!(@field $table $id $field: $type $(= $default)?);)*
+            $($crate::import::tflite::decode::schema::fields!(@field $table $id $field: $type $(= $default)?);)*
         }
+    };
+    (@field $table:ident $id:literal $field:ident: $type:ty) => {
+        pub(crate) fn $field(self) -> planus::Result<Option<$type>> {
+            self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)))
+        }
+    };
+    (@field $table:ident $id:literal $field:ident: $type:ty = $default:expr) => {
+        pub(crate) fn $field(self) -> planus::Result<$type> {
+            let value = self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)));
+            Ok(value?.unwrap_or($default))
+        }
+    };
+}
+
+/// Declares the options of operators, each as `Name = tag { fields }`. The tag is that of the `BuiltinOptions` union.
+macro_rules! options {
+    ($($table:ident = $tag:literal $fields:tt)*) => {$(
+        $crate::import::tflite::decode::schema::fields!($table $fields);
+
+        impl<'a> $crate::import::tflite::decode::schema::Options<'a> for $table<'a> {
+            const TAG: u8 = $tag;
+
+            fn from_table(table: Option<planus::table_reader::Table<'a>>) -> Self {
+                Self(table)
+            }
+        }
+    )*};
+}
+
+pub(crate) use {fields, options};
+
+macro_rules! tables {
+    ($($table:ident $fields:tt)*) => {$(
+        fields!($table $fields);
 
         impl<'a> TableRead<'a> for $table<'a> {
             fn from_buffer(buffer: SliceWithStartOffset<'a>, offset: usize) -> Result<Self, ErrorKind> {
@@ -42,26 +77,7 @@ macro_rules! tables {
                     .map_err(|kind| kind.with_error_location(stringify!($table), "table", buffer.offset_from_start))
             }
         }
-
-        $(impl<'a> Options<'a> for $table<'a> {
-            const TAG: u8 = $tag;
-
-            fn from_table(table: Option<Table<'a>>) -> Self {
-                Self(table)
-            }
-        })?
     )*};
-    (@field $table:ident $id:literal $field:ident: $type:ty) => {
-        pub(crate) fn $field(self) -> planus::Result<Option<$type>> {
-            self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)))
-        }
-    };
-    (@field $table:ident $id:literal $field:ident: $type:ty = $default:expr) => {
-        pub(crate) fn $field(self) -> planus::Result<$type> {
-            let value = self.0.map_or(Ok(None), |table| table.access($id, stringify!($table), stringify!($field)));
-            Ok(value?.unwrap_or($default))
-        }
-    };
 }
 
 tables! {
@@ -122,93 +138,9 @@ tables! {
         4 options_table: Opaque<'a> = Opaque(None),
     }
     Opaque {}
+}
 
-    Conv2dOptions = 1 {
-        0 padding: u8 = 0,
-        1 stride_w: i32 = 0,
-        2 stride_h: i32 = 0,
-        3 activation: u8 = 0,
-        4 dilation_w: i32 = 1,
-        5 dilation_h: i32 = 1,
-        6 quantized_bias_type: u8 = 0,
-    }
-    DepthwiseConv2dOptions = 2 {
-        0 padding: u8 = 0,
-        1 stride_w: i32 = 0,
-        2 stride_h: i32 = 0,
-        4 activation: u8 = 0,
-        5 dilation_w: i32 = 1,
-        6 dilation_h: i32 = 1,
-    }
-    Pool2dOptions = 5 {
-        0 padding: u8 = 0,
-        1 stride_w: i32 = 0,
-        2 stride_h: i32 = 0,
-        3 filter_width: i32 = 0,
-        4 filter_height: i32 = 0,
-        5 activation: u8 = 0,
-    }
-    FullyConnectedOptions = 8 {
-        0 activation: u8 = 0,
-        1 weights_format: u8 = 0,
-        2 keep_num_dims: bool = false,
-        4 quantized_bias_type: u8 = 0,
-        5 quant_spec: &'a [u8] = &[],
-    }
-    TransposeConvOptions = 49 {
-        0 padding: u8 = 0,
-        1 stride_w: i32 = 0,
-        2 stride_h: i32 = 0,
-        3 activation: u8 = 0,
-    }
-    SvdfOptions = 6 {
-        0 rank: i32 = 0,
-        1 activation: u8 = 0,
-    }
-    LstmOptions = 71 {
-        0 activation: u8 = 0,
-        1 cell_clip: f32 = 0.0,
-        3 time_major: bool = false,
-        5 diagonal_recurrent_tensors: bool = false,
-    }
-    SoftmaxOptions = 9 {
-        0 beta: f32 = 0.0,
-    }
-    AddOptions = 11 {
-        0 activation: u8 = 0,
-    }
-    MulOptions = 21 {
-        0 activation: u8 = 0,
-    }
-    SubOptions = 28 {
-        0 activation: u8 = 0,
-    }
-    DivOptions = 29 {
-        0 activation: u8 = 0,
-    }
-    LeakyReluOptions = 75 {
-        0 alpha: f32 = 0.0,
-    }
-    GeluOptions = 116 {
-        0 approximate: bool = false,
-    }
-    ReshapeOptions = 17 {
-        0 new_shape: List<'a, i32>,
-    }
-    L2NormOptions = 12 {
-        0 activation: u8 = 0,
-    }
-    ResizeBilinearOptions = 15 {
-        2 align_corners: bool = false,
-        3 half_pixel_centers: bool = false,
-    }
-    BatchMatMulOptions = 101 {
-        0 adj_x: bool = false,
-        1 adj_y: bool = false,
-    }
-    ReducerOptions = 27 {
-        0 keep_dims: bool = false,
-    }
+options! {
     WhileOptions = 93 {
         0 condition: i32 = 0,
         1 body: i32 = 0,
@@ -219,44 +151,6 @@ tables! {
     VarHandleOptions = 111 {
         0 container: &'a [u8] = &[],
         1 shared_name: &'a [u8] = &[],
-    }
-    ConcatenationOptions = 10 {
-        0 axis: i32 = 0,
-        1 activation: u8 = 0,
-    }
-    SpaceToDepthOptions = 19 {
-        0 block_size: i32 = 0,
-    }
-    GatherOptions = 23 {
-        0 axis: i32 = 0,
-        1 batch_dims: i32 = 0,
-    }
-    StridedSliceOptions = 32 {
-        0 begin_mask: i32 = 0,
-        1 end_mask: i32 = 0,
-        2 ellipsis_mask: i32 = 0,
-        3 new_axis_mask: i32 = 0,
-        4 shrink_axis_mask: i32 = 0,
-        5 offset: bool = false,
-    }
-    PackOptions = 59 {
-        1 axis: i32 = 0,
-    }
-    UnpackOptions = 64 {
-        1 axis: i32 = 0,
-    }
-    ResizeNearestNeighborOptions = 74 {
-        0 align_corners: bool = false,
-        1 half_pixel_centers: bool = false,
-    }
-    MirrorPadOptions = 77 {
-        0 mode: u8 = 0,
-    }
-    DepthToSpaceOptions = 94 {
-        0 block_size: i32 = 0,
-    }
-    SqueezeOptions = 30 {
-        0 squeeze_dims: List<'a, i32>,
     }
 }
 

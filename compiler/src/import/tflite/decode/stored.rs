@@ -6,7 +6,7 @@ use tensorlet::{DType, Quantization};
 
 use super::{names, schema};
 use crate::build::limits::{self, Meters};
-use crate::build::{Result, Scales, Weights, damaged, unsupported};
+use crate::build::{Output, Result, Scales, Weights, damaged, unsupported};
 use crate::graph::Bytes;
 
 /// What reading a tensor counts for, beside its lists.
@@ -21,13 +21,13 @@ pub(crate) const VALUE_TYPES: &[DType] =
 pub(crate) struct Stored {
     pub(crate) index: usize,
     pub(crate) name: String,
-    pub(crate) type_name: &'static str,
+    type_name: &'static str,
     /// Trusted only for constants, variables and the model's inputs: any other may be a placeholder.
     shape: Vec<i32>,
     /// As long as the shape, or empty. It has -1 for each dynamic axis.
     signature: Vec<i32>,
     pub(crate) scales: Vec<f32>,
-    pub(crate) zero_points: Vec<i64>,
+    zero_points: Vec<i64>,
     pub(crate) quantized_dimension: i32,
     data: Option<Bytes>,
     pub(crate) is_variable: bool,
@@ -143,6 +143,21 @@ impl Stored {
             None if needed == 0 => Ok(Vec::new().into()),
             None => Err(unsupported!("{self} must be a constant")),
         }
+    }
+
+    /// The type and quantisation that the file gives a tensor which is written.
+    pub(crate) fn output(&self) -> Result<Output> {
+        Ok(Output::new(self.to_string(), self.dtype_among(VALUE_TYPES)?, self.quantization()?))
+    }
+
+    /// The tensor as a float operator reads it. Early hybrid models call their int8 weights uint8.
+    pub(crate) fn into_hybrid(self) -> Self {
+        if self.type_name == "UINT8" { Self { type_name: "INT8", ..self } } else { self }
+    }
+
+    /// Whether every zero point is 0.
+    pub(crate) fn is_symmetric(&self) -> bool {
+        self.zero_points.iter().all(|&zero_point| zero_point == 0)
     }
 
     /// A constant, as weights.

@@ -1,78 +1,178 @@
-//! What the operators that only move elements share. Like TFLite, they copy codes whatever their scales.
+//! Operators that join, pad, reorder or repeat elements.
 
-use tensorlet::DType::{I8, I16, U8};
+use std::num::NonZeroUsize;
 
-use super::{Lowering, options};
-use crate::build::{Result, damaged, unsupported};
+use tensorlet::DType::{I8, U8};
+use tensorlet::{Activation, Quantization};
+
+use super::enums;
+use crate::build::{Blocks, PadMode, Result, damaged, unsupported};
 use crate::graph::Value;
+use crate::import::tflite::decode::Lower::{self, Single};
+use crate::import::tflite::decode::{Lowering, options};
 
-impl Lowering<'_, '_> {
-    /// An output for elements of `source`.
-    pub(super) fn moved_output(&mut self, position: usize, source: &Value, shape: &[usize]) -> Result<Value> {
-        let output = self.any_output_at(position, shape)?;
-        if output.dtype() != source.dtype() {
-            return Err(damaged!(
-                "{} has another type than its source, {source}",
-                self.stored_output_at(position)?
-            ));
-        }
-        Ok(output)
+pub(super) const OPERATORS: &[(&str, Lower)] = &[
+    ("BATCH_TO_SPACE_ND", Single(batch_to_space)),
+    ("BROADCAST_TO", Single(broadcast_to)),
+    ("CONCATENATION", Single(concatenation)),
+    ("DEPTH_TO_SPACE", Single(depth_to_space)),
+    ("FILL", Single(fill)),
+    ("MIRROR_PAD", Single(mirror_pad)),
+    ("PACK", Single(pack)),
+    ("PAD", Single(pad)),
+    ("PADV2", Single(pad)),
+    ("REVERSE_V2", Single(reverse)),
+    ("SPACE_TO_BATCH_ND", Single(space_to_batch)),
+    ("SPACE_TO_DEPTH", Single(space_to_depth)),
+    ("TILE", Single(tile)),
+    ("TRANSPOSE", Single(transpose)),
+    ("ZEROS_LIKE", Single(zeros_like)),
+];
+
+options! {
+    ConcatenationOptions = 10 {
+        0 axis: i32 = 0,
+        1 activation: u8 = 0,
     }
-
-    /// Makes an output of the elements of `view`, in order. `shape` has as many.
-    pub(super) fn give(&mut self, position: usize, view: &Value, shape: &[usize]) -> Result<()> {
-        let output = self.moved_output(position, view, shape)?;
-        match view.reshaped(shape) {
-            Some(view) => self.copy(&view, &output),
-            None => self.copy(view, &regrouped(&output, view.shape())),
-        }
+    SpaceToDepthOptions = 19 {
+        0 block_size: i32 = 0,
     }
-
-    /// A constant input whose elements are counts.
-    pub(super) fn lengths(&mut self, position: usize) -> Result<Vec<usize>> {
-        let (stored, values) = (self.stored_input(position)?, self.integers(position)?);
-        let length = |&value: &i64| usize::try_from(i32::try_from(value).ok()?).ok();
-        let lengths: Option<_> = values.iter().map(length).collect();
-        lengths.ok_or_else(|| {
-            unsupported!("{stored} is {values:?}, but must hold lengths from 0 to {}", i32::MAX)
-        })
+    PackOptions = 59 {
+        1 axis: i32 = 0,
     }
-
-    /// A constant input with a length before and a length after each of `axes` axes.
-    pub(super) fn margins(&mut self, position: usize, axes: usize) -> Result<Vec<[usize; 2]>> {
-        let lengths = self.lengths(position)?;
-        if lengths.len() != 2 * axes {
-            return Err(unsupported!(
-                "{} must have two lengths for each of {axes} axes",
-                self.stored_input(position)?
-            ));
-        }
-        Ok(lengths.as_chunks().0.to_vec())
+    MirrorPadOptions = 77 {
+        0 mode: u8 = 0,
     }
-
-    /// A constant input that names one of `rank` axes.
-    pub(super) fn axis_input(&mut self, position: usize, rank: usize) -> Result<usize> {
-        match self.integers(position)?[..] {
-            [index] => options::axis(index, rank),
-            _ => Err(damaged!("{} must name one axis", self.stored_input(position)?)),
-        }
-    }
-
-    /// An input with one element, as a scalar.
-    pub(super) fn scalar_input(&mut self, position: usize) -> Result<Value> {
-        let (stored, value) = (self.stored_input(position)?, self.any_input(position)?);
-        value.reshaped(&[]).ok_or_else(|| unsupported!("{stored} is {value}, but must have one element"))
-    }
-
-    /// The scalar that stands for zero among the elements of `like`.
-    pub(super) fn zero_among(&mut self, like: &Value) -> Value {
-        let code = if matches!(like.dtype(), I8 | U8 | I16) { like.codes().zero_point() } else { 0 };
-        let bytes = i64::from(code).to_le_bytes()[..like.dtype().size()].to_vec();
-        self.constant_bytes(like.dtype(), &[], bytes.into())
+    DepthToSpaceOptions = 94 {
+        0 block_size: i32 = 0,
     }
 }
 
-/// The same elements under a shape with as many, for a value that is contiguous or only has its axes split.
-pub(super) fn regrouped(value: &Value, shape: &[usize]) -> Value {
-    value.reshaped(shape).expect("the strides allow the shape")
+fn concatenation(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (inputs, o) = (all_inputs(it)?, it.options::<ConcatenationOptions<'_>>()?);
+    if enums::activation(o.activation()?)? != Activation::None {
+        return Err(unsupported!("it has a fused activation, which no TFLite runtime accepts here"));
+    }
+    let output = it.any_output()?;
+    // Only uint8 is requantised.
+    let differs = |input: &Value| {
+        (input.dtype(), output.dtype) == (I8, I8)
+            && input.quantization().zip(output.quantization).is_some_and(|(from, to)| from != to)
+    };
+    if let Some(position) = inputs.iter().position(differs) {
+        return Err(unsupported!(
+            "{} must have the scale and zero point of {output}; convert the model again, with a current converter",
+            it.stored_input(position)?
+        ));
+    }
+    let requantizer = (output.dtype == U8).then_some(requantized_uint8 as _);
+    it.builder().concatenate(&inputs, o.axis()?.into(), requantizer, &output)
+}
+
+/// Each uint8 value under another quantisation, rounded as LiteRT's `f32` arithmetic does.
+fn requantized_uint8(from: Quantization, to: Quantization) -> [u8; 256] {
+    let ratio = from.scale() * to.scale().recip();
+    let shift = -from.zero_point() as f32 * ratio;
+    std::array::from_fn(|value| ((value as f32 * ratio + shift).round() + to.zero_point() as f32) as u8)
+}
+
+fn pack(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (inputs, axis, output) =
+        (all_inputs(it)?, it.options::<PackOptions<'_>>()?.axis()?, it.any_output()?);
+    it.builder().stack(&inputs, axis.into(), &output)
+}
+
+/// At least one.
+fn all_inputs(it: &mut Lowering<'_, '_>) -> Result<Vec<Value>> {
+    (0..it.input_count()?.max(1)).map(|position| it.any_input(position)).collect()
+}
+
+fn pad(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.any_input(0)?;
+    let (margins, output) = (it.margins(1, input.rank())?, it.any_output()?);
+    let mode = match it.optional_input(2)? {
+        None => PadMode::Zero,
+        Some(stored) => match it.scalar_input(2)? {
+            fill if fill.dtype() == input.dtype() => PadMode::Constant(fill),
+            _ => return Err(damaged!("{stored} has another type than the tensor that it pads")),
+        },
+    };
+    it.builder().pad(&input, &margins, mode, &output)
+}
+
+fn mirror_pad(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.any_input(0)?;
+    let margins = it.margins(1, input.rank())?;
+    let mode = match it.options::<MirrorPadOptions<'_>>()?.mode()? {
+        0 => PadMode::Reflect,
+        1 => PadMode::Symmetric,
+        mode => return Err(damaged!("there is no mirror padding mode {mode}")),
+    };
+    let output = it.any_output()?;
+    it.builder().pad(&input, &margins, mode, &output)
+}
+
+fn transpose(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, order, output) = (it.any_input(0)?, it.integers(1)?, it.any_output()?);
+    it.builder().transpose(&input, &order, &output)
+}
+
+fn reverse(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, axes, output) = (it.any_input(0)?, it.integers(1)?, it.any_output()?);
+    it.builder().reverse(&input, &axes, &output)
+}
+
+fn depth_to_space(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, o) = (it.any_input(0)?, it.options::<DepthToSpaceOptions<'_>>()?);
+    let (block, output) = (block_size(o.block_size()?)?, it.any_output()?);
+    it.builder().depth_to_space(&input, block, &output)
+}
+
+fn space_to_depth(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, o) = (it.any_input(0)?, it.options::<SpaceToDepthOptions<'_>>()?);
+    let (block, output) = (block_size(o.block_size()?)?, it.any_output()?);
+    it.builder().space_to_depth(&input, block, &output)
+}
+
+fn block_size(stored: i32) -> Result<NonZeroUsize> {
+    enums::nonzero(stored).ok_or_else(|| damaged!("an operator has block size {stored}"))
+}
+
+/// It pads with the zero point, as LiteRT does. TFLM pads with the integer 0.
+fn space_to_batch(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.any_input(0)?;
+    let (blocks, output) = (blocks(it, &input)?, it.any_output()?);
+    it.builder().space_to_batch(&input, &blocks, &output)
+}
+
+fn batch_to_space(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.any_input(0)?;
+    let (blocks, output) = (blocks(it, &input)?, it.any_output()?);
+    it.builder().batch_to_space(&input, &blocks, &output)
+}
+
+fn blocks(it: &mut Lowering<'_, '_>, input: &Value) -> Result<Blocks> {
+    Blocks::new(input, it.lengths(1)?, |axes| it.margins(2, axes))
+}
+
+fn tile(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, copies, output) = (it.any_input(0)?, it.lengths(1)?, it.any_output()?);
+    it.builder().tile(&input, &copies, &output)
+}
+
+fn broadcast_to(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, shape, output) = (it.any_input(0)?, it.lengths(1)?, it.any_output()?);
+    it.builder().broadcast_to(&input, &shape, &output)
+}
+
+fn fill(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (shape, value, output) = (it.lengths(0)?, it.scalar_input(1)?, it.any_output()?);
+    it.builder().broadcast_to(&value, &shape, &output)
+}
+
+/// As in TFLM, a quantised tensor gets the integer 0, and not its zero point.
+fn zeros_like(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, output) = (it.any_input(0)?, it.any_output()?);
+    let zero = it.builder().integer_scalar(input.dtype(), 0);
+    it.builder().broadcast_to(&zero, input.shape(), &output)
 }

@@ -1,93 +1,93 @@
-//! Operators that make one value of many along some axes.
+//! Reductions, and the operators that normalise each row.
 
-use tensorlet::DType::{Bool, F32, I8, I16, I32, I64, U8};
-use tensorlet::op::{Binary, Extreme, Reduce, Sum};
+use tensorlet::DType::{self, Bool, F32, I8, I16, I32, I64, U8};
+use tensorlet::op::{Extreme, Reduce};
 
-use super::{Lowering, options};
 use crate::build::{Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
-use crate::import::tflite::decode::schema::ReducerOptions;
+use crate::graph::Value;
+use crate::import::tflite::decode::Lower::{self, Single};
+use crate::import::tflite::decode::{Lowering, options};
 
-/// The axes that the second input names, each once, and the shape that reducing them leaves.
-fn reduction(it: &mut Lowering<'_, '_>, input: &Value) -> Result<(Vec<isize>, Vec<usize>)> {
-    // TFLite ignores the axes of a scalar.
-    let named = it.integers(1)?.into_iter().filter(|_| input.rank() > 0);
-    let named = named.map(|index| options::axis(index, input.rank())).collect::<Result<Vec<_>>>()?;
-    let reduced = it.options::<ReducerOptions<'_>>()?.keep_dims()?.then_some(1);
-    let dims = input.shape().iter().enumerate();
-    Ok((
-        (0..input.rank()).filter(|axis| named.contains(axis)).map(usize::cast_signed).collect(),
-        dims.filter_map(|(axis, &dim)| if named.contains(&axis) { reduced } else { Some(dim) }).collect(),
-    ))
+pub(super) const OPERATORS: &[(&str, Lower)] = &[
+    ("ARG_MAX", Single(|it| index_of(it, Extreme::Max))),
+    ("ARG_MIN", Single(|it| index_of(it, Extreme::Min))),
+    ("L2_NORMALIZATION", Single(l2_normalization)),
+    ("LOG_SOFTMAX", Single(log_softmax)),
+    ("MEAN", Single(|it| reduce(it, Reduce::Mean, SUMMANDS))),
+    ("REDUCE_ALL", Single(|it| reduce(it, Reduce::Min, &[Bool]))),
+    ("REDUCE_ANY", Single(|it| reduce(it, Reduce::Max, &[Bool]))),
+    ("REDUCE_MAX", Single(|it| extreme(it, Reduce::Max))),
+    ("REDUCE_MIN", Single(|it| extreme(it, Reduce::Min))),
+    ("REDUCE_PROD", Single(product)),
+    ("SOFTMAX", Single(softmax)),
+    ("SUM", Single(|it| reduce(it, Reduce::Sum, SUMMANDS))),
+];
+
+options! {
+    SoftmaxOptions = 9 {
+        0 beta: f32 = 0.0,
+    }
+    L2NormOptions = 12 {
+        0 activation: u8 = 0,
+    }
+    ReducerOptions = 27 {
+        0 keep_dims: bool = false,
+    }
 }
 
-/// `op` is the sum or the mean.
-pub(super) fn sum(it: &mut Lowering<'_, '_>, op: Reduce) -> Result<()> {
-    let input = it.input(0, &[I8, I16, I32, I64, F32])?;
-    let (axes, shape) = reduction(it, &input)?;
-    let output = it.output(&[input.dtype()], &shape)?;
-    let op = match (input.dtype(), op) {
-        (I8 | I16, Reduce::Mean) => Op::Sum(spelled!(Sum::mean(&axes, input.codes(), output.codes())?)),
-        (I8 | I16, _) => Op::Sum(spelled!(Sum::new(&axes, input.codes(), output.codes())?)),
-        _ => Op::Reduce(op, axes),
-    };
-    it.push(op, &[&input], &output)
+const SUMMANDS: &[DType] = &[I8, I16, I32, I64, F32];
+
+/// The axes to reduce, and whether they are kept. TFLite ignores the axes of a scalar.
+fn axes(it: &mut Lowering<'_, '_>, input: &Value) -> Result<(Vec<i64>, bool)> {
+    let axes = it.integers(1)?;
+    Ok((if input.rank() > 0 { axes } else { Vec::new() }, it.options::<ReducerOptions<'_>>()?.keep_dims()?))
 }
 
-/// `op` is the minimum or the maximum.
-pub(super) fn extreme(it: &mut Lowering<'_, '_>, op: Reduce) -> Result<()> {
-    let dtype = it.stored_input(0)?.dtype_among(&[I8, U8, I16, I32, I64, F32])?;
-    let (input, stored) = (it.any_input(0)?, it.stored_output()?);
-    stored.dtype_among(&[dtype])?;
-    let (axes, shape) = reduction(it, &input)?;
-    let output = it.any_output_at(0, &shape)?;
-    if output.quantization() != input.quantization() {
-        return Err(unsupported!("{stored} must have the scale and zero point of the input"));
-    }
-    it.push(Op::Reduce(op, axes), &[&input], &output)
+fn reduce(it: &mut Lowering<'_, '_>, op: Reduce, dtypes: &[DType]) -> Result<Value> {
+    let input = it.input(0, dtypes)?;
+    let ((axes, keep_dims), output) = (axes(it, &input)?, it.output(&[input.dtype()])?);
+    it.builder().reduce(op, &input, &axes, keep_dims, &output)
 }
 
-/// Whether any is true, if `op` is the maximum, or all are, if it is the minimum.
-pub(super) fn logical(it: &mut Lowering<'_, '_>, op: Reduce) -> Result<()> {
-    let input = it.input(0, &[Bool])?;
-    let (axes, shape) = reduction(it, &input)?;
-    let output = it.output(&[Bool], &shape)?;
-    if input.elements() == 0 {
-        let of_nothing = it.constant(&[], &[op == Reduce::Min]);
-        return it.copy(&of_nothing, &output);
-    }
-    it.push(Op::Reduce(op, axes), &[&input.bits_as(U8)], &output.bits_as(U8))
+fn extreme(it: &mut Lowering<'_, '_>, op: Reduce) -> Result<Value> {
+    let input = it.plain_input(0, &[I8, U8, I16, I32, I64, F32])?;
+    let (output, (axes, keep_dims)) = (it.plain_output(&[input.dtype()])?, axes(it, &input)?);
+    it.builder().reduce(op, &input, &axes, keep_dims, &output)
 }
 
-/// Multiplies the halves of each axis until one element is left. Nearly always they are a constant shape's.
-pub(super) fn product(it: &mut Lowering<'_, '_>) -> Result<()> {
-    let mut factors = it.input(0, &[I32, I64, F32])?;
-    let (dtype, (axes, shape)) = (factors.dtype(), reduction(it, &factors)?);
-    let output = it.output(&[dtype], &shape)?;
-    if factors.elements() == 0 {
-        let one = it.constant(&[], &[1_i32]);
-        return it.push(Op::Map(MapOp::Cast), &[&one], &output);
-    }
-    for axis in axes.into_iter().map(isize::cast_unsigned) {
-        while let len @ 2.. = factors.shape()[axis] {
-            let (half, odd) = (len / 2, len % 2);
-            let products = it.temporary(dtype, factors.narrowed(axis, 0, half + odd).shape(), None);
-            let halves = [&factors.narrowed(axis, 0, half), &factors.narrowed(axis, half, half)];
-            it.push(Op::Map(MapOp::Binary(Binary::Mul)), &halves, &products.narrowed(axis, 0, half))?;
-            it.copy(&factors.narrowed(axis, 2 * half, odd), &products.narrowed(axis, half, odd))?;
-            factors = products;
-        }
-    }
-    it.copy(&factors.reshaped(&shape).expect("only axes of length 1 go"), &output)
+fn product(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.input(0, &[I32, I64, F32])?;
+    let ((axes, keep_dims), output) = (axes(it, &input)?, it.output(&[input.dtype()])?);
+    it.builder().reduce_product(&input, &axes, keep_dims, &output)
 }
 
 /// The options only repeat the output's type.
-pub(super) fn index_of(it: &mut Lowering<'_, '_>, extreme: Extreme) -> Result<()> {
-    it.stored_input(0)?.dtype_among(&[Bool, I8, U8, I16, I32, F32])?;
-    let input = it.any_input(0)?;
+fn index_of(it: &mut Lowering<'_, '_>, extreme: Extreme) -> Result<Value> {
+    let input = it.plain_input(0, &[Bool, I8, U8, I16, I32, F32])?;
     let [axis] = it.integers(1)?[..] else { return Err(unsupported!("it must have one axis to search")) };
-    let (axis, mut shape) = (options::axis(axis, input.rank())?, input.shape().to_vec());
-    shape.remove(axis);
-    let output = it.output(&[I32, I64], &shape)?;
-    it.push(Op::Find(extreme, vec![axis.cast_signed()]), &[&input], &output)
+    let output = it.output(&[I32, I64])?;
+    it.builder().index_of(extreme, &input, axis, false, &output)
+}
+
+fn softmax(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let (input, beta) = (it.input(0, &[I8, I16, F32])?, it.options::<SoftmaxOptions<'_>>()?.beta()?);
+    let output = if input.dtype() == I8 { it.output(&[I8, I16])? } else { it.output(&[input.dtype()])? };
+    it.builder().softmax(&input, beta, &output)
+}
+
+fn log_softmax(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    let input = it.input(0, &[I8, F32])?;
+    let output = it.output(&[input.dtype()])?;
+    it.builder().log_softmax(&input, &output)
+}
+
+fn l2_normalization(it: &mut Lowering<'_, '_>) -> Result<Value> {
+    const EPSILON: f32 = 1e-6;
+
+    if it.options::<L2NormOptions<'_>>()?.activation()? != 0 {
+        return Err(unsupported!("it may not have a fused activation"));
+    }
+    let input = it.input(0, &[I8, U8, F32])?;
+    let output = it.output(&[input.dtype()])?;
+    it.builder().l2_normalize(&input, EPSILON, &output)
 }

@@ -1,0 +1,56 @@
+//! Operators that change how numbers are stored.
+
+use tensorlet::DType::{self, F32, I8, U8};
+use tensorlet::op::Convert;
+
+use crate::build::output::{UINT8_SHIFT, shifted};
+use crate::build::{Builder, Output, Result};
+use crate::graph::{MapOp, Op, Value, spelled};
+
+impl Builder {
+    /// Quantises floats, with ties away from zero, or dequantises to floats, or requantises in fixed point.
+    pub(crate) fn convert(&mut self, input: &Value, output: &Output) -> Result<Value> {
+        let result = self.define(output, input.shape())?;
+        self.push_conversion(input, &result).map(|()| result)
+    }
+
+    /// Converts the stored numbers, and ignores any quantisation.
+    pub(crate) fn cast(&mut self, input: &Value, output: &Output) -> Result<Value> {
+        match output.dtype == input.dtype() {
+            true => self.materialize(input, input.shape(), output),
+            false => self.node(Op::Map(MapOp::Cast), &[input], input.shape(), output),
+        }
+    }
+
+    /// The same real numbers as int8, which is what most integer kernels take. A constant stays a constant.
+    pub(crate) fn int8_from_uint8(&mut self, unsigned: &Value) -> Result<Value> {
+        let first_node = self.graph.nodes.len();
+        let signed = self.with_zero_point_shifted(unsigned, I8, -UINT8_SHIFT)?;
+        self.fold(first_node).map(|()| signed)
+    }
+
+    /// The inverse of [`int8_from_uint8`](Self::int8_from_uint8).
+    pub(crate) fn uint8_from_int8(&mut self, signed: &Value) -> Result<Value> {
+        self.with_zero_point_shifted(signed, U8, UINT8_SHIFT)
+    }
+
+    fn with_zero_point_shifted(&mut self, input: &Value, dtype: DType, by: i32) -> Result<Value> {
+        let result = self.temporary(dtype, input.shape(), Some(shifted(input.codes(), by)));
+        self.push_conversion(input, &result).map(|()| result)
+    }
+
+    /// A float temporary. A pass makes one table of whatever leads from 8 bits through floats back to 8 bits.
+    pub(super) fn dequantized(&mut self, input: &Value) -> Result<Value> {
+        let reals = self.temporary(F32, input.shape(), None);
+        self.push_conversion(input, &reals).map(|()| reals)
+    }
+
+    pub(super) fn push_conversion(&mut self, from: &Value, to: &Value) -> Result<()> {
+        let convert = match (from.dtype(), to.dtype()) {
+            (F32, _) => spelled!(Convert::quantize(to.codes())),
+            (_, F32) => spelled!(Convert::dequantize(from.codes())),
+            _ => spelled!(Convert::requantize(from.codes(), to.codes())?),
+        };
+        self.push(Op::Convert(convert), &[from], to)
+    }
+}

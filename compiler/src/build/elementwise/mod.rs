@@ -1,0 +1,10 @@
+//! Operators that keep their input's shape, or broadcast their inputs by NumPy's rules.
+
+mod arithmetic;
+mod conversion;
+mod fixed_point;
+mod function;
+mod logic;
+mod table;
+
+pub(crate) use self::function::{Evaluation, Function};

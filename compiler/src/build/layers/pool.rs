@@ -1,0 +1,59 @@
+//! Pooling and bilinear resizing. On quantised values they do not requantise, whatever the output's scale.
+
+use tensorlet::op::{Alignment, Pool, Resize, Window};
+use tensorlet::{Activation, DType};
+
+use crate::build::shapes::image_dims;
+use crate::build::{Builder, Output, Result};
+use crate::graph::{Op, Value, spelled};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pooling {
+    Max,
+    /// Padding does not count towards the average.
+    Average,
+}
+
+impl Builder {
+    pub(crate) fn pool(
+        &mut self,
+        pooling: Pooling,
+        input: &Value,
+        window: Window,
+        activation: Activation,
+        output: &Output,
+    ) -> Result<Value> {
+        let result = self.define(output, &Pool::max(window).output_dims(image_dims(input)?)?)?;
+        // Only the integer kernels clamp their results.
+        let is_float = input.dtype() == DType::F32;
+        let pool = match (pooling, is_float) {
+            (Pooling::Max, true) => spelled!(Pool::max(window)),
+            (Pooling::Average, true) => spelled!(Pool::average(window)),
+            (Pooling::Max, false) => spelled!(Pool::max(window).activation(activation, result.codes())),
+            (Pooling::Average, false) => {
+                spelled!(Pool::average(window).activation(activation, result.codes()))
+            }
+        };
+        let mut stages = vec![(Op::Pool(pool), None)];
+        if is_float {
+            stages.extend(self.clamp_stages(activation, &result));
+        }
+        self.push_stages(input.clone(), stages, &result).map(|()| result)
+    }
+
+    pub(crate) fn resize_bilinear(
+        &mut self,
+        image: &Value,
+        [height, width]: [usize; 2],
+        alignment: Alignment,
+        output: &Output,
+    ) -> Result<Value> {
+        let [batch, _, _, channels] = image_dims(image)?;
+        self.node(
+            Op::Resize(spelled!(Resize::bilinear(alignment))),
+            &[image],
+            &[batch, height, width, channels],
+            output,
+        )
+    }
+}
