@@ -36,21 +36,23 @@ impl Behaviour {
     }
 }
 
-/// The extent of the axes along which a node mixes its input's elements.
+/// The extent of the axes along which a node mixes its input's elements. An op needs no line here if it is
+/// elementwise, or works along its input's last axis as a softmax and a matrix product do.
 fn reach(node: &Node) -> Option<usize> {
+    if node.op.is_elementwise() {
+        return None;
+    }
     let input = node.inputs.first()?;
     let windows = match (&node.op, node.bind().ok()?) {
-        (Op::Reduce(..) | Op::Find(..) | Op::Sum(_), _) => {
+        (Op::Gather(_) | Op::Resize(_), _) => return None,
+        (_, AnyBound::Fold1(_) | AnyBound::Sum(_)) => {
             return input.elements().checked_div(node.output.elements());
         }
-        (Op::Softmax(_) | Op::FloatSoftmax | Op::L2Normalize(_) | Op::Matmul | Op::QuantizedMatmul(_), _) => {
-            return input.shape().last().copied();
-        }
-        // The steps: its third input is the hidden state.
+        // The number of steps. The third input is the hidden state.
         (Op::Lstm(_), _) => return node.output.elements().checked_div(node.inputs.get(2)?.elements()),
         (_, AnyBound::Conv(conv)) => conv.op().axes,
         (_, AnyBound::Pool(pool)) => pool.op().axes,
-        _ => return None,
+        _ => return input.shape().last().copied(),
     };
     Some(windows.iter().filter(|axis| axis.size > 1).map(|axis| axis.len).product())
 }

@@ -23,6 +23,8 @@ mod recurrent;
 mod refusal;
 mod shapes;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod weights;
 

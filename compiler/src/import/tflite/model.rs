@@ -9,7 +9,8 @@ use crate::error::Cause;
 use crate::graph::{Bytes, Graph};
 
 pub(crate) fn import(file: &Bytes, options: &Options) -> Result<Graph, Cause> {
-    read(file, options, is_batched(file, options)?)
+    let is_batched = is_batched(file, options)?;
+    read(Importer::new(file, options, lower::find)?, options, is_batched)
 }
 
 /// The inputs as the file declares them, even if the model cannot run.
@@ -26,8 +27,7 @@ fn inputs(file: &Bytes, options: &Options, is_batched: bool) -> build::Result<Ve
     Ok(inputs.into_iter().map(|(_, input)| input).collect())
 }
 
-fn read(file: &Bytes, options: &Options, is_batched: bool) -> Result<Graph, Cause> {
-    let mut importer = Importer::new(file, options, lower::find)?;
+fn read(mut importer: Importer<'_>, options: &Options, is_batched: bool) -> Result<Graph, Cause> {
     let outcome = add_all(&mut importer, options, is_batched);
     importer.builder.finish(outcome)
 }
@@ -57,7 +57,9 @@ fn is_batched(file: &Bytes, options: &Options) -> build::Result<bool> {
             }
             options.input_shapes.insert(position, shape);
         }
-        read(file, &options, true).ok()
+        let mut importer = Importer::new(file, &options, lower::find).ok()?;
+        importer.is_trial = true;
+        read(importer, &options, true).ok()
     };
     // A trial fails if the model fixes its batch at 1 within, or if a waveform, which has one axis, is too short.
     Ok(batch::is_batch(graph_at).unwrap_or_else(|| open.iter().any(|input| input.shape.len() > 1)))

@@ -25,6 +25,8 @@ pub(crate) struct Importer<'a> {
     /// How the operator with a name is lowered, if it is supported.
     find: fn(&str) -> Option<Lower>,
     pub(crate) builder: Builder,
+    /// Whether only success counts, so that there is no need to look for a second reason to refuse.
+    pub(crate) is_trial: bool,
     pub(crate) scope: Scope<'a>,
     /// Constants and variable tensors, by subgraph and index. They outlast a turn of a loop.
     lasting: HashMap<(i32, usize), Value>,
@@ -87,6 +89,7 @@ impl<'a> Importer<'a> {
             signature,
             find,
             builder: Builder::default(),
+            is_trial: false,
             scope: Scope::new(model, main, None)?,
             lasting: HashMap::new(),
             batch: options.batch.unwrap_or(1),
@@ -96,6 +99,9 @@ impl<'a> Importer<'a> {
 
     pub(crate) fn add_operators(&mut self) -> Result<()> {
         for (position, operator) in self.scope.subgraph.operators()?.into_iter().flatten().enumerate() {
+            if self.is_trial && self.scope.caller.is_none() && self.builder.refusals() > 0 {
+                break;
+            }
             self.builder.count_step()?;
             self.add_operator(position, operator?)?;
         }
