@@ -57,7 +57,7 @@ pub use model_file::ModelFile;
 pub use npy_header::NpyHeader;
 pub use options::{Options, State};
 #[doc(hidden)]
-pub use plan::{Block, REPEATS_TO_SHARE};
+pub use plan::{Block, LOOKALIKES_TO_SHARE};
 pub use plan::{Layer, Plan};
 pub use run::{PortKey, Runner, Session};
 #[cfg(any(feature = "npy", feature = "safetensors"))]

@@ -44,6 +44,7 @@ impl Model {
         if options.state == Some(State::Reset) {
             passes::start_afresh(&mut graph);
         }
+        passes::roll_loops(&mut graph);
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
         let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
         Self { graph, settings: Settings { ram_budget, flash_budget, reuse_inputs, ..Settings::default() } }

@@ -2,14 +2,16 @@
 
 use tensorlet::DType;
 
-use crate::graph::{Content, Graph, Port, TensorInfo, Value};
+use crate::graph::{Advance, Content, Graph, Port, TensorInfo, Value};
 use crate::model::Model;
 
 impl Model {
     /// A model that only runs layer `number`, `repeats` times, on whatever its arena holds.
     #[doc(hidden)]
     pub fn probe(&self, number: usize, repeats: usize) -> Self {
-        let nodes = vec![self.graph.nodes[number].clone(); repeats];
+        let mut node = self.graph.nodes[number].clone();
+        node.values_mut().for_each(|value| value.advance = Advance::None);
+        let nodes = vec![node; repeats];
         let mut graph = Graph { buffers: self.graph.buffers.clone(), nodes, ..Graph::default() };
         // State would bring the code that resets it, which is no part of the layer's.
         for buffer in graph.buffers.iter_mut().filter(|buffer| matches!(buffer.content, Content::State(_))) {

@@ -11,6 +11,7 @@ pub use crate::backend::{
     WideningKernel,
 };
 pub use crate::call::{Addresses, Binding, Bound, Call, Operand, Overlap};
+pub use crate::call::{Motion, RepeatedStep, Repetition};
 pub use crate::call::{Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};
 pub use crate::op::internal::*;
 pub use crate::quant::fixed::{exp_of_negative_in, reciprocal_of_one_plus, shift_right};

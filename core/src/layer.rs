@@ -4,7 +4,7 @@ use core::fmt;
 
 use bytemuck::checked::try_pod_read_unaligned;
 
-use crate::call::Place;
+use crate::call::{Motion, Place};
 use crate::{Cast, DType, Element, Error, ErrorKind, Quantization};
 
 /// What generated code records of a layer. Nothing trusts it: every read is checked.
@@ -18,15 +18,21 @@ pub struct LayerFacts {
     pub shape: &'static [usize],
     /// In elements.
     pub strides: &'static [isize],
-    /// Where the element with index zero is.
+    /// Where the element with index zero is, in iteration 0.
     pub first: Place,
 }
 
 impl LayerFacts {
-    /// The layer, right after it has run in these regions.
+    /// The layer, right after it has run in these regions. By `iteration`, its output has moved as `motion` says.
     #[inline]
-    pub fn in_memory<'a>(&'a self, arena: &'a [u8], state: &'a [u8]) -> Layer<'a> {
-        match self.first {
+    pub fn in_memory<'a>(
+        &'a self,
+        motion: Motion,
+        iteration: usize,
+        arena: &'a [u8],
+        state: &'a [u8],
+    ) -> Layer<'a> {
+        match motion.moved(self.first, iteration) {
             Place::Arena(first) => Layer { facts: self, region: arena, first },
             Place::State(first) => Layer { facts: self, region: state, first },
             Place::Constants(_) => Layer { facts: self, region: &[], first: 0 },
@@ -51,7 +57,7 @@ impl<'a> Layer<'a> {
         self.facts.operator
     }
 
-    /// The operator's index in the model file. Within a `WHILE`, it is that of the loop.
+    /// The operator's index in the model file. Within a loop, it is that of the loop.
     pub fn index(self) -> usize {
         self.facts.index
     }

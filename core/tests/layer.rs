@@ -18,7 +18,7 @@ const FACTS: LayerFacts = LayerFacts {
 #[test]
 fn values_follow_the_strides_in_their_own_region() -> Result<(), Error> {
     let state = [10_i16, 11, 12, 13, 14, 15, 16, 17].map(i16::to_ne_bytes);
-    let layer = FACTS.in_memory(&[0; 16], state.as_flattened());
+    let layer = FACTS.in_memory(tensorlet::hook::Motion::Fixed, 0, &[0; 16], state.as_flattened());
     assert!(layer.values::<i16>()?.eq([15, 17, 11, 13]));
     assert!(layer.dequantized().eq([2.5, 3.5, 0.5, 1.5]));
     assert_eq!(format!("{layer:?}"), "3 ADD int16[2, 2]");
@@ -27,7 +27,11 @@ fn values_follow_the_strides_in_their_own_region() -> Result<(), Error> {
 
 #[test]
 fn another_type_is_refused() {
-    let error = FACTS.in_memory(&[], &[0; 16]).values::<i8>().err().map(|error| error.to_string());
+    let error = FACTS
+        .in_memory(tensorlet::hook::Motion::Fixed, 0, &[], &[0; 16])
+        .values::<i8>()
+        .err()
+        .map(|error| error.to_string());
     assert_eq!(error.as_deref(), Some("layer: the elements are int16, not int8"));
 }
 
@@ -42,7 +46,7 @@ fn plain_numbers_stand_for_themselves() {
             first: Place::Arena(0),
             ..FACTS
         };
-        facts.in_memory(bytes, &[]).dequantized().collect::<Vec<_>>()
+        facts.in_memory(tensorlet::hook::Motion::Fixed, 0, bytes, &[]).dequantized().collect::<Vec<_>>()
     };
     assert_eq!(read(DType::Bool, &[1]), [1.0]);
     assert_eq!(read(DType::I8, &[200]), [-56.0]);

@@ -34,6 +34,8 @@ struct LayerReport {
     operator: String,
     output: String,
     kernel: Option<String>,
+    /// The MACs and the time are of all of them.
+    iterations: usize,
     macs: u64,
     median_us: f64,
 }
@@ -68,10 +70,10 @@ pub fn measure(
             repeat(period / 4, || {
                 marks.clear();
                 runner.run_observed(&inputs, &mut || marks.push(Instant::now()))?;
-                layer_times
-                    .iter_mut()
-                    .zip(marks.windows(2))
-                    .for_each(|(times, at)| times.push(at[1] - at[0]));
+                layer_times.iter_mut().for_each(|times| times.push(Duration::ZERO));
+                for (layer, at) in plan.steps().zip(marks.windows(2)) {
+                    *layer_times[layer].last_mut().expect("this run's was added") += at[1] - at[0];
+                }
                 Ok(())
             })?;
         }
@@ -107,6 +109,7 @@ impl LayerReport {
             operator: layer.operator().to_owned(),
             output: layer.output().to_string(),
             kernel: layer.kernel().map(str::to_owned),
+            iterations: layer.iterations(),
             macs: layer.macs(),
             median_us: median_us(times),
         }

@@ -12,7 +12,7 @@ use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::{self, Samples};
 use tensorlet_cli::writing::Results;
 use tensorlet_cli::{escape, summary};
-use tensorlet_compiler::{Layer, Plan};
+use tensorlet_compiler::Plan;
 
 pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
@@ -25,13 +25,14 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
             samples.try_for_each(|sample| runner.infer(&inputs, &mut outputs, sample))?;
             return Ok(outputs);
         };
-        check_for_other_trace(folder, plan)?;
+        let names = trace_files(plan);
+        check_for_other_trace(folder, &names)?;
         let mut layers = blank_trace(plan, &inputs)?;
         for sample in samples {
             let written = runner.trace(&inputs, &mut outputs, sample)?;
             layers.sample_mut(sample).zip(written).for_each(|(kept, written)| kept.copy_from_slice(&written));
         }
-        files.add(&layers, folder, |number| trace_file(plan, number))?;
+        files.add(&layers, folder, |number| names[number].clone())?;
         Ok(outputs)
     })?;
 
@@ -53,8 +54,8 @@ fn with_progress(samples: usize) -> Result<impl Iterator<Item = usize>> {
 }
 
 /// Its files would pass for some of this one's.
-fn check_for_other_trace(folder: &Path, plan: &Plan<'_>) -> Result<()> {
-    let own: HashSet<_> = (0..plan.layers().len()).map(|number| trace_file(plan, number)).collect();
+fn check_for_other_trace(folder: &Path, names: &[String]) -> Result<()> {
+    let own: HashSet<_> = names.iter().collect();
     for entry in folder.read_dir().into_iter().flatten() {
         let name = entry?.file_name().to_string_lossy().into_owned();
         ensure!(
@@ -67,15 +68,18 @@ fn check_for_other_trace(folder: &Path, plan: &Plan<'_>) -> Result<()> {
 }
 
 fn blank_trace(plan: &Plan<'_>, inputs: &Samples) -> Result<Samples> {
-    let tensors: Vec<_> = plan.layers().iter().map(Layer::output).collect();
+    let tensors: Vec<_> = plan.steps().map(|layer| plan.layers()[layer].output()).collect();
     samples::check_room("the layers of a trace", tensors.iter(), inputs.count())?;
     Ok(Samples::filled(tensors.iter(), inputs.axis(), || 0))
 }
 
-/// Numbers have one width, so that the files sort in the order of the layers.
-fn trace_file(plan: &Plan<'_>, number: usize) -> String {
-    let width = (plan.layers().len() - 1).to_string().len();
-    format!("layer_{number:0width$}_{}.npy", plan.layers()[number].operator())
+/// One for each step, so a loop's layer has one for each iteration. Numbers have one width, so that the files sort in order.
+fn trace_files(plan: &Plan<'_>) -> Vec<String> {
+    let width = plan.steps().count().saturating_sub(1).to_string().len();
+    let name = |(step, layer): (usize, usize)| {
+        format!("layer_{step:0width$}_{}.npy", plan.layers()[layer].operator())
+    };
+    plan.steps().enumerate().map(name).collect()
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ mod output;
 mod ports;
 mod recurrent;
 mod refusal;
+mod repeat;
 mod shapes;
 mod stages;
 #[cfg(test)]
@@ -37,5 +38,6 @@ pub(crate) use self::output::Output;
 pub use self::ports::{DeclaredInput, Signatures};
 pub(crate) use self::recurrent::{CellActivation, GATES, LstmLayer, Sequence, SvdfLayer};
 pub(crate) use self::refusal::{Refusal, Result, brief, damaged, unsupported};
+pub(crate) use self::repeat::Loop;
 pub(crate) use self::variables::Handle;
 pub(crate) use self::weights::{Scales, Weights};

@@ -1,14 +1,14 @@
 //! The private part of a generated model: its steps, which the core validates again in `const`.
 
 use tensorlet::KernelSet;
-use tensorlet::hook::ConvKernel;
+use tensorlet::hook::{ConvKernel, Motion};
 
 use super::literal::Literal;
 use super::op::Source;
 use super::ports::{self, Port};
 use super::stepping;
-use crate::graph::Site;
-use crate::plan::{Layer, Plan, Repeat};
+use crate::graph::{Repeat, Site};
+use crate::plan::{Layer, Lookalike, Plan};
 
 /// `conv_kernels` has an entry for each layer.
 pub(super) fn source(
@@ -29,13 +29,14 @@ pub(super) fn source(
             format!("::tensorlet::weights_in_section! {{\n        {section:?},\n        {weights}\n    }}");
     }
     let (items, calls) = steps(plan, conv_kernels);
-    let in_order: String = calls.iter().map(|call| format!("            fault |= {call};\n")).collect();
+    let in_order: String = plan.order.sections().iter().map(|section| run_section(section, &calls)).collect();
+    let locating = stepping::locating(plan);
     let by_number: String =
         calls.iter().enumerate().map(|(number, call)| format!("            {number} => {call},\n")).collect();
     let facts: String = plan.layers().iter().map(stepping::facts).collect();
     format!(
         r#"
-#[allow(dead_code, unreachable_pub, unused_mut, unused_variables, clippy::all)]
+#[allow(dead_code, unreachable_pub, unused_comparisons, unused_mut, unused_variables, clippy::all)]
 mod layers {{
     use super::{{ARENA_BYTES, STATE_BYTES}};
     use ::tensorlet::Arena;
@@ -59,17 +60,30 @@ mod layers {{
 
     // Being inline, it is compiled only where it is called, and so cannot change how `run` is.
     #[inline]
-    pub fn run_one(number: usize, memory: &mut ModelMemory<'_, ARENA_BYTES>, state: &mut Arena<STATE_BYTES>) -> bool {{
+    pub fn run_one(number: usize, iteration: usize, memory: &mut ModelMemory<'_, ARENA_BYTES>, state: &mut Arena<STATE_BYTES>) -> bool {{
         memory.run(&CONSTANTS, state, |machine| match number {{
 {by_number}            _ => false,
         }})
     }}
-
+{locating}
     pub const FACTS: &[LayerFacts] = &[
 {facts}    ];
 }}
 "#
     )
+}
+
+fn run_section(Repeat { body, iterations }: &Repeat, calls: &[String]) -> String {
+    let lines = |indent: &str| -> String {
+        calls[body.clone()].iter().map(|call| format!("            {indent}fault |= {call};\n")).collect()
+    };
+    match iterations {
+        1 => lines(""),
+        _ => format!(
+            "            for iteration in 0..{iterations} {{\n                keep_rolled();\n{}            }}\n",
+            lines("    ")
+        ),
+    }
 }
 
 fn port(port: &Port<'_>) -> String {
@@ -108,36 +122,64 @@ impl Shape {
 /// The layers' items, and for each a call that runs it and says whether it met a fault.
 fn steps(plan: &Plan<'_>, conv_kernels: &[Option<ConvKernel>]) -> (String, Vec<String>) {
     let (mut items, mut calls) = (String::new(), Vec::new());
-    for (number, (layer, Repeat { first, is_shared })) in plan.layers().iter().zip(plan.repeats()).enumerate()
+    for (number, (layer, Lookalike { shares_with, .. })) in
+        plan.layers().iter().zip(plan.lookalikes()).enumerate()
     {
         let Shape { step_type, bound, call: [call, after] } = Shape::of(layer, conv_kernels[number].as_ref());
         let (at, inputs) = (layer.site.literal(), layer.site.inputs.len());
-        let comment = format!("\n    /// Operator {}, `{}`.\n", layer.index(), layer.operator());
-        if !is_shared || number == first {
+        if shares_with.is_none_or(|first| first == number) {
             items += &format!(
-                "{comment}    const BOUND_{number}: Bound<{step_type}> = {{\n        {bound}\n    }};\n"
+                "\n    /// Operator {}, `{}`.\n    const BOUND_{number}: Bound<{step_type}> = {{\n        {bound}\n    }};\n",
+                layer.index(),
+                layer.operator(),
             );
         }
-        if !is_shared {
-            items += &format!(
-                "    static LAYER_{number}: StaticStep<{step_type}> = valid(Step::at(&BOUND_{number}, {at}, REGIONS));\n"
-            );
-            calls.push(format!("faulted(machine.{call}&LAYER_{number}{after})"));
-            continue;
-        }
-        if number == first {
+        if shares_with == Some(number) {
             items += &format!(
                 "    #[inline(never)]
-    fn repeat_{first}(machine: &mut Machine<'_, Cpu>, at: &Placement<{inputs}>) -> bool {{
-        faulted(Step::at(&BOUND_{first}, *at, REGIONS).and_then(|step| machine.{call}&step{after}))
+    fn shared_{number}(machine: &mut Machine<'_, Cpu>, at: &Placement<{inputs}>) -> bool {{
+        faulted(Step::at(&BOUND_{number}, *at, REGIONS).and_then(|step| machine.{call}&step{after}))
     }}
 "
             );
         }
-        items += &format!("    static AT_{number}: Placement<{inputs}> = {at};\n");
-        calls.push(format!("repeat_{first}(machine, &AT_{number})"));
+        let (item, call) = match shares_with {
+            Some(first) => (
+                format!(
+                    "AT_{number}: Placement<{inputs}> = valid(Step::at(&BOUND_{first}, {at}, REGIONS)).placement()"
+                ),
+                format!("shared_{first}(machine, &AT_{number})"),
+            ),
+            None if layer.moves() => (
+                format!(
+                    "LAYER_{number}: RepeatedStep<{step_type}> = valid(RepeatedStep::new(&BOUND_{number}, {at}, {}, REGIONS))",
+                    repetition(layer)
+                ),
+                format!("faulted(machine.{call}&LAYER_{number}.at(iteration){after})"),
+            ),
+            None => (
+                format!(
+                    "LAYER_{number}: StaticStep<{step_type}> = valid(Step::at(&BOUND_{number}, {at}, REGIONS))"
+                ),
+                format!("faulted(machine.{call}&LAYER_{number}{after})"),
+            ),
+        };
+        items += &format!("    static {item};\n");
+        calls.push(call);
     }
     (items, calls)
+}
+
+fn repetition(layer: &Layer<'_>) -> String {
+    let mut motions: Vec<_> = layer.motions.iter().map(Motion::literal).collect();
+    let (iterations, output) = (layer.iterations(), motions.pop().unwrap_or_default());
+    format!("Repetition {{ iterations: {iterations}, inputs: [{}], output: {output} }}", motions.join(", "))
+}
+
+impl Literal for Motion {
+    fn literal(&self) -> String {
+        format!("Motion::{self:?}")
+    }
 }
 
 impl Literal for Site {

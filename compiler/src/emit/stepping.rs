@@ -1,18 +1,18 @@
 //! The part of a generated model that runs a layer at a time. Firmware that does not call it holds none of it.
 
-use tensorlet::hook::Place;
+use tensorlet::hook::{Motion, Place};
 
 use super::literal::Literal;
 use super::running;
-use crate::graph::Value;
+use crate::graph::{Repeat, Value};
 use crate::plan::{Layer, Plan};
 
 pub(super) fn source(plan: &Plan<'_>) -> String {
     let [borrowed, kept] = ["'_", "'m"].map(|lifetime| running::result_type(plan, lifetime));
-    let layers = plan.layers().len();
+    let layers = plan.steps().count();
     format!(
         r#"
-/// How many layers a run takes.
+/// How many layers a run takes. Those of a loop count once for each iteration.
 #[allow(dead_code)]
 pub const LAYERS: usize = {layers};
 
@@ -47,11 +47,13 @@ impl<'m> Steps<'m, '_> {{
     /// Runs the next layer and gives it, unless all have run. It cannot panic or allocate.
     #[inline]
     pub fn step(&mut self) -> Option<::tensorlet::Layer<'_>> {{
-        let (facts, model) = (layers::FACTS.get(self.next)?, &mut *self.model);
-        model.had_fault |= layers::run_one(self.next, &mut model.memory, model.state.values());
+        let (number, iteration) = layers::locate(self.next);
+        let (facts, model) = (layers::FACTS.get(number)?, &mut *self.model);
+        model.had_fault |= layers::run_one(number, iteration, &mut model.memory, model.state.values());
         self.next += 1;
         model.state.set_partway(self.next != LAYERS);
-        Some(facts.in_memory(model.memory.as_bytes(), model.state.values().as_bytes()))
+        let motion = layers::output_motion(number);
+        Some(facts.in_memory(motion, iteration, model.memory.as_bytes(), model.state.values().as_bytes()))
     }}
 
     /// Runs the layers that are left, and gives what `run` does.
@@ -62,6 +64,42 @@ impl<'m> Steps<'m, '_> {{
     }}
 }}
 "#
+    )
+}
+
+/// The functions that say which layer a step runs, and where that layer's output goes.
+pub(super) fn locating(plan: &Plan<'_>) -> String {
+    // `skipped` counts the steps so far that were not a layer's first.
+    let (mut steps, mut skipped) = (String::new(), 0);
+    for Repeat { body, iterations } in &plan.graph.repeats {
+        let (first, len, start) = (body.start, body.len(), body.start + skipped);
+        let end = start + len * iterations;
+        steps += &format!(
+            "        if step < {start} {{ return (step - {skipped}, 0) }}
+        if step < {end} {{ return ({first} + (step - {start}) % {len}, (step - {start}) / {len}) }}\n"
+        );
+        skipped = end - body.end;
+    }
+    let motion = |(number, layer): (usize, &Layer<'_>)| {
+        let motion = layer.motions.last().filter(|&&motion| motion != Motion::Fixed)?;
+        Some(format!("            {number} => {},\n", motion.literal()))
+    };
+    let motions: String = plan.layers().iter().enumerate().filter_map(motion).collect();
+    format!(
+        "
+    /// The number of the layer that a step runs, and the iteration.
+    #[inline(always)]
+    pub fn locate(step: usize) -> (usize, usize) {{
+{steps}        (step - {skipped}, 0)
+    }}
+
+    #[inline(always)]
+    pub fn output_motion(number: usize) -> Motion {{
+        match number {{
+{motions}            _ => Motion::Fixed,
+        }}
+    }}
+"
     )
 }
 
@@ -88,12 +126,7 @@ pub(super) fn facts(layer: &Layer<'_>) -> String {
 
 /// A plan gives the place of the `lowest` address, which with a negative stride is not the first element's.
 fn first_element(value: &Value, lowest: Place) -> Place {
-    let skipped = (value.offset() - value.span().start) * value.dtype().size();
-    match lowest {
-        Place::Arena(start) => Place::Arena(start + skipped),
-        Place::State(start) => Place::State(start + skipped),
-        Place::Constants(start) => Place::Constants(start + skipped),
-    }
+    lowest.advanced((value.offset() - value.span().start) * value.dtype().size())
 }
 
 #[cfg(test)]

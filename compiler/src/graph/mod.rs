@@ -6,6 +6,7 @@ mod general;
 pub(crate) mod numbering;
 mod op;
 mod recipe;
+mod repeat;
 mod tensor;
 mod value;
 
@@ -16,22 +17,25 @@ pub(crate) use conv::*;
 pub(crate) use general::{Generic, MapOp};
 pub(crate) use op::{AnyBound, AnyStep, CoreOp, Op, Site};
 pub(crate) use recipe::{Argument, Call, Recipe, ToArgument, noted, spelled};
+pub(crate) use repeat::{Advance, Repeat, Unrolled};
 pub use tensor::TensorInfo;
 use tensorlet::{DType, Error, MAX_RANK, Quantization};
 pub(crate) use value::{Value, element_count, merged_axes};
 
 /// A buffer's index in its graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct BufferId(pub(crate) usize);
 
 /// Nodes in an order in which they can run.
 ///
-/// An element of a computed buffer is written before it is read, and not again after that. State may be
-/// written at any time.
+/// An element of a computed buffer is written before it is read. It is not written again until the last passes,
+/// which update tensors in place and roll loops up. State may be written at any time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
     pub(crate) buffers: Vec<Buffer>,
     pub(crate) nodes: Vec<Node>,
+    /// In the order of their bodies.
+    pub(crate) repeats: Vec<Repeat>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
     /// The index in the model file of an LSTM whose state may or may not be meant to outlast a run.
@@ -42,6 +46,8 @@ pub(crate) struct Graph {
 pub(crate) struct Buffer {
     pub(crate) elements: usize,
     pub(crate) element_bytes: usize,
+    /// More than one makes it a ring, each of whose slots has that many elements.
+    pub(crate) slots: usize,
     pub(crate) content: Content,
 }
 
@@ -69,12 +75,44 @@ pub(crate) struct Node {
     pub(crate) origin: Origin,
     /// The name in the model file of the tensor that it writes, if that is one of the file's.
     pub(crate) name: Option<Arc<str>>,
+    pub(crate) unrolled: Option<Unrolled>,
     pub(crate) op: Op,
     pub(crate) inputs: Vec<Value>,
     pub(crate) output: Value,
 }
 
+impl Node {
+    /// The inputs, and then the output.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
+        self.inputs.iter().chain([&self.output])
+    }
+
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.inputs.iter_mut().chain([&mut self.output])
+    }
+}
+
 impl Graph {
+    /// Those of every node and every port.
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let ports = self.inputs.iter_mut().chain(&mut self.outputs).map(|port| &mut port.value);
+        self.nodes.iter_mut().flat_map(Node::values_mut).chain(ports)
+    }
+
+    /// Notes that the nodes between each two `bounds` are an iteration of one loop. Of loops within each other, the
+    /// one with the most iterations counts, since only one can become a repeat.
+    pub(crate) fn mark_loop(&mut self, bounds: &[usize]) {
+        let &[first, .., end] = bounds else { return };
+        let inner = self.nodes[first..end].iter().filter_map(|node| node.unrolled);
+        if inner.map(|unrolled| unrolled.iteration + 1).max() >= Some(bounds.len()) {
+            return;
+        }
+        for (iteration, pair) in bounds.windows(2).enumerate() {
+            let unrolled = Some(Unrolled { loop_id: first, iteration });
+            self.nodes[pair[0]..pair[1]].iter_mut().for_each(|node| node.unrolled = unrolled);
+        }
+    }
+
     /// A new buffer, as one contiguous value. An empty one is a constant.
     pub(crate) fn add(
         &mut self,
@@ -85,7 +123,7 @@ impl Graph {
     ) -> Value {
         let elements = element_count(shape);
         let content = if elements == 0 { Content::Constant(Vec::new().into()) } else { content };
-        self.buffers.push(Buffer { elements, element_bytes: dtype.size(), content });
+        self.buffers.push(Buffer { elements, element_bytes: dtype.size(), slots: 1, content });
         Value::whole(BufferId(self.buffers.len() - 1), dtype, shape, quantization)
     }
 
@@ -105,6 +143,7 @@ impl Graph {
         let node = Node {
             origin,
             name: None,
+            unrolled: None,
             op,
             inputs: inputs.iter().map(|&input| input.clone()).collect(),
             output: output.clone(),
@@ -167,6 +206,7 @@ impl Graph {
 }
 
 impl Buffer {
+    /// Of one slot.
     pub(crate) fn bytes(&self) -> usize {
         self.elements.saturating_mul(self.element_bytes)
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use tensorlet::hook::Operand;
 use tensorlet::{DType, Quantization};
 
-use super::BufferId;
+use super::{Advance, BufferId};
 
 /// Some elements of a buffer, as a node reads or writes them. It prints as `int8[1, 49, 10, 1]`.
 ///
@@ -14,6 +14,9 @@ use super::BufferId;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Value {
     pub(crate) buffer: BufferId,
+    /// Which slot of the buffer it is in, if that is a ring.
+    pub(crate) slot: usize,
+    pub(crate) advance: Advance,
     dtype: DType,
     quantization: Option<Quantization>,
     shape: Vec<usize>,
@@ -29,7 +32,8 @@ impl Value {
         shape: &[usize],
         quantization: Option<Quantization>,
     ) -> Self {
-        Self { buffer, dtype, quantization, shape: shape.to_vec(), strides: row_major(shape), offset: 0 }
+        let (shape, strides) = (shape.to_vec(), row_major(shape));
+        Self { buffer, slot: 0, advance: Advance::None, dtype, quantization, shape, strides, offset: 0 }
     }
 
     pub(crate) fn dtype(&self) -> DType {
@@ -167,6 +171,11 @@ impl Value {
             }
         }
         Some(Self { shape: shape.to_vec(), strides, ..self.clone() })
+    }
+
+    /// The same view, so many elements further on, which the caller has checked against the buffer.
+    pub(crate) fn shifted(&self, elements: isize) -> Self {
+        Self { offset: self.offset.wrapping_add_signed(elements), ..self.clone() }
     }
 
     /// Any lengths and strides, which the caller has checked against the buffer.

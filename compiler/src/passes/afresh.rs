@@ -14,6 +14,7 @@ pub(crate) fn start_afresh(graph: &mut Graph) {
                 graph.nodes.push(Node {
                     origin: node.origin,
                     name: None,
+                    unrolled: None,
                     op,
                     inputs: vec![first_values],
                     output: state,

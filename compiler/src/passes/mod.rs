@@ -6,10 +6,12 @@ mod columns;
 mod copies;
 mod padding;
 mod relocation;
+mod rolling;
 mod state;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod updates;
 mod uses;
 
 use std::collections::HashSet;
@@ -17,6 +19,7 @@ use std::collections::HashSet;
 use tensorlet::hook::Overlap;
 
 pub(crate) use self::afresh::start_afresh;
+pub(crate) use self::rolling::roll_loops;
 use crate::graph::{Graph, Node};
 
 pub(crate) fn optimize(graph: &mut Graph) {
@@ -37,6 +40,7 @@ pub(crate) fn optimize(graph: &mut Graph) {
     }
     state::store_early(graph);
     columns::turn_into_rows(graph);
+    updates::update_in_place(graph);
 }
 
 fn remove_dead_nodes(graph: &mut Graph) {

@@ -23,7 +23,7 @@ pub(super) fn tabulate(graph: &mut Graph) {
     for index in 0..graph.nodes.len() {
         let node = graph.nodes[index].clone();
         let Some(function) = function_of(graph, &functions, &node) else { continue };
-        let Node { origin, name, op, inputs, output } = node;
+        let Node { origin, name, unrolled, op, inputs, output } = node;
         let is_one_already = inputs.contains(&function.root)
             && matches!(op, Op::Lookup(_) | Op::Convert(_) | Op::Map(MapOp::Copy));
         if let Some(root) = function.root.reshaped(output.shape()).filter(|_| holds_codes(&output)) {
@@ -36,7 +36,7 @@ pub(super) fn tabulate(graph: &mut Graph) {
                     (Op::Lookup(spelled!(Lookup::bytes())), vec![root, table])
                 }
             };
-            graph.nodes[index] = Node { origin, name, op, inputs, output: output.clone() };
+            graph.nodes[index] = Node { origin, name, unrolled, op, inputs, output: output.clone() };
         }
         functions.insert(output.buffer, function);
     }

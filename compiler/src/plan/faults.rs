@@ -3,22 +3,27 @@
 use tensorlet::hook::Formula;
 
 use super::Plan;
-use crate::graph::{Graph, Node, Op, Value};
+use crate::graph::{Advance, Graph, Node, Op, Value};
 
 impl Plan<'_> {
     /// Whether some inputs may make a run fail. If so, generated code gives a result or a status.
     pub(crate) fn can_fault(&self) -> bool {
-        self.graph.nodes.iter().any(|node| can_fault(&self.graph, node))
+        self.layers.iter().any(|layer| can_fault(&self.graph, &layer.node, layer.iterations))
     }
 }
 
-fn can_fault(graph: &Graph, node: &Node) -> bool {
+fn can_fault(graph: &Graph, node: &Node, iterations: usize) -> bool {
     match (&node.op, &node.inputs[..]) {
         // Constant indices were checked as the model was read.
         (Op::Gather(_), [_, indices]) => !graph.is_constant(indices),
         (Op::Arithmetic(arithmetic), [_, divisor]) => {
+            let (count, stride) = match divisor.advance {
+                Advance::Elements(stride) => (iterations.cast_signed(), stride),
+                _ => (1, 0),
+            };
+            let zero = arithmetic.op.zero_points[1].into();
             matches!(arithmetic.op.formula, Formula::Quotient(_) | Formula::CheckedDivision(_))
-                && may_hold(graph, divisor, arithmetic.op.zero_points[1].into())
+                && (0..count).any(|iteration| may_hold(graph, &divisor.shifted(iteration * stride), zero))
         }
         _ => false,
     }

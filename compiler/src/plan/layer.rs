@@ -1,10 +1,10 @@
-//! One step of a plan.
+//! One op of a plan.
 
 use std::any::Any;
 use std::marker::PhantomData;
 
 use tensorlet::DType;
-use tensorlet::hook::{Kernels, Place};
+use tensorlet::hook::{Kernels, Motion, Place, Regions};
 use tensorlet::op::{Needs, Reduce};
 
 use crate::graph::{AnyBound, Node, Op, Site, TensorInfo};
@@ -16,7 +16,11 @@ pub struct Layer<'m> {
     pub(crate) bound: AnyBound,
     /// A convolution's kernel, as text and as the backend's own type.
     kernel: Option<(String, Box<dyn Any + Send + Sync>)>,
+    /// In iteration 0.
     pub(crate) site: Site,
+    /// How each input moves from there, and then the output.
+    pub(crate) motions: Vec<Motion>,
+    pub(super) iterations: usize,
     /// Whether an earlier layer has the same packed weights, and so the same place for them.
     pub(crate) shares_weights: bool,
     pub(super) constant_bytes: usize,
@@ -39,10 +43,39 @@ impl Layer<'_> {
             bound,
             kernel,
             site,
+            motions: Vec::new(),
+            iterations: 1,
             shares_weights: false,
             constant_bytes: 0,
             lifetime: PhantomData,
         })
+    }
+
+    /// Whether an operand has another place in each iteration.
+    pub(crate) fn moves(&self) -> bool {
+        self.motions.iter().any(|&motion| motion != Motion::Fixed)
+    }
+
+    /// Moves a copy of the layer's site to where the layer is in `iteration`. It allocates nothing.
+    pub(crate) fn locate(&self, iteration: usize, site: &mut Site) {
+        let firsts = self.site.inputs.iter().chain([&self.site.output]).zip(&self.motions);
+        for (place, (&first, motion)) in site.inputs.iter_mut().chain([&mut site.output]).zip(firsts) {
+            *place = motion.moved(first, iteration);
+        }
+    }
+
+    /// Has the core check the layer's place in every iteration.
+    pub(super) fn check_places(&self, regions: Regions) -> Result<(), tensorlet::Error> {
+        let mut site = self.site.clone();
+        (0..if self.moves() { self.iterations } else { 1 }).try_for_each(|iteration| {
+            self.locate(iteration, &mut site);
+            self.bound.place(&site, regions).map(drop)
+        })
+    }
+
+    /// How many times it runs in one run of the model. That is 1, unless it is in a loop.
+    pub fn iterations(&self) -> usize {
+        self.iterations
     }
 
     /// The operator's name in the model file, such as `CONV_2D`.
@@ -50,7 +83,7 @@ impl Layer<'_> {
         self.node.origin.0
     }
 
-    /// The operator's index in the model file. Within a `WHILE`, it is that of the loop.
+    /// The operator's index in the model file. Within a loop, it is that of the loop.
     pub fn index(&self) -> usize {
         self.node.origin.1
     }
@@ -77,9 +110,10 @@ impl Layer<'_> {
         self.kernel.as_ref()?.1.downcast_ref().copied()
     }
 
-    /// The multiply-adds of a convolution, a matrix product or an LSTM in one run, padding included.
+    /// The multiply-adds of a convolution, a matrix product or an LSTM in all its iterations, padding included.
     pub fn macs(&self) -> u64 {
-        self.node.output.elements() as u64 * self.bound.macs_per_output() as u64
+        let each = self.node.output.elements() as u64 * self.bound.macs_per_output() as u64;
+        each.saturating_mul(self.iterations as u64)
     }
 
     /// Whether it adds up floats, which each backend may do in its own order.

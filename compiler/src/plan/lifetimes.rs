@@ -2,12 +2,13 @@
 //!
 //! The caller writes the inputs at time 0, layer `i` runs at time `i + 1`, and then the caller reads the outputs.
 //! Unless they are reused, the inputs last until then too, so that the next run finds them as they were.
+//! A repeat's body has its times once, and what one iteration leaves for another lasts through all of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Layer;
 use super::arena::Buffer;
-use crate::graph::{BufferId, Graph, Value};
+use crate::graph::{self, Advance, BufferId, Graph, Repeat, Value};
 
 pub(super) struct Lifetimes<'g> {
     graph: &'g Graph,
@@ -15,6 +16,13 @@ pub(super) struct Lifetimes<'g> {
     /// Each layer's scratch, in order, and then the graph's buffers.
     pub(super) buffers: Vec<Buffer>,
     pub(super) index_of: HashMap<BufferId, usize>,
+    /// A buffer's index, and a time at which it seems to be born or to die, though it lasts between iterations.
+    wraps: HashSet<(usize, usize)>,
+}
+
+/// From the start of one slot of a ring to the start of the next.
+pub(super) fn slot_bytes(ring: &graph::Buffer, alignment: usize) -> usize {
+    ring.bytes().next_multiple_of(alignment.max(ring.element_bytes))
 }
 
 impl<'g> Lifetimes<'g> {
@@ -22,7 +30,13 @@ impl<'g> Lifetimes<'g> {
         let timed = || (1..).zip(layers);
         let scratch =
             timed().map(|(time, layer)| Buffer::born(time, layer.needs().scratch_bytes(), alignment));
-        let mut this = Self { graph, alignment, buffers: scratch.collect(), index_of: HashMap::new() };
+        let mut this = Self {
+            graph,
+            alignment,
+            buffers: scratch.collect(),
+            index_of: HashMap::new(),
+            wraps: HashSet::new(),
+        };
 
         graph.inputs.iter().for_each(|input| this.touch(&input.value, 0));
         for (time, layer) in timed() {
@@ -30,6 +44,7 @@ impl<'g> Lifetimes<'g> {
         }
         let kept_inputs = if reuse_inputs { &[][..] } else { &graph.inputs };
         graph.outputs.iter().chain(kept_inputs).for_each(|port| this.touch(&port.value, layers.len() + 1));
+        graph.repeats.iter().for_each(|repeat| this.hold_between_iterations(repeat));
         timed().for_each(|(time, layer)| this.allow_overlaps(layer, time));
         this
     }
@@ -40,7 +55,9 @@ impl<'g> Lifetimes<'g> {
                 let buffer = &self.graph[value.buffer];
                 self.buffers.push(Buffer::born(
                     time,
-                    buffer.bytes(),
+                    slot_bytes(buffer, self.alignment)
+                        .saturating_mul(buffer.slots - 1)
+                        .saturating_add(buffer.bytes()),
                     self.alignment.max(buffer.element_bytes),
                 ));
                 self.buffers.len() - 1
@@ -50,10 +67,28 @@ impl<'g> Lifetimes<'g> {
         }
     }
 
+    /// Any other buffer is written in the body before it is read, at the same places in each iteration.
+    fn hold_between_iterations(&mut self, repeat: &Repeat) {
+        let (first, last) = (repeat.body.start + 1, repeat.body.end);
+        for value in self.graph.nodes[repeat.body.clone()].iter().flat_map(graph::Node::values) {
+            let Some(&index) = self.index_of.get(&value.buffer) else { continue };
+            let alive = &mut self.buffers[index].alive;
+            if *alive.start() < first || value.advance != Advance::None {
+                *alive = first.min(*alive.start())..=last.max(*alive.end());
+                self.wraps.extend([(index, first), (index, last)]);
+            }
+        }
+    }
+
     /// A kernel's rule is about where its operands start, so it holds for buffers only where they start there too.
     fn allow_overlaps(&mut self, layer: &Layer<'_>, time: usize) {
-        let whole =
-            |value: &Value| self.index_of.get(&value.buffer).copied().filter(|_| self.graph.is_whole(value));
+        let whole = |value: &Value| {
+            let is_whole = self.graph.is_whole(value) && self.graph[value.buffer].slots == 1;
+            self.index_of
+                .get(&value.buffer)
+                .copied()
+                .filter(|&index| is_whole && !self.wraps.contains(&(index, time)))
+        };
         let Some(output) = whole(&layer.node.output) else { return };
         let uses: Vec<_> = layer.node.inputs.iter().zip(layer.bound.overlaps()).collect();
         for &(value, rule) in &uses {

@@ -7,26 +7,29 @@ mod footprint;
 mod lasting;
 mod layer;
 mod lifetimes;
+mod lookalikes;
 mod occupancy;
-mod repeats;
+mod order;
 mod sweep;
 
 use std::collections::HashMap;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use layer::Layer;
+pub use lookalikes::LOOKALIKES_TO_SHARE;
+pub(crate) use lookalikes::Lookalike;
 pub use occupancy::Block;
-pub use repeats::REPEATS_TO_SHARE;
-pub(crate) use repeats::Repeat;
-use tensorlet::hook::{Kernels, Place, REGION_ALIGNMENT, Regions};
+pub(crate) use order::{Order, Step};
+use tensorlet::hook::{Kernels, Motion, Place, REGION_ALIGNMENT, Regions};
 
 use self::footprint::Footprint;
 pub(crate) use self::footprint::Target;
 use self::lasting::{Lasting, Region};
-use self::lifetimes::Lifetimes;
+use self::lifetimes::{Lifetimes, slot_bytes};
 use crate::error::{Cause, Error};
-use crate::graph::{BufferId, Graph, Port, Value};
+use crate::graph::{Advance, BufferId, Graph, Port, Value};
 
 /// The most that a region may take, so that all three fit a 32-bit target.
 const MAX_REGION_BYTES: usize = 1 << 30;
@@ -56,6 +59,7 @@ pub struct Plan<'m> {
     footprint: OnceLock<Footprint>,
     pub(crate) reuses_inputs: bool,
     pub(crate) layers: Arc<[Layer<'static>]>,
+    pub(crate) order: Order,
     pub(crate) regions: Regions,
     starts: HashMap<BufferId, Place>,
     blocks: Vec<Block>,
@@ -69,6 +73,9 @@ impl<'m> Plan<'m> {
         let alignment = kernels.alignment();
         let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
         let mut layers = layers.collect::<Result<Vec<_>, _>>()?;
+        for repeat in &graph.repeats {
+            layers[repeat.body.clone()].iter_mut().for_each(|layer| layer.iterations = repeat.iterations);
+        }
 
         let lifetimes = Lifetimes::new(&graph, &layers, alignment, settings.reuse_inputs);
         let (offsets, arena) = arena::place(&lifetimes.buffers);
@@ -92,6 +99,7 @@ impl<'m> Plan<'m> {
         };
         let blocks = occupancy::blocks(&lifetimes, &offsets, layers.len());
         let mut plan = Self {
+            order: Order::of(&graph),
             graph,
             kernels: kernels.name(),
             threads: kernels.threads(),
@@ -111,7 +119,8 @@ impl<'m> Plan<'m> {
         for (layer, &scratch) in layers.iter_mut().zip(&offsets) {
             layer.site.inputs = layer.node.inputs.iter().map(|input| plan.place(input)).collect();
             (layer.site.output, layer.site.scratch) = (plan.place(&layer.node.output), scratch);
-            layer.bound.place(&layer.site, regions)?;
+            layer.motions = layer.node.values().map(|value| plan.motion(value)).collect();
+            layer.check_places(regions)?;
         }
         plan.layers = layers.into();
         plan.keep_within(settings.ram_budget, settings.flash_budget)?;
@@ -123,9 +132,21 @@ impl<'m> Plan<'m> {
         self.kernels
     }
 
-    /// The layers, in the order that they run.
+    /// The layers, in order. Those of a loop are listed once, and run for several [iterations](Layer::iterations).
     pub fn layers(&self) -> &[Layer<'m>] {
         &self.layers
+    }
+
+    /// The number of the layer that each step of a run runs.
+    #[doc(hidden)]
+    pub fn steps(&self) -> impl Iterator<Item = usize> {
+        self.order.steps().map(|step| step.layer)
+    }
+
+    /// The numbers of the layers in each repeat, and its iterations.
+    #[doc(hidden)]
+    pub fn repeats(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
+        self.graph.repeats.iter().map(|repeat| (repeat.body.clone(), repeat.iterations))
     }
 
     /// The working memory: inputs, outputs, everything between them, and scratch. In firmware, RAM.
@@ -161,15 +182,26 @@ impl<'m> Plan<'m> {
         offset
     }
 
+    /// In iteration 0.
     fn place(&self, value: &Value) -> Place {
         if value.elements() == 0 {
             return Place::Arena(0);
         }
-        let skipped = value.span().start * value.dtype().size();
-        match self.starts[&value.buffer] {
-            Place::Arena(start) => Place::Arena(start + skipped),
-            Place::Constants(start) => Place::Constants(start + skipped),
-            Place::State(start) => Place::State(start + skipped),
+        let slot = value.slot * slot_bytes(&self.graph[value.buffer], self.alignment);
+        self.starts[&value.buffer].advanced(slot + value.span().start * value.dtype().size())
+    }
+
+    fn motion(&self, value: &Value) -> Motion {
+        let buffer = &self.graph[value.buffer];
+        match value.advance {
+            _ if value.elements() == 0 => Motion::Fixed,
+            Advance::None => Motion::Fixed,
+            Advance::Elements(elements) => Motion::Stride(elements * buffer.element_bytes.cast_signed()),
+            Advance::Slot => Motion::Ring {
+                slots: buffer.slots,
+                slot_bytes: slot_bytes(buffer, self.alignment),
+                first: value.slot,
+            },
         }
     }
 

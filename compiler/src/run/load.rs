@@ -3,7 +3,7 @@
 use tensorlet::hook::Allocation;
 use tensorlet::{Allocate, Backend};
 
-use super::{Bytes, Freshness, Ports, Regions, Runner, Session, Work};
+use super::{Bytes, Freshness, Ports, Program, Regions, Runner, Session};
 use crate::error::Error;
 use crate::graph::AnyBound;
 use crate::host_memory::{HostMemory, part};
@@ -38,8 +38,7 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
     for (offset, bytes) in plan.constants.parts() {
         backend.write(&mut part(&mut constants, *offset, bytes.len())?, bytes).map_err(Error::backend)?;
     }
-    let work = plan.layers().iter().map(|layer| prepare_layer(&mut backend, plan, layer, &mut constants));
-    let work = work.collect::<Result<_, _>>()?;
+    plan.layers().iter().try_for_each(|layer| pack(&mut backend, layer, &mut constants))?;
     let mut session = Session {
         backend,
         recording: Default::default(),
@@ -47,8 +46,8 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
         initial_state: plan.state.image(plan.state_bytes()),
         undecided_lstm: plan.graph.undecided_lstm,
         has_run: false,
-        layers: plan.layers.clone(),
-        work,
+        order: plan.order.clone(),
+        program: Program::new(plan)?,
         inputs: Ports::new("input", &plan.graph.inputs, plan),
         outputs: Ports::new("output", &plan.graph.outputs, plan),
         freshness: Freshness::new(plan),
@@ -58,16 +57,11 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
 }
 
 /// Packs a layer's weights, unless an earlier layer has.
-fn prepare_layer<B: Backend>(
-    backend: &mut B,
-    plan: &Plan<'_>,
-    layer: &Layer<'_>,
-    constants: &mut Bytes<'_, B>,
-) -> Result<Work<B>, Error> {
+fn pack<B: Backend>(backend: &mut B, layer: &Layer<'_>, constants: &mut Bytes<'_, B>) -> Result<(), Error> {
     let kernel = layer.conv_kernel::<B>();
     if let (AnyBound::Conv(conv), Some(kernel), false) = (&layer.bound, &kernel, layer.shares_weights) {
         let packed = part(constants, layer.site.packed, conv.needs().packed_bytes())?;
         backend.pack_conv(kernel, conv, &layer.node.weights(conv)?, packed).map_err(Error::backend)?;
     }
-    Ok(Work { step: layer.bound.place(&layer.site, plan.regions)?, kernel })
+    Ok(())
 }

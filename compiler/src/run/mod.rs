@@ -3,11 +3,11 @@
 mod freshness;
 mod load;
 mod port;
+mod program;
 mod regions;
 mod trace;
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use tensorlet::hook::{Allocation, Execute};
 use tensorlet::{Allocate, Backend, Plain, View, ViewMut};
@@ -15,11 +15,12 @@ use tensorlet::{Allocate, Backend, Plain, View, ViewMut};
 use self::freshness::Freshness;
 pub use self::port::PortKey;
 use self::port::Ports;
+use self::program::Program;
 use self::regions::Regions;
 use crate::error::{Cause, Error};
-use crate::graph::{AnyStep, TensorInfo};
+use crate::graph::TensorInfo;
 use crate::host_memory::HostMemory;
-use crate::plan::Layer;
+use crate::plan::Order;
 
 type Bytes<'m, B> = ViewMut<'m, u8, 1, <B as Execute>::Memory>;
 
@@ -51,9 +52,8 @@ pub struct Session<B: Backend, S = <B as Allocate>::Owner<HostMemory>> {
     /// As the graph's. With one, only the first run after a reset has a sure meaning.
     undecided_lstm: Option<usize>,
     has_run: bool,
-    layers: Arc<[Layer<'static>]>,
-    /// One for each layer.
-    work: Vec<Work<B>>,
+    order: Order,
+    program: Program<B>,
     inputs: Ports,
     outputs: Ports,
     freshness: Freshness,
@@ -61,12 +61,6 @@ pub struct Session<B: Backend, S = <B as Allocate>::Owner<HostMemory>> {
 
 /// A [`Session`] in memory that you lend it.
 pub type Runner<'m, B> = Session<B, Bytes<'m, B>>;
-
-/// A layer that is ready to run.
-struct Work<B: Backend> {
-    step: AnyStep,
-    kernel: Option<B::ConvKernel>,
-}
 
 impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
     /// The inputs, in the order of their positions.
@@ -132,7 +126,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         self.run_observed(&mut || {})
     }
 
-    /// As [`run`](Self::run), calling `observe` before each layer and after the last. A backend that
+    /// As [`run`](Self::run), calling `observe` before each step and after the last. A backend that
     /// replays a recording does not call it.
     #[doc(hidden)]
     pub fn run_observed(&mut self, observe: &mut dyn FnMut()) -> Result<(), Error> {
@@ -186,9 +180,9 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
                 backend.copy(input, &mut port.within(&mut regions.arena)?)?;
             }
             let mut machine = regions.machine(backend);
-            let outcomes = self.work.iter().zip(&*self.layers).map(|(Work { step, kernel }, layer)| {
+            let outcomes = self.order.steps().map(|step| {
                 observe();
-                step.run(&layer.node.op, kernel.as_ref(), &mut machine)
+                self.program.run(step, &mut machine)
             });
             let outcome = outcomes.fold(Ok(()), Result::and);
             observe();

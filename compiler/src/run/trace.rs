@@ -3,22 +3,23 @@
 use tensorlet::Backend;
 use tensorlet::hook::Place;
 
-use super::{Runner, Work};
+use super::Runner;
 use crate::error::Error;
 use crate::graph::Value;
 use crate::host_memory::part;
 
 impl<B: Backend> Runner<'_, B> {
-    /// As [`run`](Self::run), and gives each layer's output in row-major order.
+    /// As [`run`](Self::run), and gives the output of each of the plan's [steps](crate::Plan::steps), in row-major
+    /// order.
     #[doc(hidden)]
     pub fn run_traced(&mut self) -> Result<Vec<Vec<u8>>, Error> {
         self.begin_run()?;
         let (mut regions, mut outputs) = (self.regions.lend()?, Vec::new());
-        for (Work { step, kernel }, layer) in self.work.iter().zip(&*self.layers) {
-            step.run(&layer.node.op, kernel.as_ref(), &mut regions.machine(&mut self.backend))
-                .map_err(Error::backend)?;
+        for step in self.order.steps() {
+            self.program.run(step, &mut regions.machine(&mut self.backend)).map_err(Error::backend)?;
 
-            let (region, offset) = match layer.site.output {
+            let (layer, site) = self.program.layer(step.layer);
+            let (region, offset) = match site.output {
                 Place::Arena(offset) => (&mut regions.arena, offset),
                 Place::State(offset) => (&mut regions.state, offset),
                 Place::Constants(_) => unreachable!("no layer writes a constant"),

@@ -8,6 +8,7 @@ mod needs;
 mod operand;
 #[cfg(feature = "rayon")]
 pub(crate) mod part;
+mod repeat;
 mod step;
 mod submit;
 
@@ -15,6 +16,7 @@ pub use bound::{Bound, Merged};
 pub(crate) use host::{Operands, as_words, completed};
 pub use needs::{Needs, Overlap};
 pub use operand::Operand;
+pub use repeat::{Motion, RepeatedStep, Repetition};
 pub use step::{Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};
 pub(crate) use submit::{Source, Target, submit, with_scratch};
 

@@ -33,7 +33,17 @@ pub enum Place {
 }
 
 impl Place {
-    const fn start(self) -> usize {
+    /// The place `bytes` further on in the same region. The sum wraps.
+    #[inline(always)]
+    pub const fn advanced(self, bytes: usize) -> Self {
+        match self {
+            Self::Arena(start) => Self::Arena(start.wrapping_add(bytes)),
+            Self::Constants(start) => Self::Constants(start.wrapping_add(bytes)),
+            Self::State(start) => Self::State(start.wrapping_add(bytes)),
+        }
+    }
+
+    pub(super) const fn start(self) -> usize {
         let (Self::Arena(start) | Self::Constants(start) | Self::State(start)) = self;
         start
     }
@@ -75,6 +85,11 @@ impl<O: Copy, const N: usize, const R: usize> StaticStep<O, N, R> {
     ) -> Result<Self, Error> {
         attempt!(Step::check(bound, &at, regions));
         Ok(Self { bound, at, regions, op: PhantomData })
+    }
+
+    /// Where the op's parts are.
+    pub const fn placement(&self) -> Placement<N> {
+        self.at
     }
 }
 

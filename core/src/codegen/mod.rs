@@ -36,6 +36,12 @@ pub fn faulted(outcome: Result<(), Error>) -> bool {
     outcome.is_err()
 }
 
+/// Keeps the optimiser from unrolling the repeat that calls it, which would cost the flash that the repeat saves.
+#[inline(always)]
+pub fn keep_rolled() {
+    keep_rolled!();
+}
+
 /// The result of a run that can meet a fault.
 #[inline(always)]
 pub fn unless_faulted<T>(had_fault: bool, outputs: T) -> Result<T, Fault> {

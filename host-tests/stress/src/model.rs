@@ -65,8 +65,8 @@ fn check_first_difference(model: &Model, plan: &Plan<'_>) -> Result<(), Error> {
     let (cpu, reference) = (run(model, Cpu::detect(), Give::Layers)?, run(model, Reference, Give::Layers)?);
     let first = cpu.iter().zip(&reference).position(|(cpu, reference)| cpu != reference);
     assert!(
-        first.is_some_and(|first| plan.layers()[first].sums_floats()),
-        "the backends differ from layer {first:?}"
+        first.and_then(|step| plan.steps().nth(step)).is_some_and(|layer| plan.layers()[layer].sums_floats()),
+        "the backends differ from step {first:?}"
     );
     Ok(())
 }

@@ -50,7 +50,7 @@ fn each_case_takes_one_graph_launch_and_one_kernel_a_layer() -> Result<()> {
                 let calls = cuda_sim::calls();
                 // A gather first has its indices checked.
                 let checks = cuda_sim::kernels().iter().filter(|name| name.starts_with("check_ind")).count();
-                assert!(cuda_sim::kernels().len() - checks <= plan.layers().len(), "{}", case.name());
+                assert!(cuda_sim::kernels().len() - checks <= plan.steps().count(), "{}", case.name());
                 assert_eq!(calls["cuGraphLaunch"], 1);
                 assert_eq!(calls.contains_key("cuGraphCreate"), sample == 0);
                 // A capture would make another thread's wait for the whole GPU fail.

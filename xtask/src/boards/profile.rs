@@ -14,7 +14,7 @@ use crate::boards::board::{Board, M4};
 use crate::boards::firmware::Build;
 use crate::workspace;
 
-/// Prints a table of the layers, and gives the instructions of each.
+/// Prints a table of the layers, and gives the instructions of each, in all its iterations.
 pub fn print(path: &Path, options: &ModelOptions, board: Board) -> Result<Vec<u64>> {
     let options = &bench::for_measuring(options);
     let model = options.load(path)?;
@@ -22,8 +22,10 @@ pub fn print(path: &Path, options: &ModelOptions, board: Board) -> Result<Vec<u6
     let firmware = Build::new("profile").models(&[(path, options)]).for_target(board.triple)?;
     let report = Report(firmware.run(board)?.console);
     bench::check_output(&model, report.field("out")?)?;
-    let costs = report.fields("layer").map(|ticks| report.instructions(ticks)).collect::<Result<Vec<_>>>()?;
-    ensure!(costs.len() == plan.layers().len(), "the firmware observed {} layers", costs.len());
+    let steps = report.fields("layer").map(|ticks| report.instructions(ticks)).collect::<Result<Vec<_>>>()?;
+    ensure!(steps.len() == plan.steps().count(), "the firmware observed {} layers", steps.len());
+    let mut costs = vec![0; plan.layers().len()];
+    plan.steps().zip(steps).for_each(|(layer, instructions)| costs[layer] += instructions);
 
     let total = costs.iter().sum::<u64>().max(1);
     let row = |(layer, &instructions): (&Layer<'_>, &u64)| {

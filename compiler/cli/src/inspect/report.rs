@@ -1,5 +1,7 @@
 //! The figures that `inspect` shows. Their fields are those of `--json`.
 
+use std::ops::Range;
+
 use serde::{Serialize, Serializer};
 use tensorlet_cli::text::grouped;
 use tensorlet_compiler::{DeclaredInput, Layer, Model, Plan, TensorInfo};
@@ -22,6 +24,9 @@ pub struct Report<'a> {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Tensor>,
     pub layers: Vec<LayerReport<'a>>,
+    /// A sentence for each repeat.
+    #[serde(skip)]
+    pub repeats: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -32,6 +37,8 @@ pub struct LayerReport<'a> {
     pub kernel: Option<&'a str>,
     pub inputs: Vec<Tensor>,
     pub output: Tensor,
+    /// The MACs are of all of them.
+    pub iterations: usize,
     pub macs: u64,
     pub weight_bytes: usize,
     pub scratch_bytes: usize,
@@ -67,6 +74,7 @@ impl<'a> Report<'a> {
             choices,
             outputs: model.outputs().cloned().map(Tensor).collect(),
             layers: plan.layers().iter().zip(plan.live_bytes()).map(LayerReport::new).collect(),
+            repeats: plan.repeats().map(describe_repeat).collect(),
         }
     }
 
@@ -105,6 +113,14 @@ impl<'a> Report<'a> {
     }
 }
 
+fn describe_repeat((layers, iterations): (Range<usize>, usize)) -> String {
+    let subject = match layers.len() {
+        1 => format!("Layer {} is", layers.start),
+        _ => format!("Layers {} to {} are", layers.start, layers.end - 1),
+    };
+    format!("{subject} a loop of {} iterations, all of which count in the MACs.", grouped(iterations))
+}
+
 impl<'a> LayerReport<'a> {
     fn new((layer, live_bytes): (&'a Layer<'_>, usize)) -> Self {
         Self {
@@ -113,6 +129,7 @@ impl<'a> LayerReport<'a> {
             kernel: layer.kernel(),
             inputs: layer.inputs().map(Tensor).collect(),
             output: Tensor(layer.output()),
+            iterations: layer.iterations(),
             macs: layer.macs(),
             weight_bytes: layer.constant_bytes(),
             scratch_bytes: layer.needs().scratch_bytes(),

@@ -5,7 +5,7 @@ use tensorlet::KernelSet;
 use tensorlet_cli::text::grouped;
 use tensorlet_compiler::{Layer, Model, Plan};
 
-use crate::support::{CONV, assert_success, case_file, report, tensorlet};
+use crate::support::{CONV, Folder, assert_success, case_file, report, tensorlet};
 
 #[test]
 fn shows_the_tensors_the_layers_and_the_memory() {
@@ -71,8 +71,8 @@ fn json_has_just_these_fields() {
         "inputs": [input], "outputs": [output],
         "layers": [{
             "index": 0, "operator": "CONV_2D", "kernel": layer.kernel(), "inputs": [read], "output": written,
-            "macs": 24192, "weight_bytes": layer.needs().packed_bytes(), "scratch_bytes": layer.needs().scratch_bytes(),
-            "live_bytes": plan.live_bytes()[0],
+            "iterations": 1, "macs": 24192, "weight_bytes": layer.needs().packed_bytes(),
+            "scratch_bytes": layer.needs().scratch_bytes(), "live_bytes": plan.live_bytes()[0],
         }],
     });
     assert_eq!(got, expected);
@@ -88,6 +88,7 @@ fn the_layers_account_for_the_totals() {
         "lstm_int8",
         "variables_streaming_buffer",
         "while_three_turns",
+        "while_with_rings_and_strides",
         "movement_int8",
     ] {
         let model = Model::load(case_file(name, "model.tflite")).unwrap();
@@ -100,6 +101,21 @@ fn the_layers_account_for_the_totals() {
             assert!((least + layer.needs().scratch_bytes()..=plan.arena_bytes()).contains(&live), "{name}");
         }
     }
+}
+
+#[test]
+fn a_loop_is_listed_once_and_its_macs_count_every_iteration() {
+    let (folder, path) = (Folder::new(), case_file("while_with_rings_and_strides", "model.tflite"));
+    let json = report(&path, &[]);
+    assert_eq!(json["macs"], 11 * 6 * 6);
+    let layers = json["layers"].as_array().unwrap();
+    let first = layers.iter().position(|layer| layer["iterations"] == 9).unwrap();
+    let note = format!("Layers {first} to {} are a loop of 9 iterations", layers.len() - 1);
+    let text = assert_success(
+        tensorlet("inspect", &path).arg("--html").arg(folder.path("page.html")).output().unwrap(),
+    );
+    assert!(text.contains(&note), "{text}");
+    assert!(std::fs::read_to_string(folder.path("page.html")).unwrap().contains(&note));
 }
 
 #[test]

@@ -77,6 +77,16 @@ fn layers_that_write_into_a_concatenation_give_only_their_own_channels() {
 }
 
 #[test]
+fn a_loop_has_a_file_for_each_iteration() {
+    const CASE: &str = "while_with_rings_and_strides";
+    let ((shape, results), layers) = (read_npy(&case_file(CASE, "output_0.npy")), traced(CASE, "cpu"));
+    for iteration in 0..shape[1] {
+        let rows = results.chunks(shape[2]).skip(iteration).step_by(shape[1]).flatten();
+        assert!(layers.iter().any(|(_, (_, values))| rows.clone().eq(values)), "iteration {iteration}");
+    }
+}
+
+#[test]
 fn a_trace_replaces_its_own_files_and_is_never_mixed_with_another() {
     let folder = Folder::new();
     let trace = |case| {

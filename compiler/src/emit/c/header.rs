@@ -15,7 +15,7 @@ pub(super) fn source(plan: &Plan<'_>, prefix: &str, target: &str, guards: &str) 
         (plan.arena_bytes(), plan.state_bytes(), plan.constant_bytes());
     let [arena_words, handle_words] =
         [arena_bytes.max(1), state_bytes + HANDLE_BYTES].map(|bytes| bytes.div_ceil(WORD_BYTES));
-    let layers = plan.layers().len();
+    let layers = plan.steps().count();
 
     let [inputs, outputs] = &ports(plan);
     let macros: String = inputs.iter().chain(outputs).map(|port| macros(port, &upper)).collect();

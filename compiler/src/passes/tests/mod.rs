@@ -6,12 +6,13 @@ use tensorlet::{Backend, Cpu, Host, Reference};
 use tensorlet_suite::Random;
 
 use super::*;
-use crate::graph::{MapOp, Op};
+use crate::graph::{Advance, MapOp, Op, Value};
 use crate::interpreter::Interpreter;
 use crate::plan::Settings;
 use crate::{Error, HostMemory, Model, Plan, Runner};
 
 const GRAPHS: u32 = 2000;
+const GRAPHS_WITH_LOOPS: u32 = 500;
 const RUNS: usize = 3;
 
 /// The bytes of each input or output, in each run.
@@ -61,13 +62,23 @@ fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -
 
 #[test]
 fn optimising_changes_no_result() -> Result<(), Error> {
-    for seed in 0..GRAPHS {
-        let (mut graph, mut random) = (generate::graph(seed)?, Random::new(!seed));
+    check_results(GRAPHS, false)
+}
+
+#[test]
+fn rolling_loops_changes_no_result() -> Result<(), Error> {
+    check_results(GRAPHS_WITH_LOOPS, true)
+}
+
+fn check_results(graphs: u32, has_loops: bool) -> Result<(), Error> {
+    for seed in 0..graphs {
+        let (mut graph, mut random) = (generate::graph(seed, has_loops)?, Random::new(!seed));
         let inputs = (0..RUNS)
             .map(|_| graph.inputs.iter().map(|port| random_bytes(&mut random, port.info.bytes())).collect())
             .collect();
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
+        roll_loops(&mut graph);
         let mut model = Model { graph, settings: Settings { reuse_inputs: true, ..Settings::default() } };
         let reusing = [
             ("Reference", planned(&model, Reference, &inputs)),
@@ -102,7 +113,7 @@ fn the_random_graphs_give_every_pass_work() -> Result<(), Error> {
     let count_copies =
         |graph: &Graph| graph.nodes.iter().filter(|node| matches!(node.op, Op::Map(MapOp::Copy))).count();
     for seed in 0..GRAPHS / 4 {
-        let mut graph = generate::graph(seed)?;
+        let mut graph = generate::graph(seed, false)?;
         copies[0] += count_copies(&graph);
         for (pass, changed) in passes.iter().zip(&mut changed) {
             remove_dead_nodes(&mut graph);
@@ -114,5 +125,59 @@ fn the_random_graphs_give_every_pass_work() -> Result<(), Error> {
     }
     assert!(changed.iter().all(|&graphs| graphs > GRAPHS / 4 / 20), "{changed:?}");
     assert!(copies[1] < copies[0] / 2, "{copies:?}");
+    Ok(())
+}
+
+/// The state is in the arena here, where the planner must keep it from one iteration to the next.
+#[test]
+fn an_observer_sees_the_same_layers_in_a_rolled_loop() -> Result<(), Error> {
+    let traced = |graph: &Graph, seed| {
+        let plan = Plan::of(graph.clone(), Settings::default(), &Cpu::new())?;
+        let (mut memory, mut random) = (HostMemory::new(plan.memory_bytes()), Random::new(seed));
+        let mut runner = Runner::new(Cpu::new(), &plan, memory.view_mut())?;
+        for (index, port) in graph.inputs.iter().enumerate() {
+            runner.write_input_bytes(index, &random_bytes(&mut random, port.info.bytes()))?;
+        }
+        Ok::<_, Error>((runner.run_traced()?, plan.layers().iter().map(|layer| layer.macs()).sum::<u64>()))
+    };
+    for seed in 0..GRAPHS_WITH_LOOPS / 2 {
+        let mut graph = generate::graph(seed, true)?;
+        optimize(&mut graph);
+        start_afresh(&mut graph);
+        let unrolled = traced(&graph, seed)?;
+        roll_loops(&mut graph);
+        assert!(traced(&graph, seed)? == unrolled, "seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_random_loops_move_operands_in_every_way() -> Result<(), Error> {
+    let ways: [fn(&Graph, &Node, &Value) -> bool; 7] = [
+        |graph, _, value| value.advance == Advance::Slot && graph[value.buffer].slots == 2,
+        |graph, _, value| value.advance == Advance::Slot && graph[value.buffer].slots > 2,
+        |graph, _, value| matches!(value.advance, Advance::Elements(1..)) && graph.is_constant(value),
+        |_, _, value| matches!(value.advance, Advance::Elements(..0)),
+        |_, node, _| matches!(node.output.advance, Advance::Elements(_)),
+        |graph, node, _| graph.is_state(&node.output) || matches!(node.op, Op::Lstm(_)),
+        |_, node, _| {
+            node.inputs.iter().any(|it| {
+                (it.buffer, it.slot, it.span()) == (node.output.buffer, node.output.slot, node.output.span())
+            })
+        },
+    ];
+    let mut graphs = [0; 7];
+    for seed in 0..GRAPHS_WITH_LOOPS {
+        let mut graph = generate::graph(seed, true)?;
+        optimize(&mut graph);
+        roll_loops(&mut graph);
+        let bodies = graph.repeats.iter().flat_map(|repeat| &graph.nodes[repeat.body.clone()]);
+        for (way, graphs) in ways.iter().zip(&mut graphs) {
+            *graphs +=
+                u32::from(bodies.clone().any(|node| node.values().any(|value| way(&graph, node, value))));
+        }
+    }
+    assert!(graphs.iter().all(|&graphs| graphs >= GRAPHS_WITH_LOOPS / 100), "{graphs:?}");
+    eprintln!("COVER {graphs:?}");
     Ok(())
 }

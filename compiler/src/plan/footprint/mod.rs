@@ -8,6 +8,7 @@ mod table;
 
 use std::collections::{HashMap, HashSet};
 
+use tensorlet::hook::Motion;
 use tensorlet::{DType, KernelSet};
 
 use self::routine::PLAIN_COPY;
@@ -34,6 +35,13 @@ const REGION_CHECK_BYTES_ELSEWHERE: usize = 120;
 
 /// A C library runs a layer at a time, so each has an arm of a `match`, and shares no work with the last.
 const STEPPING_BYTES: usize = 24;
+
+/// A repeat's counter and branch, or in a C library the division that finds a step's layer and iteration.
+const REPEAT_BYTES: usize = 64;
+
+/// To work out where an operand is in this iteration.
+const STRIDE_BYTES: usize = 24;
+const RING_BYTES: usize = 48;
 
 /// The code that fills an input, or makes an output's `bool`s valid.
 const PORT_LOOP_BYTES: usize = 40;
@@ -75,27 +83,28 @@ impl Footprint {
 
     fn by(table: &Table, plan: &Plan<'_>) -> Self {
         let (mut routines, mut names) = (HashMap::new(), HashMap::new());
-        let (repeats, mut calls, mut frames) = (plan.repeats(), 0, 0);
-        for (number, (layer, repeat)) in plan.layers.iter().zip(&repeats).enumerate() {
-            let name = names.entry(repeat.first).or_insert_with(|| layer.routine());
+        let (lookalikes, mut calls, mut frames) = (plan.lookalikes(), 0, 0);
+        for (number, (layer, lookalike)) in plan.layers.iter().zip(&lookalikes).enumerate() {
+            let name = names.entry(lookalike.first).or_insert_with(|| layer.routine());
             let routine = routines.entry(name.clone()).or_insert_with_key(|name| table.routine(name));
             let shared = table.repeat(layer.node.inputs.len());
             let call = routine.call.saturating_sub(ENTRY_AND_EXIT_BYTES);
-            frames += if repeat.is_shared { 0 } else { routine.frame };
-            calls += match (repeat.is_shared, repeat.first == number) {
-                (false, true) => routine.bound + call,
-                (false, false) => call,
-                (true, true) => routine.bound + routine.call + shared.check + shared.call,
-                (true, false) => shared.call + SHARED_CALL_MARGIN_BYTES,
+            frames += if lookalike.shares_with.is_some() { 0 } else { routine.frame };
+            calls += if lookalike.first == number { routine.bound } else { 0 };
+            calls += match lookalike.shares_with {
+                None => call,
+                Some(first) if first == number => routine.call + shared.check + shared.call,
+                Some(_) => shared.call + SHARED_CALL_MARGIN_BYTES,
             };
         }
         let is_arm = [KernelSet::Armv6m, KernelSet::Dsp, KernelSet::Helium]
             .map(KernelSet::name)
             .contains(&plan.kernels);
         let region_check = if is_arm { REGION_CHECK_BYTES_ON_ARM } else { REGION_CHECK_BYTES_ELSEWHERE };
-        let unshared = repeats.iter().filter(|repeat| !repeat.is_shared).count();
-        calls += if unshared < repeats.len() { PLACE_CHECK_BYTES + unshared * region_check } else { 0 };
+        let unshared = lookalikes.iter().filter(|lookalike| lookalike.shares_with.is_none()).count();
+        calls += if unshared < lookalikes.len() { PLACE_CHECK_BYTES + unshared * region_check } else { 0 };
         calls += if plan.is_for_c { plan.layers.len() * STEPPING_BYTES } else { 0 };
+        calls += repeat_bytes(plan);
         // Resetting the state copies memory.
         if plan.state_bytes() > 0 {
             routines.insert(PLAIN_COPY.to_owned(), table.routine(PLAIN_COPY));
@@ -118,6 +127,15 @@ impl Footprint {
             stack: deepest + frames + STACK_MARGIN_BYTES,
         }
     }
+}
+
+fn repeat_bytes(plan: &Plan<'_>) -> usize {
+    let motions = plan.layers.iter().flat_map(|layer| &layer.motions).map(|motion| match motion {
+        Motion::Fixed => 0,
+        Motion::Stride(_) => STRIDE_BYTES,
+        Motion::Ring { .. } => RING_BYTES,
+    });
+    plan.graph.repeats.len() * REPEAT_BYTES + motions.sum::<usize>()
 }
 
 fn loops_over_ports(plan: &Plan<'_>) -> usize {

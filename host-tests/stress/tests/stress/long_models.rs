@@ -30,7 +30,7 @@ fn four_times_the_length_allocates_about_four_times_as_much() {
             let compile = || {
                 let model = Model::from_tflite(file)?;
                 Generated::new("long", &model, KernelSet::Dsp)?;
-                Ok::<_, Error>(Plan::new(&model, &Cpu::new())?.layers().len())
+                Ok::<_, Error>(Plan::new(&model, &Cpu::new())?.steps().count())
             };
             allocation_counter::measure(|| assert!(compile().unwrap() > 100, "{name}")).bytes_total
         });

@@ -8,7 +8,7 @@ use std::fs;
 use anyhow::Result;
 use host_tests::Case;
 use tensorlet::KernelSet;
-use tensorlet_compiler::{Model, Plan, REPEATS_TO_SHARE};
+use tensorlet_compiler::{LOOKALIKES_TO_SHARE, Model, Plan};
 
 use super::link_graph::PieceId;
 use super::platform::{self, Platform};
@@ -20,7 +20,7 @@ const SAMPLES: usize = 3;
 
 /// One sample also runs this many times, which shows what each layer adds to the frame. It gives every function
 /// several callers too, so that none is inlined merely for having one.
-const IN_A_ROW: usize = REPEATS_TO_SHARE - 1;
+const IN_A_ROW: usize = LOOKALIKES_TO_SHARE - 1;
 
 /// Writes the tables that are named, or else all.
 pub fn record(tables: &[String]) -> Result<()> {
@@ -89,7 +89,7 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
         routines.values().flatten().map(|sample| (sample.inputs, sample)).collect();
     let mut probes = Vec::new();
     for sample in by_inputs.values() {
-        probes.extend([1, REPEATS_TO_SHARE, 2 * REPEATS_TO_SHARE].map(|repeats| sample.probe(repeats)));
+        probes.extend([1, LOOKALIKES_TO_SHARE, 2 * LOOKALIKES_TO_SHARE].map(|repeats| sample.probe(repeats)));
     }
     for samples in routines.values() {
         probes.push(samples[0].probe(IN_A_ROW));
@@ -112,8 +112,8 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
 /// `costs` are of a layer alone, of as few as share a function, and of twice that many.
 fn repeat_row(inputs: usize, costs: &[Cost]) -> String {
     let [one, few, many] = [0, 1, 2].map(|index| costs[index].call + costs[index].bound);
-    let call = (many - few).div_ceil(REPEATS_TO_SHARE as u64);
-    format!("repeat,{inputs},{},{call}\n", few.saturating_sub(one + call * REPEATS_TO_SHARE as u64))
+    let call = (many - few).div_ceil(LOOKALIKES_TO_SHARE as u64);
+    format!("repeat,{inputs},{},{call}\n", few.saturating_sub(one + call * LOOKALIKES_TO_SHARE as u64))
 }
 
 /// What covers all of a routine's samples.

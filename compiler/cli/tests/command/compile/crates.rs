@@ -10,11 +10,21 @@ use crate::support::{Folder, assert_success, case_file};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
+const LOOPS: &str = "while_with_rings_and_strides";
+
 const PROGRAM: &str = include_str!("program.rs");
 
 /// Each line that ends in a comment is a mistake, and the comment is part of its error. Type errors would hide
 /// those that only a full build finds, so they have a file of their own.
 const MISTAKES: [&str; 2] = [include_str!("mistakes_of_type.rs"), include_str!("mistakes_of_shape.rs")];
+
+/// Edits to a loop's generated code. Each leaves iteration 0 as it was, and takes a later one out of the arena or
+/// onto its own input.
+const WRONG_PLACES: [(&str, &str); 3] = [
+    ("Motion::Stride(-6)", "Motion::Stride(-600)"),
+    ("iterations: 9, inputs: [Motion::Stride(-6)", "iterations: 9000, inputs: [Motion::Stride(-6)"),
+    ("inputs: [Motion::Ring { slots: 2,", "inputs: [Motion::Ring { slots: 3,"),
+];
 
 /// Runs Cargo on a `program` in `folder` with these dependencies, at the versions that the project has locked.
 fn cargo(folder: &Folder, program: &str, dependencies: &str, arguments: &[&str]) -> Output {
@@ -44,6 +54,7 @@ fn models_share_one_core_and_mistakes_do_not_compile() {
         ("lookups", "gathers"),
         ("signal", "conv_1d"),
         ("mixer", "signature_names"),
+        ("looped", LOOPS),
     ] {
         let output = format!("more models/{name}");
         let flags =
@@ -71,6 +82,16 @@ fn models_share_one_core_and_mistakes_do_not_compile() {
             assert_eq!(errors.matches(words).count(), times, "{words}, in:\n{errors}");
         }
         assert!(errors.contains(&format!("due to {} previous errors", expected.len())), "{errors}");
+    }
+
+    let path = moved.path("more models/looped/src/model.rs");
+    let source = fs::read_to_string(&path).unwrap();
+    for (right, wrong) in WRONG_PLACES {
+        assert!(source.contains(right), "{right}");
+        fs::write(&path, source.replacen(right, wrong, 1)).unwrap();
+        let errors = cargo(&moved, PROGRAM, &dependencies, &["build", "--message-format=short"]).stderr;
+        let errors = String::from_utf8(errors).unwrap();
+        assert!(errors.contains("this generated model is inconsistent"), "{wrong}:\n{errors}");
     }
 }
 

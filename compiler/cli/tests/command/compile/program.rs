@@ -42,6 +42,18 @@ fn strided_tensors_are_read_in_order(arena: &mut Arena<8192>) {
     }
 }
 
+fn each_iteration_of_a_loop_is_a_step(arena: &mut Arena<8192>) {
+    let mut model = looped::Model::new(arena);
+    let [rows, start, results] = ["input_0", "input_1", "output_0"].map(|file| format!("while_with_rings_and_strides/{file}"));
+    let (rows, start, results) = (recorded(&rows)[0], recorded(&start)[0], recorded(&results)[0]);
+    assert_eq!(*model.run_on(&rows, &start).output_0, results);
+    let mut seen = Vec::new();
+    assert_eq!(*model.run_observed(|layer| seen.push(codes(layer))).output_0, results);
+    assert_eq!(seen.len(), looped::LAYERS);
+    let mut seen = seen.into_iter();
+    assert!(results.chunks(6).all(|row| seen.any(|values| values == row)));
+}
+
 fn a_run_may_be_finished_after_any_step(arena: &mut Arena<8192>) {
     let mut state = stream::State::new();
     let mut model = stream::Model::new(arena, &mut state);
@@ -124,6 +136,7 @@ fn main() {
     let arena = &mut Arena::new();
     names_stay_text(arena);
     strided_tensors_are_read_in_order(arena);
+    each_iteration_of_a_loop_is_a_step(arena);
     a_run_may_be_finished_after_any_step(arena);
     a_run_that_is_given_up_leaves_no_half_of_a_state(arena);
     every_way_to_run_reports_a_fault(arena);

@@ -1,6 +1,6 @@
-//! Loops, which are unrolled, and resource variables.
+//! Loops and resource variables.
 
-use crate::build::{Handle, Result, damaged, limits, unsupported};
+use crate::build::{Handle, Loop, Result, damaged, limits, unsupported};
 use crate::import::tflite::decode::importer::{Slot, loop_subgraphs};
 use crate::import::tflite::decode::lowering::Lower::{self, Assigning};
 use crate::import::tflite::decode::lowering::Lowering;
@@ -15,12 +15,12 @@ pub(super) const OPERATORS: &[(&str, Lower)] = &[
     ("WHILE", Assigning(while_loop)),
 ];
 
-/// The counter is a constant in each turn, so the condition folds, and so do the indices made from it.
 fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
     let [test, body] = loop_subgraphs(it.operator)?;
     let mut slots = (0..it.input_count()?)
         .map(|position| it.importer.slot(&it.stored_input(position)?))
         .collect::<Result<Vec<_>>>()?;
+    let mut open = Loop::default();
     loop {
         let Some(condition) = it.importer.call(it.origin, test, &slots)? else {
             return Ok(());
@@ -28,10 +28,9 @@ fn while_loop(it: &mut Lowering<'_, '_>) -> Result<()> {
         let [Slot::Value(condition)] = &condition[..] else {
             return Err(damaged!("a loop's condition must be one value"));
         };
-        match it.importer.builder.graph.constant(condition).as_deref() {
-            Some([0]) => break,
-            Some([_]) => {}
-            Some(_) => return Err(damaged!("a loop's condition is {condition}")),
+        match it.builder().iterates(&mut open, condition)? {
+            Some(true) => {}
+            Some(false) => break,
             None => {
                 return Err(unsupported!(
                     "its trip count depends on the inputs (it makes {}); give the loop a fixed count, and export with a fixed batch size and sequence length",

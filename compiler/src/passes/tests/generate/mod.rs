@@ -1,6 +1,7 @@
 //! Random small graphs, made as the importer makes them: each operator writes a whole buffer of its own.
 
 mod computing;
+mod looping;
 mod moving;
 
 use tensorlet::op::{Padding, Window};
@@ -21,16 +22,40 @@ struct Generator {
     graph: Graph,
     values: Vec<Value>,
     states: Vec<Value>,
+    /// How many loops it is within.
+    depth: usize,
 }
 
 type Operator = fn(&mut Generator, &Value) -> Result<Value, Error>;
 
-pub(super) fn graph(seed: u32) -> Result<Graph, Error> {
+const OPERATORS: [Operator; 17] = [
+    lstm,
+    gather,
+    // Twice, since two passes have work only in these.
+    separable_block,
+    separable_block,
+    conv,
+    add,
+    pool,
+    softmax,
+    table,
+    float_island,
+    reduce,
+    reshape,
+    transpose,
+    slice,
+    concatenate,
+    pad,
+    padded_conv,
+];
+
+pub(super) fn graph(seed: u32, has_loops: bool) -> Result<Graph, Error> {
     let mut it = Generator {
         random: Random::new(seed),
         graph: Graph::default(),
         values: Vec::new(),
         states: Vec::new(),
+        depth: 0,
     };
     for _ in 0..it.random.size(1..=2) {
         // A 1-D model's images are often one pixel wide.
@@ -40,32 +65,10 @@ pub(super) fn graph(seed: u32) -> Result<Graph, Error> {
         it.graph.inputs.push(port(&input));
         it.values.push(input);
     }
-    let operators: [Operator; 17] = [
-        lstm,
-        gather,
-        // Twice, since two passes have work only in these.
-        separable_block,
-        separable_block,
-        conv,
-        add,
-        pool,
-        softmax,
-        table,
-        float_island,
-        reduce,
-        reshape,
-        transpose,
-        slice,
-        concatenate,
-        pad,
-        padded_conv,
-    ];
-    for _ in 0..it.random.size(1..=12) {
-        let (operator, input) = (it.random.pick(&operators), it.recent());
-        let output = operator(&mut it, &input)?;
-        if output.elements() <= MAX_ELEMENTS {
-            it.values.push(output);
-        }
+    for _ in 0..it.random.size(1..=if has_loops { 5 } else { 12 }) {
+        let operator =
+            if has_loops && it.random.one_in(2) { looping::looped } else { it.random.pick(&OPERATORS) };
+        it.apply(operator)?;
     }
     it.store_states()?;
     let last = it.values[it.values.len() - 1].clone();
@@ -80,6 +83,15 @@ fn port(value: &Value) -> Port {
 }
 
 impl Generator {
+    fn apply(&mut self, operator: Operator) -> Result<(), Error> {
+        let input = self.recent();
+        let output = operator(self, &input)?;
+        if output.elements() <= MAX_ELEMENTS {
+            self.values.push(output);
+        }
+        Ok(())
+    }
+
     fn recent(&mut self) -> Value {
         let back = if self.random.one_in(3) { self.random.size(1..=self.values.len()) } else { 1 };
         self.values[self.values.len() - back].clone()

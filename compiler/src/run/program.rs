@@ -1,0 +1,48 @@
+//! A plan's layers, ready to run on one backend.
+
+use std::sync::Arc;
+
+use tensorlet::Backend;
+use tensorlet::hook::{Machine, Regions};
+
+use crate::graph::{AnyStep, Site};
+use crate::plan::{Layer, Plan, Step};
+
+pub(super) struct Program<B: Backend> {
+    layers: Arc<[Layer<'static>]>,
+    regions: Regions,
+    /// One for each layer.
+    placed: Vec<Placed<B>>,
+}
+
+/// A layer where it last ran.
+struct Placed<B: Backend> {
+    site: Site,
+    step: AnyStep,
+    kernel: Option<B::ConvKernel>,
+}
+
+impl<B: Backend> Program<B> {
+    pub(super) fn new(plan: &Plan<'_>) -> Result<Self, tensorlet::Error> {
+        let place = |layer: &Layer<'_>| {
+            let step = layer.bound.place(&layer.site, plan.regions)?;
+            Ok(Placed { site: layer.site.clone(), step, kernel: layer.conv_kernel::<B>() })
+        };
+        let placed = plan.layers.iter().map(place).collect::<Result<_, tensorlet::Error>>()?;
+        Ok(Self { layers: Arc::clone(&plan.layers), regions: plan.regions, placed })
+    }
+
+    pub(super) fn run(&mut self, step: Step, machine: &mut Machine<'_, B>) -> Result<(), B::Error> {
+        let (layer, placed) = (&self.layers[step.layer], &mut self.placed[step.layer]);
+        if layer.moves() {
+            layer.locate(step.iteration, &mut placed.site);
+            placed.step = layer.bound.place(&placed.site, self.regions)?;
+        }
+        placed.step.run(&layer.node.op, placed.kernel.as_ref(), machine)
+    }
+
+    /// A layer, and where it last ran.
+    pub(super) fn layer(&self, number: usize) -> (&Layer<'static>, &Site) {
+        (&self.layers[number], &self.placed[number].site)
+    }
+}
