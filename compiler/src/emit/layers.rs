@@ -8,7 +8,7 @@ use super::op::Source;
 use super::ports::{self, Port};
 use super::stepping;
 use crate::graph::{Repeat, Site};
-use crate::plan::{Layer, Lookalike, Plan};
+use crate::plan::{Layer, Lookalike, Plan, lookalikes};
 
 /// `conv_kernels` has an entry for each layer.
 pub(super) fn source(
@@ -123,7 +123,7 @@ impl Shape {
 fn steps(plan: &Plan<'_>, conv_kernels: &[Option<ConvKernel>]) -> (String, Vec<String>) {
     let (mut items, mut calls) = (String::new(), Vec::new());
     for (number, (layer, Lookalike { shares_with, .. })) in
-        plan.layers().iter().zip(plan.lookalikes()).enumerate()
+        plan.layers().iter().zip(lookalikes(plan.layers())).enumerate()
     {
         let Shape { step_type, bound, call: [call, after] } = Shape::of(layer, conv_kernels[number].as_ref());
         let (at, inputs) = (layer.site.literal(), layer.site.inputs.len());

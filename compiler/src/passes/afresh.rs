@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::remove_dead_nodes;
+use super::dead_nodes::remove_dead_nodes;
 use crate::graph::{Content, Graph, MapOp, Node, Op, Value};
 
 /// This comes after the other passes, which count on a computed element being written only once.

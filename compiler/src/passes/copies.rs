@@ -3,8 +3,7 @@
 use std::mem;
 
 use super::relocation::Relocation;
-use super::uses::{Use, Uses};
-use super::written;
+use super::uses::{Use, Uses, written};
 use crate::graph::{Graph, MapOp, Node, Op, Value};
 
 /// Where a copy makes a whole buffer, has that buffer's readers read the source: reshapes and slices.

@@ -1,6 +1,8 @@
 //! Finds where each buffer is read and written.
 
-use crate::graph::{Graph, Value};
+use tensorlet::hook::Overlap;
+
+use crate::graph::{Graph, Node, Value};
 
 /// Where a graph holds a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,4 +51,11 @@ impl Uses {
         }
         Self(uses)
     }
+}
+
+/// The node's output, and any inputs that it updates.
+pub(super) fn written(node: &Node) -> impl Iterator<Item = &Value> {
+    let overlaps = node.bind().map(|bound| bound.overlaps()).unwrap_or_default();
+    let updated = node.inputs.iter().zip(overlaps).filter(|&(_, overlap)| overlap == Overlap::Updated);
+    updated.map(|(input, _)| input).chain([&node.output])
 }

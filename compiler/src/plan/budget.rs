@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Footprint, Plan};
+use super::Plan;
+use super::footprint::{Firmware, Footprint};
 use crate::error::{Cause, Error};
 
 impl Plan<'_> {
@@ -31,7 +32,10 @@ impl Plan<'_> {
     }
 
     fn footprint(&self) -> &Footprint {
-        self.footprint.get_or_init(|| Footprint::of(self))
+        let Self { kernels, target, is_for_c, ref graph, ref layers, ref state, .. } = *self;
+        let firmware =
+            Firmware { kernels, target, is_for_c, graph, layers, state, state_bytes: self.state_bytes() };
+        self.footprint.get_or_init(|| Footprint::of(&firmware))
     }
 
     pub(crate) fn keep_within(&self, ram: Option<usize>, flash: Option<usize>) -> Result<(), Error> {

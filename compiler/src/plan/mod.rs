@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use layer::Layer;
 pub use lookalikes::LOOKALIKES_TO_SHARE;
-pub(crate) use lookalikes::Lookalike;
+pub(crate) use lookalikes::{Lookalike, lookalikes};
 pub use occupancy::Block;
 pub(crate) use order::{Order, Step};
 use tensorlet::hook::{Kernels, Motion, Place, REGION_ALIGNMENT, Regions};

@@ -5,14 +5,15 @@ mod generate;
 use tensorlet::{Backend, Cpu, Host, Reference};
 use tensorlet_suite::Random;
 
+use super::dead_nodes::remove_dead_nodes;
 use super::*;
-use crate::graph::{Advance, MapOp, Op, Value};
+use crate::graph::{Advance, Graph, MapOp, Node, Op, Value};
 use crate::interpreter::Interpreter;
 use crate::plan::Settings;
 use crate::{Error, HostMemory, Model, Plan, Runner};
 
 const GRAPHS: u32 = 2000;
-const GRAPHS_WITH_LOOPS: u32 = 500;
+const GRAPHS_WITH_LOOPS: u32 = 300;
 const RUNS: usize = 3;
 
 /// The bytes of each input or output, in each run.

@@ -13,7 +13,10 @@ use tensorlet::{DType, KernelSet};
 
 use self::routine::PLAIN_COPY;
 use self::table::Table;
-use super::Plan;
+use super::lasting::Region;
+use super::layer::Layer;
+use super::lookalikes::lookalikes;
+use crate::graph::Graph;
 
 /// The optimiser inlines and unrolls a little differently in each image. These cover that for the whole image,
 /// and for each routine.
@@ -69,6 +72,17 @@ impl Target {
     }
 }
 
+/// What a plan puts in an image.
+pub(super) struct Firmware<'a> {
+    pub(super) kernels: &'static str,
+    pub(super) target: Target,
+    pub(super) is_for_c: bool,
+    pub(super) graph: &'a Graph,
+    pub(super) layers: &'a [Layer<'a>],
+    pub(super) state: &'a Region,
+    pub(super) state_bytes: usize,
+}
+
 /// Both are zero unless the plan is for a microcontroller.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Footprint {
@@ -77,13 +91,13 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    pub(super) fn of(plan: &Plan<'_>) -> Self {
+    pub(super) fn of(plan: &Firmware<'_>) -> Self {
         Table::of(plan.kernels, plan.target).map(|table| Self::by(&table, plan)).unwrap_or_default()
     }
 
-    fn by(table: &Table, plan: &Plan<'_>) -> Self {
+    fn by(table: &Table, plan: &Firmware<'_>) -> Self {
         let (mut routines, mut names) = (HashMap::new(), HashMap::new());
-        let (lookalikes, mut calls, mut frames) = (plan.lookalikes(), 0, 0);
+        let (lookalikes, mut calls, mut frames) = (lookalikes(plan.layers), 0, 0);
         for (number, (layer, lookalike)) in plan.layers.iter().zip(&lookalikes).enumerate() {
             let name = names.entry(lookalike.first).or_insert_with(|| layer.routine());
             let routine = routines.entry(name.clone()).or_insert_with_key(|name| table.routine(name));
@@ -106,7 +120,7 @@ impl Footprint {
         calls += if plan.is_for_c { plan.layers.len() * STEPPING_BYTES } else { 0 };
         calls += repeat_bytes(plan);
         // Resetting the state copies memory.
-        if plan.state_bytes() > 0 {
+        if plan.state_bytes > 0 {
             routines.insert(PLAIN_COPY.to_owned(), table.routine(PLAIN_COPY));
         }
         let parts: HashSet<_> = routines.values().flat_map(|routine| &routine.parts).collect();
@@ -129,7 +143,7 @@ impl Footprint {
     }
 }
 
-fn repeat_bytes(plan: &Plan<'_>) -> usize {
+fn repeat_bytes(plan: &Firmware<'_>) -> usize {
     let motions = plan.layers.iter().flat_map(|layer| &layer.motions).map(|motion| match motion {
         Motion::Fixed => 0,
         Motion::Stride(_) => STRIDE_BYTES,
@@ -138,13 +152,13 @@ fn repeat_bytes(plan: &Plan<'_>) -> usize {
     plan.graph.repeats.len() * REPEAT_BYTES + motions.sum::<usize>()
 }
 
-fn loops_over_ports(plan: &Plan<'_>) -> usize {
+fn loops_over_ports(plan: &Firmware<'_>) -> usize {
     let bools = plan.graph.outputs.iter().filter(|port| port.value.dtype() == DType::Bool);
     plan.graph.inputs.len() + bools.count()
 }
 
 /// A `static` state starts from one copy of its first values, and is reset from another. Zeros need neither.
-fn first_values_to_reset(plan: &Plan<'_>) -> usize {
+fn first_values_to_reset(plan: &Firmware<'_>) -> usize {
     let is_zero = plan.state.parts().iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0));
-    if is_zero { 0 } else { plan.state_bytes() }
+    if is_zero { 0 } else { plan.state_bytes }
 }

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::mem;
 
+use tensorlet::op::Binary;
 use tensorlet::{DType, Error};
 use tensorlet_suite::Random;
 
 use super::{Generator, OPERATORS, ORIGIN, Operator, dims};
-use crate::graph::{BufferId, Content, Value};
+use crate::graph::{BufferId, Content, MapOp, Op, Value};
 
 /// It carries up to three values like `x`, reads a sequence and constants that differ, and may collect its results.
 pub(super) fn looped(it: &mut Generator, x: &Value) -> Result<Value, Error> {
@@ -33,7 +34,7 @@ pub(super) fn looped(it: &mut Generator, x: &Value) -> Result<Value, Error> {
         // The same choices give the same body.
         (it.random, it.states) = (Random::new(seed), outer.2.clone());
         it.values = [&[x.clone(), constant, row], &carried[..]].concat();
-        let result = body(it, x)?;
+        let result = body(it, &carried[0])?;
         if collects {
             collected = with_rows_replaced(it, &collected, place, &result)?;
         }
@@ -51,8 +52,8 @@ pub(super) fn looped(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     Ok(if collects { collected } else { it.values[it.values.len() - 1].clone() })
 }
 
-/// Its result has the shape and the quantisation of `like`.
-fn body(it: &mut Generator, like: &Value) -> Result<Value, Error> {
+/// Its result has the shape and the quantisation of the `oldest` value that the loop carries.
+fn body(it: &mut Generator, oldest: &Value) -> Result<Value, Error> {
     it.depth += 1;
     for _ in 0..it.random.size(1..=4) {
         let is_loop = it.depth == 1 && it.random.one_in(12);
@@ -62,15 +63,16 @@ fn body(it: &mut Generator, like: &Value) -> Result<Value, Error> {
     it.depth -= 1;
     let last = it.values[it.values.len() - 1].clone();
     let fitted = (0..4).fold(last, |view, axis| {
-        let wanted = like.shape()[axis];
+        let wanted = oldest.shape()[axis];
         view.narrowed(axis, 0, if view.shape()[axis] >= wanted { wanted } else { 1 })
     });
-    let result = it.graph.add_like(like);
+    let result = it.graph.add_like(oldest);
     it.graph.copy(ORIGIN, &fitted, &result)?;
-    match it.random.one_in(3) {
-        true => Ok(result),
-        false => Ok(super::add(it, &result)?.with_quantization(like.quantization())),
+    if it.random.one_in(3) {
+        return Ok(result);
     }
+    let difference = it.graph.add_like(oldest);
+    it.pushed(Op::Map(MapOp::Binary(Binary::Sub)), &[&result, oldest], difference)
 }
 
 /// As Keras does it: a concatenation of the rows before, the new ones, and the rows after.

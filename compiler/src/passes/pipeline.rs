@@ -1,0 +1,26 @@
+//! The passes that every model gets, in order.
+
+use super::dead_nodes::remove_dead_nodes;
+use super::{channels, columns, copies, padding, state, tables, updates};
+use crate::graph::Graph;
+
+pub(crate) fn optimize(graph: &mut Graph) {
+    remove_dead_nodes(graph);
+    copies::read_sources(graph);
+    padding::fold_into_convolutions(graph);
+    tables::tabulate(graph);
+    remove_dead_nodes(graph);
+    // Those two leave new copies, and new readers of old ones.
+    copies::read_sources(graph);
+    let reworks_weights = channels::is_affordable(graph);
+    if reworks_weights {
+        channels::prune(graph);
+    }
+    copies::write_destinations(graph);
+    if reworks_weights {
+        channels::multipliers::split(graph);
+    }
+    state::store_early(graph);
+    columns::turn_into_rows(graph);
+    updates::update_in_place(graph);
+}
