@@ -22,7 +22,7 @@ const MOTIONS: [Motion; 10] = [
 ];
 
 /// Moves input 0 and the output in every way. Any other input stays at the end of the arena.
-fn agrees_with_each_iteration<O: Copy, const N: usize, const R: usize>(bound: Bound<O, N, R>) {
+fn agrees_with_each_iteration<O: Copy + 'static, const N: usize, const R: usize>(bound: Bound<O, N, R>) {
     let (bound, mut outcomes) = (&*Box::leak(Box::new(bound)), [0; 2]);
     let operands = MOTIONS.into_iter().flat_map(|motion| [0, 8, 16, 30, 96].map(|start| (start, motion)));
     for (input, output) in operands.clone().flat_map(|input| operands.clone().map(move |it| (input, it))) {

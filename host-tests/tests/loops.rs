@@ -16,10 +16,10 @@ fn repeats(case: &str) -> Result<Vec<(usize, usize)>> {
 
 #[test]
 fn the_recorded_loops_are_rolled() -> Result<()> {
-    // The first iterations read the model's inputs where later ones read a ring.
-    assert_eq!(repeats("while_with_rings_and_strides")?, [(5, 9)]);
+    // Two iterations read the model's input where later ones read a ring, and the last reads an output.
+    assert_eq!(repeats("while_with_rings_and_strides")?, [(4, 8)]);
     // The outer loop, with three inner iterations in its body. Then the inner loop, once for each outer iteration.
-    assert_eq!(repeats("while_within_while")?, [(4, 5), (1, 5), (1, 5)]);
+    assert_eq!(repeats("while_within_while")?, [(4, 5), (1, 5), (1, 6)]);
     assert_eq!(repeats("while_three_turns")?, []);
     Ok(())
 }

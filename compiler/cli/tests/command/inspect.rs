@@ -109,8 +109,8 @@ fn a_loop_is_listed_once_and_its_macs_count_every_iteration() {
     let json = report(&path, &[]);
     assert_eq!(json["macs"], 11 * 6 * 6);
     let layers = json["layers"].as_array().unwrap();
-    let first = layers.iter().position(|layer| layer["iterations"] == 9).unwrap();
-    let note = format!("Layers {first} to {} are a loop of 9 iterations", layers.len() - 1);
+    let first = layers.iter().position(|layer| layer["iterations"] == 8).unwrap();
+    let note = format!("Layers {first} to {} are a loop of 8 iterations", first + 3);
     let text = assert_success(
         tensorlet("inspect", &path).arg("--html").arg(folder.path("page.html")).output().unwrap(),
     );

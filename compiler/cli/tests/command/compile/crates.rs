@@ -21,9 +21,9 @@ const MISTAKES: [&str; 2] = [include_str!("mistakes_of_type.rs"), include_str!("
 /// Edits to a loop's generated code. Each leaves iteration 0 as it was, and takes a later one out of the arena or
 /// onto its own input.
 const WRONG_PLACES: [(&str, &str); 3] = [
-    ("Motion::Stride(-6)", "Motion::Stride(-600)"),
-    ("iterations: 9, inputs: [Motion::Stride(-6)", "iterations: 9000, inputs: [Motion::Stride(-6)"),
-    ("inputs: [Motion::Ring { slots: 2,", "inputs: [Motion::Ring { slots: 3,"),
+    ("output: Motion::Stride(6)", "output: Motion::Stride(600)"),
+    ("iterations: 8, inputs: [Motion::Stride(-6)", "iterations: 8000, inputs: [Motion::Stride(-6)"),
+    ("output: Motion::Ring { slots: 2, slot_bytes: 8, first: 1 }", "output: Motion::Fixed"),
 ];
 
 /// Runs Cargo on a `program` in `folder` with these dependencies, at the versions that the project has locked.
