@@ -28,12 +28,18 @@ fn main() {
     if target.starts_with("thumbv8m") {
         println!("cargo::rustc-cfg=armv8m");
     }
-    println!("cargo::rustc-check-cfg=cfg(mainline, coprocessor)");
+    println!("cargo::rustc-check-cfg=cfg(mainline, coprocessor, loop_cache, unaligned_loads)");
     if ["thumbv7m", "thumbv7em", "thumbv8m.main"].iter().any(|start| target.starts_with(start)) {
         println!("cargo::rustc-cfg=mainline");
     }
     if kernels == "helium" || may_use_fpu(&target, &flags) {
         println!("cargo::rustc-cfg=coprocessor");
+    }
+    if kernels == "helium" {
+        println!("cargo::rustc-cfg=loop_cache");
+    }
+    if matches!(kernels, "dsp" | "helium") {
+        println!("cargo::rustc-cfg=unaligned_loads");
     }
     println!("cargo::rustc-check-cfg=cfg(int8_vectors, float_vectors)");
     if with_vectors.is_some() {

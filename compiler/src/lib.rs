@@ -36,6 +36,7 @@ mod passes;
 mod plan;
 mod probe;
 mod run;
+mod schedule;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod weights;
 

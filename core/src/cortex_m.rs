@@ -3,8 +3,8 @@
 /// Sets up a Cortex-M for the kernels. Call it first in `main`, and on each core that runs them.
 ///
 /// - It allows unaligned loads, which some chips, such as the XMC4000, trap after reset.
-/// - It turns on the FPU and Helium if this build may use them. `cortex-m-rt` does so only for `-eabihf`.
-/// - It turns on Helium's loop cache, without which each turn of a loop costs a branch.
+/// - It turns on the FPU and the vector extension if this build may use them. `cortex-m-rt` does so only for `-eabihf`.
+/// - It turns on the loop cache of an Armv8.1-M core, without which each turn of a loop costs a branch.
 ///
 /// It does nothing in an unprivileged thread, which cannot reach those registers, nor on a Cortex-M0 or
 /// M23 or any other processor, which need none of this.
@@ -26,7 +26,7 @@ pub fn prepare_core() {
 pub fn traps_unaligned_access(address: *const u8) -> bool {
     #[cfg(mainline)]
     if let Some(system) = mainline::System::if_privileged() {
-        return cfg!(any(kernels = "dsp", kernels = "helium"))
+        return cfg!(unaligned_loads)
             && system.traps_in_default_device_memory()
             && matches!(address.addr(), 0x4000_0000..0x6000_0000 | 0xA000_0000..);
     }
@@ -48,7 +48,7 @@ mod mainline {
     const CCR_UNALIGN_TRP: u32 = 1 << 3;
     const CCR_LOB: u32 = 1 << 19;
     /// Full access to coprocessors 10 and 11. A core without them ignores it.
-    const CPACR_FPU_AND_HELIUM: u32 = 0xF << 20;
+    const CPACR_FPU_AND_VECTORS: u32 = 0xF << 20;
     const MPU_CTRL_ENABLE: u32 = 1;
     /// A Cortex-M4 splits an unaligned access in any memory.
     const CORTEX_M4_PART_NUMBER: u32 = 0xC24;
@@ -69,13 +69,13 @@ mod mainline {
 
         #[inline]
         pub(super) fn prepare(&self) {
-            let loop_cache = if cfg!(kernels = "helium") { CCR_LOB } else { 0 };
+            let loop_cache = if cfg!(loop_cache) { CCR_LOB } else { 0 };
             // SAFETY: every mainline core has these registers, and this code is privileged. Each change only
             // allows what would fault or be slow. The barriers make the next instruction see them.
             unsafe {
                 CCR.write_volatile(CCR.read_volatile() & !CCR_UNALIGN_TRP | loop_cache);
                 if cfg!(coprocessor) {
-                    CPACR.write_volatile(CPACR.read_volatile() | CPACR_FPU_AND_HELIUM);
+                    CPACR.write_volatile(CPACR.read_volatile() | CPACR_FPU_AND_VECTORS);
                 }
                 asm!("dsb", "isb", options(nostack, preserves_flags));
             }

@@ -6,13 +6,12 @@
 #[cfg(feature = "rayon")]
 pub use crate::backend::Tally;
 pub use crate::backend::{Allocation, Execute, Kernels, Machine, Outcome, Run, RunAll, RunGeneric};
-pub use crate::backend::{
-    ConvKernel, Finish, FloatKernel, Int8Kernel, Nest, Panels, QuadKernel, Scales, StagedKernel,
-    WideningKernel,
-};
 pub use crate::call::{Addresses, Binding, Bound, Call, Operand, Overlap};
 pub use crate::call::{Motion, RepeatedStep, Repetition};
 pub use crate::call::{Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};
+pub use crate::kernel::nest::row::ConvKernel;
+pub use crate::kernel::nest::spec::{Family, Nest, OutputStage, Scales, Spec};
+pub use crate::kernel::registry::{CRequirement, Candidate, kernels};
 pub use crate::op::internal::*;
 pub use crate::quant::fixed::{exp_of_negative_in, reciprocal_of_one_plus, shift_right};
 pub use crate::quant::softmax_tables::SoftmaxTable;

@@ -47,6 +47,7 @@ mod cortex_m;
 mod dims;
 mod dtype;
 mod error;
+mod kernel;
 mod layer;
 mod layout;
 mod memory;
@@ -66,9 +67,7 @@ pub mod codegen;
 pub mod hook;
 
 pub use arena::Arena;
-pub use backend::{
-    Allocate, Backend, Cpu, KernelSet, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference,
-};
+pub use backend::{Allocate, Backend, Cpu, Meta, MetaTensor, NoMemory, PreparedConv, Record, Reference};
 pub use cortex_m::prepare_core;
 pub use dims::{Dims, MAX_RANK};
 pub(crate) use dtype::Real;
@@ -77,6 +76,7 @@ pub use dtype::{
     f16,
 };
 pub use error::{Error, ErrorKind};
+pub use kernel::registry::KernelSet;
 pub use layer::Layer;
 pub use layout::{AtLeast, Layout, OneLessThan, OneMoreThan, Rank};
 pub use memory::{Host, Memory};

@@ -1,6 +1,6 @@
 //! Where TFLite's accumulators or its scaling overflow, the result is the true one, saturated.
 
-use tensorlet::hook::{ConvKernel, Kernels, Operand};
+use tensorlet::hook::{Family, Kernels, Operand};
 use tensorlet::op::{Arithmetic, Conv, Convert, Lookup, Lstm, Matmul, Softmax, Sum, Weights};
 use tensorlet::{
     Activation, Arena, Array, Backend, Cast, Code, Cpu, DType, Error, KernelSet, Quantization, Reference,
@@ -155,7 +155,7 @@ fn only_a_layer_that_can_overflow_leaves_its_tuned_kernel() -> Result<(), Error>
                 let (scales, bias) = ([factor], [limit - greatest_sum + excess]);
                 let weights = Weights::fully_connected(filter.view(), &scales, UNIT, UNIT).bias(&bias);
                 let (kernel, _) = set.choose_conv(&conv, &weights.erased().check(&conv)?);
-                assert_eq!(matches!(kernel, ConvKernel::Widening(_)), excess > 0, "{kernel} at {factor}");
+                assert_eq!(kernel.spec().family == Family::Direct, excess > 0, "{kernel} at {factor}");
             }
         }
     }

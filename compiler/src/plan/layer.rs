@@ -8,6 +8,7 @@ use tensorlet::hook::{Kernels, Motion, Place, Regions};
 use tensorlet::op::{Needs, Reduce};
 
 use crate::graph::{AnyBound, Node, Op, Site, TensorInfo};
+use crate::schedule;
 
 /// One op of the model, with its kernel and its place in memory. An operator may take several, or none.
 #[derive(Debug)]
@@ -33,9 +34,9 @@ impl Layer<'_> {
         let mut bound = node.bind()?;
         let mut kernel = None;
         if let AnyBound::Conv(conv) = &mut bound {
-            let choice;
-            (choice, *conv) = kernels.choose_conv(conv, &node.weights(conv)?);
-            kernel = Some((choice.to_string(), Box::new(choice) as _));
+            let choice = schedule::choose_conv(kernels, conv, &node.weights(conv)?);
+            *conv = choice.conv;
+            kernel = Some((choice.kernel.to_string(), Box::new(choice.kernel) as _));
         }
         let site = Site { inputs: Vec::new(), output: Place::Arena(0), scratch: 0, packed: 0 };
         Ok(Self {

@@ -1,5 +1,6 @@
 //! What a backend implements.
 
+use crate::kernel::registry::Candidate;
 use crate::op::*;
 use crate::sealed::Sealed;
 use crate::{Element, Error, Memory, View, ViewMut};
@@ -24,8 +25,19 @@ pub trait Kernels: Sealed {
         1
     }
 
-    /// Picks a kernel, and gives `conv` back with that kernel's needs recorded.
+    /// Picks the fastest kernel, and gives `conv` back with that kernel's needs recorded.
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (Self::ConvKernel, BoundConv);
+
+    /// Offers every kernel that can run `conv`, for a scheduler to choose among. There is at least one.
+    fn offer_convs(
+        &self,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        offer: &mut dyn FnMut(Candidate<Self::ConvKernel>),
+    ) {
+        let (kernel, conv) = self.choose_conv(conv, weights);
+        offer(Candidate { kernel, conv, cycles: 0 });
+    }
 }
 
 /// A backend's memory and queue, and its prepared convolutions. It runs every other op through [`Run`] or

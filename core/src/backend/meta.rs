@@ -2,8 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::{ConvKernel, Execute, Kernels, Outcome, Run, RunGeneric};
+use super::{Execute, Kernels, Outcome, Run, RunGeneric};
 use crate::call::{Bound, Call};
+use crate::kernel::nest::row::ConvKernel;
 use crate::op::{BoundConv, CheckedWeights, ConvCall, GenericOp, Op, Signature};
 use crate::sealed::Sealed;
 use crate::{

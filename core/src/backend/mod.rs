@@ -12,12 +12,9 @@ mod prepared;
 mod reference;
 
 pub use allocate::{Allocate, Allocation};
+pub use cpu::Cpu;
 #[cfg(feature = "rayon")]
 pub use cpu::threads::Tally;
-pub use cpu::{
-    ConvKernel, Cpu, Finish, FloatKernel, Int8Kernel, KernelSet, Nest, Panels, QuadKernel, Scales,
-    StagedKernel, WideningKernel,
-};
 pub use execute::{Execute, Kernels, Outcome, Run, RunAll, RunGeneric};
 pub use interface::Backend;
 pub use machine::Machine;

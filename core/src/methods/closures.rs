@@ -2,9 +2,10 @@
 
 use super::{Compute, Pending, Values, pending};
 use crate::call::{Operand, Source, Target, completed, submit};
+use crate::kernel::nest::elementwise::Strided;
 use crate::op::{BoundFold, fold, map};
 use crate::tensor::Folder;
-use crate::{AtLeast, Cpu, Element, Error, Host, MAX_RANK, Rank, Storage, StorageMut, Tensor};
+use crate::{AtLeast, Element, Error, Host, MAX_RANK, Rank, Storage, StorageMut, Tensor};
 
 impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S, R> {
     /// `function` of each element, called in no particular order.
@@ -79,7 +80,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     ) -> Pending<Y, impl Compute> {
         pending(move |output| {
             submit([Source::of(self)?], output, bind, |call| {
-                completed("fold", fold::run_fold::<Cpu, T, _, 1>(call, &Closure { start, function }))
+                completed("fold", fold::run_fold::<Strided, T, _, 1>(call, &Closure { start, function }))
             })
         })
     }
@@ -94,7 +95,7 @@ fn run_map<X: Element, Y: Element>(
         [input],
         output,
         |x, y| map::bind("map", x, y),
-        |call| completed("map", map::map1::<Cpu, _, _>(call, function)),
+        |call| completed("map", map::map1::<Strided, _, _>(call, function)),
     )
 }
 
@@ -107,7 +108,7 @@ fn run_zip<A: Element, B: Element, Y: Element>(
         inputs,
         output,
         |x, y| map::bind("zip", x, y),
-        |call| completed("zip", map::map2::<Cpu, _, _, _>(call, function)),
+        |call| completed("zip", map::map2::<Strided, _, _, _>(call, function)),
     )
 }
 

@@ -191,7 +191,7 @@ impl<'a, T: Element> Grid<'a, T, 2> {
     }
 }
 
-#[cfg(any(kernels = "helium", int8_vectors))]
+#[allow(dead_code, reason = "only some kernels ask")]
 impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 4, WRITE> {
     /// Images as `[1, pixel, channel]`, if all their pixels are evenly spaced.
     #[inline(always)]

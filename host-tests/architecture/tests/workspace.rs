@@ -28,7 +28,7 @@ fn the_core_imports_downwards() -> Result<()> {
         &["op"],
         &["kernel/nest"],
         &["kernel/isa"],
-        &["kernel/registry.rs", "kernel/mod.rs"],
+        &["kernel/registry", "kernel/mod.rs"],
         &["backend"],
         &["arena.rs", "cortex_m.rs", "layer.rs", "weights.rs", "methods", "model", "named", "sensor"],
         &["hook.rs", "codegen"],
@@ -43,8 +43,12 @@ fn the_core_does_not_import_through_its_facades() -> Result<()> {
 }
 
 #[test]
-fn a_kernel_set_imports_no_other() -> Result<()> {
-    assert_none(read(CORE)?.imports_between("kernel/isa", &[]));
+fn a_kernel_set_imports_only_those_that_it_extends() -> Result<()> {
+    let folders = Vec::from_iter(KernelSet::ALL.iter().map(|set| (set, set.name().replace('-', "_"))));
+    let pairs = folders.iter().flat_map(|from| folders.iter().map(move |to| (from, to)));
+    let extended =
+        pairs.filter(|(from, to)| from.0.includes(to.0.name())).map(|(from, to)| [&*from.1, &*to.1]);
+    assert_none(read(CORE)?.imports_between("kernel/isa", &Vec::from_iter(extended)));
     Ok(())
 }
 
@@ -93,7 +97,7 @@ fn only_its_folder_and_the_registry_name_an_instruction_set() -> Result<()> {
     let sets = KernelSet::ALL.iter().filter(|&&set| set != KernelSet::Portable);
     let names: Vec<_> = sets.flat_map(|set| [set.name().to_owned(), format!("{set:?}")]).collect();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
-    assert_none(read(CORE)?.mentions(&names, &["kernel/isa", "kernel/registry.rs"]));
+    assert_none(read(CORE)?.mentions(&names, &["kernel/isa", "kernel/registry"]));
     assert_none(read(COMPILER)?.mentions(&names, &[]));
     Ok(())
 }

@@ -1,168 +1,137 @@
-//! Which convolution kernels the cases reached.
+//! Which convolution kernels the cases reached. The list of kernels is the core's own tables.
 
 use core::fmt;
 
-use tensorlet::hook::{
-    BoundConv, ConvGeometry, ConvKernel, Finish, Int8Kernel, Nest, Panels, Scales, WideningKernel,
-};
-use tensorlet::{DType, KernelSet};
+use tensorlet::KernelSet;
+use tensorlet::hook::{BoundConv, ConvKernel, Family, Nest, OutputStage, Scales};
 
 use crate::Failure;
 use crate::failure::ensure;
-use crate::quads::Quads;
-use crate::routines::ROUTINES;
-use crate::vectors::{VectorCoverage, has_vectors};
+use crate::layer_kinds::{self, Layer};
 
-pub(crate) const NESTS: [Nest; 3] = [Nest::Gemm, Nest::Gemv, Nest::Depthwise];
-pub(crate) const FINISHES: [Finish; 3] = [Finish::Sums, Finish::Fused, Finish::FusedRelu];
-pub(crate) const PANELS: [Panels; 2] = [Panels::Dense, Panels::Depthwise];
-pub(crate) const STORED: [DType; 4] = [DType::I4, DType::I8, DType::F16, DType::F32];
-
-/// A kernel with fewer cases was hardly reached.
+/// The int8 kernels of one nest and output stage, which run most models, need this many cases between them.
 const ENOUGH_CASES: u32 = 100;
-/// The same for each way of packing its weights.
+/// The same for each of those kernels, each way of packing its weights, and each kind of layer.
 pub(crate) const ENOUGH_OF_A_KIND: u32 = 10;
+/// The same for each kind of layer on each vector kernel.
+const ENOUGH_FOR_VECTORS: u32 = 5;
+
+/// No set has more kernels, those that it falls back on included.
+const MAX_KERNELS: usize = 80;
+
+/// A board runs only its own set, and its image has no room for the tables of the others.
+pub(crate) fn kernels_of(set: KernelSet) -> impl Iterator<Item = &'static ConvKernel> + Clone {
+    if crate::ON_HOST { set.conv_kernels() } else { KernelSet::NATIVE.conv_kernels() }
+}
 
 /// The number of cases for each kernel of a set.
 pub struct Coverage {
     set: KernelSet,
-    counts: [[Count; FINISHES.len()]; NESTS.len()],
-    widening: [[u32; STORED.len()]; PANELS.len()],
-    quads: Quads,
-    routines: [[u32; FINISHES.len()]; ROUTINES.len()],
-    vectors: VectorCoverage,
-    /// Cases that the set left to the portable kernels.
-    fallbacks: u32,
+    counts: [Count; MAX_KERNELS],
 }
 
 #[derive(Clone, Copy, Default)]
 struct Count {
-    per_channel: u32,
-    shared: u32,
-    /// A fused kernel can take a dead channel only as a constant.
+    cases: u32,
+    shared_scale: u32,
+    /// A kernel that requantises for itself can take a dead channel only as a constant.
     dead_channel: u32,
+    /// For each of [`layer_kinds::of`] its family.
+    kinds: [u16; layer_kinds::MAX_KINDS],
 }
 
 impl Coverage {
     pub(crate) fn new(set: KernelSet) -> Self {
-        Self {
-            set,
-            counts: Default::default(),
-            widening: Default::default(),
-            quads: Quads::new(),
-            routines: Default::default(),
-            vectors: Default::default(),
-            fallbacks: 0,
-        }
+        Self { set, counts: [Count::default(); _] }
     }
 
-    pub(crate) fn record(&mut self, kernel: &ConvKernel, conv: &BoundConv, has_dead_channel: bool) {
-        match kernel {
-            ConvKernel::Int8(kernel) => self.record_int8(kernel, conv.op(), has_dead_channel),
-            ConvKernel::Quad(kernel) => self.quads.record(kernel, conv),
-            ConvKernel::Staged(_) | ConvKernel::Float(_) => self.vectors.record(self.set, kernel, conv.op()),
-            ConvKernel::Widening(kernel) => {
-                let (panels, stored, _) = kernel.parts();
-                let counts = self.widening[panels as usize].iter_mut().zip(STORED);
-                counts.for_each(|(count, dtype)| *count += u32::from(dtype == stored));
+    fn kernels(&self) -> impl Iterator<Item = (&'static ConvKernel, &Count)> {
+        kernels_of(self.set).zip(&self.counts)
+    }
+
+    pub(crate) fn record(&mut self, chosen: &ConvKernel, conv: &BoundConv, has_dead_channel: bool) {
+        let layer = Layer::new(chosen.spec(), conv);
+        for (_, count) in
+            kernels_of(self.set).zip(&mut self.counts).filter(|(kernel, _)| kernel.name() == chosen.name())
+        {
+            count.cases += 1;
+            count.shared_scale += u32::from(chosen.spec().scales == Scales::Shared);
+            count.dead_channel += u32::from(has_dead_channel);
+            for (cases, (_, is_kind)) in count.kinds.iter_mut().zip(layer_kinds::of(chosen.spec().family)) {
+                *cases = cases.saturating_add(is_kind(&layer).into());
             }
-        }
-    }
-
-    fn record_int8(&mut self, kernel: &Int8Kernel, conv: &ConvGeometry, has_dead_channel: bool) {
-        let (set, nest, finish, scales) = kernel.parts();
-        if set != self.set {
-            self.fallbacks += 1;
-            return;
-        }
-        let count = &mut self.counts[nest as usize][finish as usize];
-        match scales {
-            Scales::PerChannel => count.per_channel += 1,
-            Scales::Shared => count.shared += 1,
-        }
-        count.dead_channel += u32::from(has_dead_channel);
-        for (counts, routine) in self.routines.iter_mut().zip(&ROUTINES) {
-            counts[finish as usize] += u32::from(routine.nest == nest && (routine.takes)(conv));
         }
     }
 
     /// # Errors
-    /// If a kernel was hardly reached, with any kind of scales that it takes or with dead channels.
+    /// If one of the set's kernels was hardly reached, with some kind of layer, or what it falls back on was.
     pub fn check(&self) -> Result<(), Failure> {
-        for (kernel, Count { per_channel, shared, dead_channel }) in self.kernels() {
-            let (_, nest, finish, _) = kernel.parts();
-            let takes_shared = nest == Nest::Gemv || finish == Finish::Sums;
-            let rarest = per_channel.min(dead_channel).min(if takes_shared { shared } else { u32::MAX });
-            ensure!(
-                per_channel + shared >= ENOUGH_CASES && rarest >= ENOUGH_OF_A_KIND,
-                "kernel {kernel} was hardly reached: {per_channel} cases with scales per channel, \
-                 {shared} with a shared one, {dead_channel} with a dead channel"
-            );
-            for (counts, routine) in self.routines.iter().zip(&ROUTINES) {
-                let (cases, name) = (counts[finish as usize], routine.name);
-                ensure!(
-                    (routine.set, routine.nest) != (self.set, nest) || cases >= ENOUGH_OF_A_KIND,
-                    "kernel {kernel} was hardly reached with {name}: {cases} cases"
-                );
-            }
+        ensure!(kernels_of(self.set).count() <= MAX_KERNELS, "the set has too many kernels to count");
+        for (kernel, count) in self.kernels().filter(|(kernel, _)| kernel.set() == self.set.name()) {
+            self.check_kernel(kernel, count)?;
         }
-        for (kernel, cases) in self.widening_kernels() {
-            ensure!(cases >= ENOUGH_OF_A_KIND, "kernel {kernel} was hardly reached: {cases} cases");
-        }
-        self.quads.check(self.set)?;
-        if has_vectors(self.set) {
-            self.vectors.check(self.set)?;
-        }
-        let falls_back = self.set != KernelSet::Portable;
+        let fallbacks =
+            self.total(&|it| it.set() != self.set.name() && it.spec().family == Family::Int8, &|it| it.cases);
+        let is_alone = self.kernels().all(|(kernel, _)| kernel.set() == self.set.name());
         ensure!(
-            !falls_back || self.fallbacks >= ENOUGH_OF_A_KIND,
-            "only {} cases fell back to the portable kernels",
-            self.fallbacks
+            is_alone || fallbacks >= ENOUGH_OF_A_KIND,
+            "only {fallbacks} cases fell back on the portable kernels"
         );
         Ok(())
     }
 
-    fn widening_kernels(&self) -> impl Iterator<Item = (WideningKernel, u32)> {
-        PANELS.into_iter().zip(self.widening).flat_map(|(panels, counts)| {
-            STORED.map(|stored| WideningKernel::new(panels, stored, Scales::Shared)).into_iter().zip(counts)
-        })
+    fn check_kernel(&self, kernel: &ConvKernel, count: &Count) -> Result<(), Failure> {
+        let (spec, cases) = (kernel.spec(), count.cases);
+        let is_relative = |it: &ConvKernel| it.set() == kernel.set() && it.spec().family == spec.family;
+        let is_alike = |it: &ConvKernel| is_relative(it) && it.spec().nest == spec.nest;
+        let hardly = |cases: u32, enough: u32, what: &str| {
+            ensure!(cases >= enough, "kernel {kernel} was hardly reached: {cases} cases {what}");
+            Ok::<_, Failure>(())
+        };
+        hardly(cases, if spec.family == Family::Int8 { ENOUGH_OF_A_KIND } else { 1 }, "in all")?;
+        match spec.family {
+            Family::Int8 => {
+                let total = |of: &dyn Fn(&Count) -> u32| {
+                    self.total(&|it| is_alike(it) && it.spec().stage == spec.stage, of)
+                };
+                hardly(total(&|it| it.cases), ENOUGH_CASES, "of its nest and output stage")?;
+                hardly(total(&|it| it.cases - it.shared_scale), ENOUGH_OF_A_KIND, "with scales per channel")?;
+                hardly(total(&|it| it.dead_channel), ENOUGH_OF_A_KIND, "with a dead channel")?;
+                if spec.nest == Nest::Gemv || spec.stage == OutputStage::Accumulators {
+                    hardly(total(&|it| it.shared_scale), ENOUGH_OF_A_KIND, "with a shared scale")?;
+                }
+            }
+            Family::Direct => {
+                let total = self.total(
+                    &|it| {
+                        it.spec().family == spec.family
+                            && (it.spec().nest, it.spec().weights) == (spec.nest, spec.weights)
+                    },
+                    &|it| it.cases,
+                );
+                hardly(total, ENOUGH_OF_A_KIND, "of its nest and type of weights")?;
+            }
+            Family::Mixed | Family::VectorI8 | Family::VectorF32 => {}
+        }
+        for (index, (kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
+            match spec.family {
+                Family::VectorI8 | Family::VectorF32 => {
+                    hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
+                }
+                _ => hardly(self.total(&is_relative, &|it| it.kinds[index].into()), ENOUGH_OF_A_KIND, kind)?,
+            }
+        }
+        Ok(())
     }
 
-    fn kernels(&self) -> impl Iterator<Item = (Int8Kernel, Count)> {
-        let finishes = match self.set {
-            KernelSet::Portable => &FINISHES[..1],
-            KernelSet::Helium | KernelSet::Rv32 => &FINISHES[1..],
-            KernelSet::Armv6m => &FINISHES[1..2],
-            set if has_vectors(set) => &[],
-            _ => &FINISHES,
-        };
-        NESTS.into_iter().flat_map(move |nest| {
-            let has_no_relu = (self.set, nest) == (KernelSet::Dsp, Nest::Gemv);
-            finishes[..finishes.len() - usize::from(has_no_relu)].iter().map(move |&finish| {
-                let kernel = Int8Kernel::new(self.set, nest, finish, Scales::PerChannel);
-                (kernel, self.counts[nest as usize][finish as usize])
-            })
-        })
+    fn total(&self, is_counted: &dyn Fn(&ConvKernel) -> bool, of: &dyn Fn(&Count) -> u32) -> u32 {
+        self.kernels().filter(|(kernel, _)| is_counted(kernel)).map(|(_, count)| of(count)).sum()
     }
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "cases for each convolution kernel")?;
-        for (kernel, Count { per_channel, shared, dead_channel }) in self.kernels() {
-            let cases = per_channel + shared;
-            write!(f, "\n{cases:>9} {kernel}: {shared} share a scale, {dead_channel} have a dead channel")?;
-        }
-        for (kernel, cases) in self.widening_kernels() {
-            write!(f, "\n{cases:>9} {kernel}")?;
-        }
-        self.quads.fmt(f)?;
-        if has_vectors(self.set) {
-            self.vectors.write(self.set, f)?;
-        }
-        if self.fallbacks > 0 {
-            write!(f, "\n{:>9} fell back to the portable kernels", self.fallbacks)?;
-        }
-        Ok(())
+        self.kernels().try_for_each(|(kernel, Count { cases, .. })| write!(f, "\n{cases:>9} {kernel}"))
     }
 }

@@ -17,16 +17,14 @@ mod generate;
 mod guarded;
 #[cfg(feature = "std")]
 mod large;
+mod layer_kinds;
 #[cfg(feature = "std")]
 mod pages;
-mod quads;
 mod random;
-mod routines;
 mod shapes;
 mod summary;
-mod vectors;
 
-use tensorlet::hook::{BoundConv, Kernels};
+use tensorlet::hook::{BoundConv, Family, Kernels};
 use tensorlet::{Arena, Backend, Cpu, KernelSet, Reference, ViewMut};
 
 use self::bench::{Bench, Images};
@@ -128,7 +126,8 @@ pub fn check_cpu(mut cpu: Cpu, cases: u32, memory: &mut Memory) -> Result<Summar
 /// If a case is not valid.
 pub fn survey(set: KernelSet, cases: u32, workspace: &mut Workspace) -> Result<Coverage, Failure> {
     let mut coverage = Coverage::new(set);
-    let families = if vectors::has_vectors(set) { FAMILIES.len() } else { BOARD_FAMILIES };
+    let has_vectors = set.conv_kernels().any(|kernel| kernel.spec().family == Family::VectorI8);
+    let families = if has_vectors { FAMILIES.len() } else { BOARD_FAMILIES };
     for (family, seed) in seeds(cases).filter(|&(family, _)| family < families) {
         let case = FAMILIES[family].case(seed, &mut workspace.values)?;
         if let Op::Conv { conv, weights, has_dead_channel } = case.op {
@@ -154,7 +153,7 @@ pub fn check<B: Backend>(
     let Workspace { values, images, reference, expected, got } = workspace;
     let (mut tally, mut shapes) = (Tally::new(cases), Shapes::default());
     for (family, seed) in seeds(cases) {
-        let mut kernel = Text::<32>::new(format_args!("{}", backend.name()));
+        let mut kernel = Text::<48>::new(format_args!("{}", backend.name()));
         let mut run =
             || {
                 let case = FAMILIES[family].case(seed, values)?;

@@ -108,7 +108,7 @@ fn selftest_as_m33() -> Result<()> {
     let build = Build::new("selftest").settings(WITH_CHECKS).core("cortex-m33");
     let printed = String::from_utf8(build.for_target(M55.triple)?.run(M55)?.stdout)?;
     print!("{printed}");
-    ensure!(printed.contains("dsp gemm") && !printed.contains("helium"), "it did not run the dsp kernels");
+    ensure!(printed.contains("dsp_i8_gemm") && !printed.contains("helium"), "it did not run the dsp kernels");
     Ok(())
 }
 

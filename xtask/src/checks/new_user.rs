@@ -96,7 +96,7 @@ impl Home {
         let model = workspace::digits_folder().join("digits.tflite");
         let listing =
             shell.cmd(self.path("bin/tensorlet")).arg("inspect").arg(&model).arg("--cpu=cortex-m4").read()?;
-        ensure!(listing.contains("dsp gemm"), "the command chose no dsp kernel:\n{listing}");
+        ensure!(listing.contains("dsp_i8_gemm"), "the command chose no dsp kernel:\n{listing}");
         shell
             .cmd(self.path("bin/tensorlet"))
             .arg("compile")

@@ -21,7 +21,7 @@ pub use self::cargo::CargoSetup;
 use self::core_crate::Core;
 use self::folder::Folder;
 use self::name::Name;
-pub use self::target::{CORES, Target};
+pub use self::target::{Target, cores};
 use crate::budgets::Budgets;
 use crate::escape;
 use crate::model_options::ModelOptions;

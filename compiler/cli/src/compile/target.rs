@@ -10,24 +10,9 @@ use crate::messages::say;
 include!(concat!(env!("OUT_DIR"), "/kernel_choice.rs"));
 
 /// The best kernels of each core, by the names that rustc's `target-cpu` takes.
-pub const CORES: [(&str, KernelSet); 16] = [
-    ("cortex-m0", KernelSet::Armv6m),
-    ("cortex-m0plus", KernelSet::Armv6m),
-    ("cortex-m3", KernelSet::Armv6m),
-    ("cortex-m23", KernelSet::Armv6m),
-    ("cortex-m4", KernelSet::Dsp),
-    ("cortex-m7", KernelSet::Dsp),
-    ("cortex-m33", KernelSet::Dsp),
-    ("cortex-m35p", KernelSet::Dsp),
-    ("cortex-m52", KernelSet::Helium),
-    ("cortex-m55", KernelSet::Helium),
-    ("cortex-m85", KernelSet::Helium),
-    ("generic-rv32", KernelSet::Rv32),
-    ("cortex-a53", KernelSet::Neon),
-    ("cortex-a57", KernelSet::Neon),
-    ("cortex-a76", KernelSet::NeonDot),
-    ("cortex-a78ae", KernelSet::NeonDot),
-];
+pub fn cores() -> impl Iterator<Item = (&'static str, KernelSet)> {
+    KernelSet::ALL.iter().flat_map(|&set| set.target_cpus().iter().map(move |&cpu| (cpu, set)))
+}
 
 pub struct Target {
     pub triple: String,
@@ -64,9 +49,9 @@ impl Target {
         let kernels = KernelSet::ALL.iter().copied().find(|set| set.name() == chosen);
         let kernels = kernels.with_context(|| format!("there are no {chosen} kernels"))?;
         // A Cortex-A also suits a 32-bit target, which has other kernels.
-        if let Some((core, best)) = CORES.iter().find(|&&(core, _)| Some(core) == cpu) {
+        if let Some((core, best)) = cores().find(|&(core, _)| Some(core) == cpu) {
             ensure!(
-                *best == kernels,
+                best == kernels,
                 "{triple} takes the {kernels} kernels, but {core} the {best}; give its own --target"
             );
         }

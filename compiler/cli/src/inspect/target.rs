@@ -3,13 +3,13 @@
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use tensorlet::KernelSet;
-use tensorlet_cli::compile::{self, CORES};
+use tensorlet_cli::compile::{self, cores};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Target {
     /// The core to plan for; this machine by default
-    #[arg(long, value_name = "CORE", value_parser = CORES.map(|(core, _)| core))]
+    #[arg(long, value_name = "CORE", value_parser = PossibleValuesParser::new(cores().map(|(core, _)| core)))]
     cpu: Option<String>,
     /// Rust's name for the target, as for `compile`, such as thumbv7em-none-eabihf
     #[arg(long, value_name = "TRIPLE")]
@@ -29,7 +29,7 @@ impl Target {
         if let Some(triple) = &self.target {
             return Ok(compile::Target::new(Some(triple), cpu)?.kernels);
         }
-        let of_core = CORES.iter().find(|&&(core, _)| Some(core) == cpu).map(|&(_, set)| set);
+        let of_core = cores().find(|&(core, _)| Some(core) == cpu).map(|(_, set)| set);
         Ok(of_core.or(self.kernels).unwrap_or_else(KernelSet::detect))
     }
 }
@@ -51,10 +51,7 @@ mod tests {
             let claimed =
                 set.cores().strip_prefix("Cortex-").unwrap_or_default().to_lowercase().replace('+', "plus");
             let claimed: Vec<_> = claimed.split([',', ' ']).filter(|word| word.starts_with('m')).collect();
-            let listed = CORES
-                .iter()
-                .filter(|(_, its)| its == set)
-                .filter_map(|(core, _)| core.strip_prefix("cortex-"));
+            let listed = set.target_cpus().iter().filter_map(|core| core.strip_prefix("cortex-"));
             assert_eq!(listed.filter(|core| core.starts_with('m')).collect::<Vec<_>>(), claimed);
         }
     }

@@ -8,7 +8,7 @@ use tensorlet::KernelSet;
 pub struct CTarget<'a> {
     /// Rust's name for the target.
     pub triple: &'a str,
-    /// The kernels, which decide whether it needs the DSP extension or Helium.
+    /// The kernels, which decide which extensions it needs.
     pub kernels: KernelSet,
     /// Whether it uses an Arm FPU although the target passes floats in integer registers.
     pub softfp: bool,
@@ -76,14 +76,14 @@ fn for_arm(version: &str, CTarget { triple, kernels, softfp }: CTarget<'_>) -> V
     if ["v7m", "v7em", "v8m.main"].contains(&version) {
         need("__ARM_ARCH_ISA_THUMB >= 2", "Thumb-2, which a Cortex-M23 lacks", OTHER_CORE);
     }
-    if matches!(kernels, KernelSet::Dsp | KernelSet::Helium) {
-        let advice = if version == "v8m.main" { "compile the model with no --cpu" } else { OTHER_CORE };
-        need("defined(__ARM_FEATURE_DSP)", "the DSP extension", advice);
-    }
-    let without_helium = "or compile the model with --cpu cortex-m33";
-    if kernels == KernelSet::Helium {
-        let advice = format!("name a core that has it and use -mfloat-abi=softfp or hard, {without_helium}");
-        need("defined(__ARM_FEATURE_MVE)", "Helium (MVE)", &advice);
+    let extensions = |for_fpu| kernels.c_requirements().iter().filter(move |it| it.is_for_fpu == for_fpu);
+    for extension in extensions(false) {
+        // Only on this architecture does `--cpu` choose among extensions.
+        need(
+            extension.condition,
+            extension.what,
+            if version == "v8m.main" { extension.advice } else { OTHER_CORE },
+        );
     }
 
     let is_hard = triple.ends_with("eabihf");
@@ -99,10 +99,7 @@ fn for_arm(version: &str, CTarget { triple, kernels, softfp }: CTarget<'_>) -> V
             "build for one, or use -mfloat-abi=softfp and compile the model with --target {soft} and no --fpu"
         );
         need("defined(__ARM_FP) && (__ARM_FP & 4)", "a floating-point unit", &advice);
-        if kernels == KernelSet::Helium {
-            let advice = format!("build for them, {without_helium}");
-            need("__ARM_FEATURE_MVE & 2", "Helium's floating-point instructions (MVE-F)", &advice);
-        }
+        extensions(true).for_each(|it| need(it.condition, it.what, it.advice));
     }
     needs
 }

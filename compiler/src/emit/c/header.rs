@@ -92,7 +92,7 @@ typedef struct {prefix}_model {{
 {status_items}
 /** Readies `model` to work in `arena`, which must outlast it. Call this before anything else.
  *
- * From privileged code on a Cortex-M, it also clears CCR.UNALIGN_TRP, and turns on the FPU, Helium and
+ * From privileged code on a Cortex-M, it also clears CCR.UNALIGN_TRP, and turns on the FPU, MVE and
  * CCR.LOB if the library uses them.
  *
  * It gives false if the arena is NULL, shorter than {upper}_ARENA_BYTES, not aligned to 8 bytes, or in

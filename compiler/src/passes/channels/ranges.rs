@@ -1,13 +1,13 @@
-//! Bounds the codes in each channel of an int8 tensor, for every input of the model.
+//! Bounds the values in each channel of an int8 tensor, for every input of the model.
 
 use std::collections::HashMap;
 
 use tensorlet::hook::{Axis, BoundConv, BoundPool, CheckedWeights};
 
-use super::{channels_of, plain_conv, weights_of};
+use super::{channels_of, plain_conv};
 use crate::graph::{AnyBound, BufferId, Graph, Value};
 
-/// The least and the greatest code.
+/// The least and the greatest quantised value.
 pub(super) type Range = [i32; 2];
 
 const ANY: Range = [i8::MIN as i32, i8::MAX as i32];
@@ -20,11 +20,10 @@ impl Ranges {
         let mut this = Self(HashMap::new());
         for node in graph.nodes.iter().filter(|node| channels_of(graph, &node.output).is_some()) {
             let ranges = match (plain_conv(node), node.bind()) {
-                (Some((layer, conv)), _) => {
-                    node.weights(&conv).ok().zip(weights_of(layer)).map(|(weights, filters)| {
-                        after_conv(&conv, &weights, &filters, &this.get(graph, &node.inputs[0]))
-                    })
-                }
+                (Some((_, conv)), _) => node
+                    .weights(&conv)
+                    .ok()
+                    .map(|weights| after_conv(&conv, &weights, &this.get(graph, &node.inputs[0]))),
                 (_, Ok(AnyBound::Pool(pool))) => after_pool(&pool, &this.get(graph, &node.inputs[0])),
                 _ => None,
             };
@@ -47,30 +46,15 @@ pub(super) fn is_padded(axes: [Axis; 2]) -> bool {
         .any(|it| it.before > 0 || (it.positions - 1) * it.stride + (it.size - 1) * it.dilation >= it.len)
 }
 
-/// `filters` is what [`weights_of`] gives.
-fn after_conv(conv: &BoundConv, weights: &CheckedWeights<'_>, filters: &[i8], input: &[Range]) -> Vec<Range> {
+fn after_conv(conv: &BoundConv, weights: &CheckedWeights<'_>, input: &[Range]) -> Vec<Range> {
     let (conv, zero_point) = (conv.op(), i32::from(weights.input_zero_point()));
-    // The ends of each channel's range as steps from the zero point. Their products with a weight fit 16 bits.
-    let (lows, highs): (Vec<_>, Vec<_>) = input
+    let steps: Vec<_> = input
         .iter()
-        .map(|range| range.map(|code| (code - zero_point) as i16))
-        .map(|[low, high]| if is_padded(conv.axes) { (low.min(0), high.max(0)) } else { (low, high) })
-        .unzip();
-    let [output_zero_point, lowest, highest] = weights.output_codes();
+        .map(|range| range.map(|value| value - zero_point))
+        .map(|[low, high]| if is_padded(conv.axes) { [low.min(0), high.max(0)] } else { [low, high] })
+        .collect();
     let range = |filter: usize| {
-        let first = filter / conv.group_filters * conv.group_channels;
-        let mut sums = [weights.wide_bias(filter); 2];
-        for tap in filters[filter * conv.depth()..][..conv.depth()].chunks(conv.group_channels) {
-            for ((&weight, &low), &high) in tap.iter().zip(&lows[first..]).zip(&highs[first..]) {
-                let (a, b) = (low * i16::from(weight), high * i16::from(weight));
-                sums = [sums[0] + i64::from(a.min(b)), sums[1] + i64::from(a.max(b))];
-            }
-        }
-        // Scaling never decreases.
-        let multiplier = weights.multiplier(filter)?;
-        Some(sums.map(|sum| {
-            multiplier.apply_saturating(sum).saturating_add(output_zero_point).clamp(lowest, highest)
-        }))
+        weights.output_range(filter, &steps[filter / conv.group_filters * conv.group_channels..])
     };
     (0..conv.filters()).map(|filter| range(filter).unwrap_or(ANY)).collect()
 }
@@ -85,5 +69,5 @@ fn after_pool(pool: &BoundPool, input: &[Range]) -> Option<Vec<Range>> {
     pool.axes
         .iter()
         .all(has_cells)
-        .then(|| input.iter().map(|range| range.map(|code| code.max(lowest).min(highest))).collect())
+        .then(|| input.iter().map(|range| range.map(|value| value.max(lowest).min(highest))).collect())
 }

@@ -8,8 +8,8 @@ mod table;
 
 use std::collections::{HashMap, HashSet};
 
+use tensorlet::DType;
 use tensorlet::hook::Motion;
-use tensorlet::{DType, KernelSet};
 
 use self::routine::PLAIN_COPY;
 use self::table::Table;
@@ -111,9 +111,7 @@ impl Footprint {
                 Some(_) => shared.call + SHARED_CALL_MARGIN_BYTES,
             };
         }
-        let is_arm = [KernelSet::Armv6m, KernelSet::Dsp, KernelSet::Helium]
-            .map(KernelSet::name)
-            .contains(&plan.kernels);
+        let is_arm = table.triple.starts_with("thumb");
         let region_check = if is_arm { REGION_CHECK_BYTES_ON_ARM } else { REGION_CHECK_BYTES_ELSEWHERE };
         let unshared = lookalikes.iter().filter(|lookalike| lookalike.shares_with.is_none()).count();
         calls += if unshared < lookalikes.len() { PLACE_CHECK_BYTES + unshared * region_check } else { 0 };
@@ -130,7 +128,7 @@ impl Footprint {
         // One instruction reaches only so far into a frame, so each call grows with a large one. Thumb-1's
         // reach is the shortest, and RISC-V's is 2 kB.
         let far_accesses = match is_arm {
-            true if plan.kernels == KernelSet::Armv6m.name() => frames / 3,
+            true if table.triple.starts_with("thumbv6m") => frames / 3,
             true => 0,
             false => frames.saturating_sub(2048) / 4,
         };

@@ -3,7 +3,7 @@
 //! The core chooses that code in functions that are inlined, so a `static` step links one choice. A name
 //! must tell apart whatever those functions do, or one layer is charged for several choices.
 
-use tensorlet::hook::{BoundAdd, ConvKernel, Operand};
+use tensorlet::hook::{BoundAdd, ConvKernel, Family, Operand, Spec};
 use tensorlet::{DType, KernelSet};
 
 use crate::graph::{AnyBound, CoreOp, Generic, MapOp, Op};
@@ -18,6 +18,9 @@ impl Layer<'_> {
     pub fn routine(&self) -> String {
         if self.is_plain_copy() {
             return PLAIN_COPY.to_owned();
+        }
+        if let Some(kernel) = self.conv_kernel::<KernelSet>() {
+            return conv_routine(&kernel);
         }
         let op = self.node.core_op();
         let mut details: Vec<_> = match &op {
@@ -45,12 +48,8 @@ impl Layer<'_> {
 
     /// `method` is the one of `Machine` that runs the layer.
     fn family(&self, method: &str) -> String {
-        match (self.conv_kernel::<KernelSet>(), &self.bound) {
-            (Some(ConvKernel::Int8(kernel)), _) => {
-                format!("int8 {}", variant(&kernel.parts().1).to_lowercase())
-            }
-            (Some(kernel), _) => format!("{} {method}", variant(&kernel).to_lowercase()),
-            (_, AnyBound::Pool(pool)) => format!("{} {method}", pool.output().dtype()),
+        match &self.bound {
+            AnyBound::Pool(pool) => format!("{} {method}", pool.output().dtype()),
             _ => method.to_owned(),
         }
     }
@@ -71,7 +70,6 @@ impl Layer<'_> {
     /// What chooses the code beside the op's types.
     fn choices(&self) -> Vec<String> {
         match &self.bound {
-            AnyBound::Conv(_) => self.conv_kernel::<KernelSet>().map(conv_choices).unwrap_or_default(),
             AnyBound::Add(add) => add_choices(add),
             AnyBound::Arithmetic(arithmetic) => vec![variant(&arithmetic.op().op.formula)],
             AnyBound::Convert(convert) => vec![variant(&convert.op().op.0)],
@@ -96,17 +94,13 @@ impl Layer<'_> {
     }
 }
 
-fn conv_choices(kernel: ConvKernel) -> Vec<String> {
-    match kernel {
-        ConvKernel::Int8(int8) => {
-            let (set, .., scales) = int8.parts();
-            // The other sets have one routine for both kinds of scales.
-            let has_own_code = set == KernelSet::Helium;
-            vec![kernel.to_string(), flag(has_own_code, &variant(&scales))]
-        }
-        ConvKernel::Quad(quad) => vec![kernel.to_string(), variant(&quad.parts().3)],
-        _ => vec![kernel.to_string()],
-    }
+/// A kernel's name says all. The int8 nests share little code, so each is a family of its own.
+fn conv_routine(kernel: &ConvKernel) -> String {
+    let family = match kernel.spec() {
+        Spec { family: Family::Int8, nest, .. } => format!("int8 {nest:?}"),
+        Spec { family, .. } => format!("{family:?} conv"),
+    };
+    format!("{}: {kernel}", family.to_lowercase())
 }
 
 fn add_choices(bound: &BoundAdd) -> Vec<String> {

@@ -1,12 +1,17 @@
-//! The measured code and stack of each routine, which `cargo xtask record-footprints` writes to `tables/`.
+//! The measured code and stack of each routine, which `cargo xtask record-footprints` writes to
+//! `tables.txt`. Each table there starts with the line `table,NAME,TRIPLE`, and is named after its kernel set.
 
 use std::collections::BTreeMap;
+
+use tensorlet::KernelSet;
 
 use super::Target;
 
 /// All figures are bytes.
 #[derive(Default)]
 pub(super) struct Table {
+    /// The Rust target that it was measured for.
+    pub(super) triple: &'static str,
     /// A whole image around no layer: start-up code, and a `main` that fills the input and prints the output.
     pub(super) image: usize,
     /// By a layer's number of inputs.
@@ -44,17 +49,17 @@ pub(super) struct Routine {
 impl Table {
     /// `None` unless the kernels and the target are a microcontroller's.
     pub(super) fn of(kernels: &str, target: Target) -> Option<Self> {
-        let text = match (kernels, target) {
-            ("armv6m", _) => include_str!("tables/armv6m.txt"),
-            ("dsp", Target::SoftFloat) => include_str!("tables/dsp-soft-float.txt"),
-            ("dsp", _) => include_str!("tables/dsp.txt"),
-            ("helium", Target::SoftFloat) => include_str!("tables/helium-soft-float.txt"),
-            ("helium", _) => include_str!("tables/helium.txt"),
-            ("rv32", _) => include_str!("tables/rv32.txt"),
-            ("portable", Target::SoftFloat | Target::HardFloat) => include_str!("tables/portable.txt"),
-            _ => return None,
+        let named = |name: &str| {
+            let mut tables = include_str!("tables.txt").split("\ntable,");
+            let (triple, text) =
+                tables.find_map(|table| table.strip_prefix(name)?.strip_prefix(','))?.split_once('\n')?;
+            Some(Self { triple: triple.trim_end(), ..Self::parse(text) })
         };
-        Some(Self::parse(text))
+        match target {
+            Target::UnknownOrHosted if kernels == KernelSet::Portable.name() => None,
+            Target::SoftFloat => named(&format!("{kernels}-soft-float")).or_else(|| named(kernels)),
+            _ => named(kernels),
+        }
     }
 
     pub(super) fn parse(text: &'static str) -> Self {

@@ -1,42 +1,14 @@
-//! The tuned backend. Loop nests are written once, here and in `conv`; an instruction set adds only
-//! micro-kernels and their packing, in a folder of its own.
+//! The backend that runs the tuned kernels of [`kernel`](crate::kernel).
 
-mod add;
-mod armv6m;
-mod avx2;
-mod axis;
-mod conv;
-mod dsp;
-mod elementwise;
-#[cfg(float_vectors)]
-mod float_vectors;
-mod helium;
-mod int8_vectors;
-mod kernel_set;
-mod lstm;
-mod matmul;
-#[cfg(any(kernels = "dsp", kernels = "helium"))]
-mod max_pool;
-mod neon;
-mod pool;
-mod portable;
 mod run;
-mod rv32;
-mod sum;
-mod sweep;
 #[cfg(feature = "rayon")]
 pub(super) mod threads;
-mod unprepared_conv;
-
-pub use conv::{
-    ConvKernel, Finish, FloatKernel, Int8Kernel, Nest, Panels, QuadKernel, Scales, WideningKernel,
-};
-pub use int8_vectors::StagedKernel;
-pub use kernel_set::KernelSet;
 
 use super::host::host_memory;
 use super::{Execute, Kernels};
 use crate::call::completed;
+use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::registry::{Candidate, KernelSet, Processor};
 use crate::op::{BoundConv, CheckedWeights, ConvCall};
 use crate::sealed::Sealed;
 use crate::{Error, Host, ViewMut};
@@ -44,8 +16,7 @@ use crate::{Error, Host, ViewMut};
 /// The fast backend for the processor that the program runs on.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    /// This processor can run them. Kernels that need an extension rely on that.
-    kernels: KernelSet,
+    processor: Processor,
     #[cfg(feature = "rayon")]
     threads: threads::Threads,
 }
@@ -54,7 +25,7 @@ impl Cpu {
     /// Uses [`KernelSet::NATIVE`], on the calling thread.
     pub const fn new() -> Self {
         Self {
-            kernels: KernelSet::NATIVE,
+            processor: Processor::NATIVE,
             #[cfg(feature = "rayon")]
             threads: threads::Threads::ONE,
         }
@@ -63,22 +34,21 @@ impl Cpu {
     /// Uses the fastest kernels that this processor can run, on the calling thread.
     #[cfg(feature = "std")]
     pub fn detect() -> Self {
-        Self::new().using(KernelSet::detect())
+        let mut cpu = Self::new();
+        cpu.processor = Processor::detect();
+        cpu
     }
 
     /// Steps down to `kernels`, to compare sets. `None` unless those in use imply that they can run.
-    pub const fn with_kernels(self, kernels: KernelSet) -> Option<Self> {
-        if self.kernels.includes(kernels) { Some(self.using(kernels)) } else { None }
-    }
-
-    const fn using(mut self, kernels: KernelSet) -> Self {
-        self.kernels = kernels;
-        self
+    pub const fn with_kernels(mut self, kernels: KernelSet) -> Option<Self> {
+        let Some(processor) = self.processor.stepping_down_to(kernels) else { return None };
+        self.processor = processor;
+        Some(self)
     }
 
     /// The kernels in use.
     pub const fn kernels(&self) -> KernelSet {
-        self.kernels
+        self.processor.set()
     }
 }
 
@@ -94,11 +64,11 @@ impl Kernels for Cpu {
     type ConvKernel = ConvKernel;
 
     fn name(&self) -> &'static str {
-        self.kernels.name()
+        self.kernels().name()
     }
 
     fn alignment(&self) -> usize {
-        self.kernels.alignment()
+        self.kernels().alignment()
     }
 
     #[cfg(feature = "rayon")]
@@ -107,14 +77,53 @@ impl Kernels for Cpu {
     }
 
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
-        let (kernel, conv) = if cfg!(int8_vectors) {
-            self.kernels.choose_conv(conv, weights)
-        } else {
-            ConvKernel::choose_without_vectors(self.kernels, conv, weights)
-        };
+        let (kernel, conv) = self.processor.fastest_conv(conv, weights);
         #[cfg(feature = "rayon")]
         let conv = threads::conv::attach(self.threads, &kernel, conv, weights);
         (kernel, conv)
+    }
+
+    fn offer_convs(
+        &self,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        offer: &mut dyn FnMut(Candidate<ConvKernel>),
+    ) {
+        self.kernels().candidates(conv, weights, &mut |candidate| {
+            #[cfg(feature = "rayon")]
+            let candidate = Candidate {
+                conv: threads::conv::attach(self.threads, &candidate.kernel, candidate.conv, weights),
+                ..candidate
+            };
+            offer(candidate);
+        });
+    }
+}
+
+impl Sealed for KernelSet {}
+
+impl Kernels for KernelSet {
+    type ConvKernel = ConvKernel;
+
+    fn name(&self) -> &'static str {
+        Self::name(*self)
+    }
+
+    fn alignment(&self) -> usize {
+        self.best_alignment()
+    }
+
+    fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
+        self.fastest_conv(conv, weights)
+    }
+
+    fn offer_convs(
+        &self,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        offer: &mut dyn FnMut(Candidate<ConvKernel>),
+    ) {
+        self.candidates(conv, weights, offer);
     }
 }
 
@@ -132,7 +141,7 @@ impl Execute for Cpu {
         if let Some(cut) = conv.cut() {
             return threads::conv::pack(cut, kernel, conv, weights, packed);
         }
-        kernel.pack_if::<{ cfg!(int8_vectors) }>(conv, weights, packed)
+        kernel.pack(conv, weights, packed)
     }
 
     #[inline(always)]
@@ -141,6 +150,6 @@ impl Execute for Cpu {
         if let Some(cut) = call.bound().cut() {
             return threads::conv::run(*self, cut, kernel, &call);
         }
-        completed("conv", kernel.run(self, call))
+        completed("conv", self.processor.conv(kernel, call))
     }
 }

@@ -121,7 +121,10 @@ impl CheckedWeights<'_> {
         // Most filters are safe whatever their weights are, which saves reading them.
         (0..filters).any(|channel| {
             self.overflows_at(channel, largest_sum.saturating_add(self.wide_bias(channel).unsigned_abs()))
-                && self.sum_range(channel).iter().any(|sum| self.overflows_at(channel, sum.unsigned_abs()))
+                && self
+                    .accumulator_range(channel)
+                    .iter()
+                    .any(|sum| self.overflows_at(channel, sum.unsigned_abs()))
         })
     }
 
@@ -134,15 +137,54 @@ impl CheckedWeights<'_> {
         })
     }
 
-    /// The least and the greatest integer sum of output `channel`, bias included, over all inputs.
-    pub(crate) fn sum_range(&self, channel: usize) -> [i64; 2] {
+    /// The least and the greatest accumulator of output `channel`, bias included, over all inputs.
+    pub(crate) fn accumulator_range(&self, channel: usize) -> [i64; 2] {
         let lowest = if self.dtypes[0] == DType::I8 { i8::MIN.into() } else { i32::from(i16::MIN) };
-        let steps = [lowest, !lowest].map(|code| code - i32::from(self.input_zero_point()));
-        let sums = self.filter_bits(channel).fold([0_i64; 2], |[least, greatest], weight| {
-            let [a, b] = steps.map(|steps| steps * (weight - i32::from(self.zero_point())));
+        let steps = [lowest, !lowest].map(|value| value - i32::from(self.input_zero_point()));
+        self.accumulator_range_within(channel, core::iter::repeat(steps))
+    }
+
+    /// The same, where `steps` bounds each input channel of the filter's group, less the zero point.
+    fn accumulator_range_within(
+        &self,
+        channel: usize,
+        steps: impl Iterator<Item = [i32; 2]> + Clone,
+    ) -> [i64; 2] {
+        let (filter, zero_point) = (&self.source.filter, i32::from(self.zero_point()));
+        let [_, height, width, channels] = filter.describe().1;
+        let add = |[least, greatest]: [i64; 2], (weight, steps): (i32, [i32; 2])| {
+            let [a, b] = steps.map(|steps| steps.wrapping_mul(weight - zero_point));
             [least + i64::from(a.min(b)), greatest + i64::from(a.max(b))]
+        };
+        let sums = indices([height, width]).fold([0; 2], |sums, [row, column]| {
+            match self.int8_tap(channel, [row, column]) {
+                Some(line) => line.values().map(i32::from).zip(steps.clone()).fold(sums, add),
+                None => (0..channels)
+                    .filter_map(|c| filter.bits([channel, row, column, c]))
+                    .zip(steps.clone())
+                    .fold(sums, add),
+            }
         });
         sums.map(|sum| sum.saturating_add(self.wide_bias(channel)))
+    }
+
+    /// What the ends of a range of accumulators requantise to, before any clamp. Scaling never decreases, so
+    /// they bound the rest. `None` unless the layer rounds as TFLite's int8 kernels do.
+    pub(crate) fn unclamped_range(&self, channel: usize, accumulators: [i64; 2]) -> Option<[i32; 2]> {
+        let multiplier = self.multiplier(channel).filter(|_| self.rounding() == Rounding::Twice)?;
+        Some(
+            accumulators
+                .map(|it| multiplier.apply_saturating(it).saturating_add(self.source.output.zero_point())),
+        )
+    }
+
+    /// The least and the greatest output of `channel`, where `steps` bounds each input channel of its group, less
+    /// the zero point. Padding counts only if the bounds include zero.
+    pub fn output_range(&self, channel: usize, steps: &[[i32; 2]]) -> Option<[i32; 2]> {
+        let steps = steps.get(..self.source.filter.describe().1[3])?.iter().copied();
+        let [_, lowest, highest] = self.output_codes();
+        let range = self.unclamped_range(channel, self.accumulator_range_within(channel, steps))?;
+        Some(range.map(|value| value.max(lowest).min(highest)))
     }
 
     /// How integer sums are scaled.

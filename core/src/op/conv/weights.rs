@@ -8,7 +8,7 @@ use crate::{Activation, Quantization};
 /// A filter with its bias, for a convolution from elements `X` to elements `Y`.
 ///
 /// An integer weight stands for `scale * weight`, with one scale for all filters or one for each.
-/// [`Cpu`](crate::Cpu) keeps weights at the width that they come in, but for an `f32` layer on AVX2 or NEON,
+/// [`Cpu`](crate::Cpu) keeps weights at the width that they come in, but for an `f32` layer on x86-64 or 64-bit Arm,
 /// which holds them as `f32`.
 ///
 /// | `X`, `Y` | Made by | Filter |

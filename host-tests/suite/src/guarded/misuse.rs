@@ -1,16 +1,13 @@
 //! Safe code can pair a convolution with any kernel, any needs, any packed bytes and any overlap, by way of
 //! `tensorlet::hook`. The result may then be anything, but the kernel must keep within its buffers.
 
-use tensorlet::hook::{
-    BoundConv, ConvKernel, Execute, FloatKernel, Int8Kernel, Overlap, QuadKernel, Rounding, Scales,
-    StagedKernel, WideningKernel,
-};
+use tensorlet::hook::{BoundConv, ConvKernel, Execute, Overlap, Scales};
 use tensorlet::op::Needs;
 use tensorlet::{Cpu, ErrorKind, KernelSet};
 
 use super::placed::Placed;
 use crate::case::Case;
-use crate::coverage::{FINISHES, NESTS, PANELS, STORED};
+use crate::coverage::kernels_of;
 use crate::{Failure, Random};
 
 /// Says whether it was refused.
@@ -48,19 +45,13 @@ pub(super) fn run(
     }
 }
 
-/// Mostly one of the set, and of the chosen one's kind, since any other is soon refused.
+/// Mostly one of the set, for the chosen one's family and input, since any other is soon refused.
 fn any_kernel(random: &mut Random, set: KernelSet, chosen: &ConvKernel) -> ConvKernel {
     let set = if random.one_in(8) { random.pick(KernelSet::ALL) } else { set };
-    let (panels, stored, finish) = (random.pick(&PANELS), random.pick(&STORED), random.pick(&FINISHES));
+    let kind = |kernel: &ConvKernel| (kernel.spec().family, kernel.spec().input);
+    let takes_any = random.one_in(3);
+    let mut kernels = kernels_of(set).filter(|kernel| takes_any || kind(kernel) == kind(chosen));
+    let index = random.size(0..=kernels.clone().count().saturating_sub(1));
     let scales = random.pick(&[Scales::PerChannel, Scales::PerChannel, Scales::Shared]);
-    let rounding = random.pick(&[Rounding::Twice, Rounding::Once, Rounding::F64]);
-    let kernels = [
-        ConvKernel::Int8(Int8Kernel::new(set, random.pick(&NESTS), finish, scales)),
-        ConvKernel::Quad(QuadKernel::new(set, panels, stored, rounding)),
-        ConvKernel::Float(FloatKernel::new(set, panels)),
-        ConvKernel::Staged(StagedKernel::new(set, panels, finish)),
-        ConvKernel::Widening(WideningKernel::new(panels, stored, scales)),
-    ];
-    let is_alike = |kernel: &ConvKernel| core::mem::discriminant(kernel) == core::mem::discriminant(chosen);
-    kernels.into_iter().find(is_alike).filter(|_| !random.one_in(3)).unwrap_or_else(|| random.pick(&kernels))
+    kernels.nth(index).unwrap_or(chosen).with_scales(scales)
 }

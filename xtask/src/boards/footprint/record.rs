@@ -36,10 +36,17 @@ pub fn record(tables: &[String]) -> Result<()> {
     // All are measured first, since each new table has the firmware's build compile the compiler again.
     let measured =
         Vec::from_iter(platform::named(tables).map(|platform| (platform, table(&models, platform))));
+    let file = workspace::root().join("compiler/src/plan/footprint/tables.txt");
     let write = |(platform, text): (&Platform, Result<String>)| {
-        let file = format!("compiler/src/plan/footprint/tables/{}.txt", platform.table);
-        fs::write(workspace::root().join(&file), text?)?;
-        println!("Wrote {file}");
+        let (old, start) = (fs::read_to_string(&file)?, format!("{},", platform.table));
+        let mut tables = Vec::from_iter(old.trim_end().split("\ntable,"));
+        let text = format!("{start}{}\n{}", platform.triple, text?.trim_end());
+        match tables.iter_mut().find(|table| table.starts_with(&start)) {
+            Some(table) => *table = &text,
+            None => tables.push(&text),
+        }
+        fs::write(&file, tables.join("\ntable,") + "\n")?;
+        println!("Wrote the table {}", platform.table);
         Ok(())
     };
     // One that failed does not cost the others.
@@ -102,9 +109,7 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
     let repeats: String = by_inputs.keys().map(|&inputs| repeat_row(inputs, &next(3))).collect();
     let routines = routines.iter().map(|(name, samples)| Routine::new(name, &next(1 + samples.len())));
     Ok(format!(
-        "# Written by `cargo xtask record-footprints`, for {}. `table.rs` explains the figures.\n\
-         image,{image}\n# repeat,inputs,check,call\n{repeats}{}",
-        platform.triple,
+        "image,{image}\n# repeat,inputs,check,call\n{repeats}{}",
         routine_rows(&Vec::from_iter(routines)),
     ))
 }

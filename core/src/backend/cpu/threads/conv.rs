@@ -6,9 +6,10 @@
 use core::ops::Range;
 
 use super::{CACHE_LINE, Origin, Threads};
-use crate::backend::{ConvKernel, Execute};
+use crate::backend::Execute;
 use crate::call::part::{Cut, Part};
 use crate::call::{Call, Overlap};
+use crate::kernel::nest::row::ConvKernel;
 use crate::op::window::CHANNELS;
 use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
 use crate::{Cpu, Error, ErrorKind, Host, ViewMut};

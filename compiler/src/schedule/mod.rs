@@ -1,0 +1,5 @@
+//! The choices that depend on the target. They change a model's speed and size, and never its results.
+
+mod kernels;
+
+pub(crate) use kernels::choose_conv;

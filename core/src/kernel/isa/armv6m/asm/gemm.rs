@@ -1,0 +1,178 @@
+//! Four pixels by one filter at a time, with two MACs in each multiplication: 2.94 cycles a MAC.
+//!
+//! A word of the tile holds the values of two pixels as `a + (b << 16)`, so the products of two taps
+//! add up to `A + (B << 16)`. With weights within ±127, `A` and `B` stay within ±32,512, and rounding
+//! the word to its top half gives `B` exactly: `asrs` and `adcs` do that and total it. The words are
+//! totalled too, and may wrap. Taking the second pixel's sum out of that leaves the first one's.
+//!
+//! ```text
+//! r0 taps    r2, r3 weights     r8, r9 totals of words          r10 the tile's end
+//! r1 tile    r4, r6 products    r5, r7 totals of top halves     r11 the highest code
+//! ```
+//!
+//! While storing, r0 is the channel, r1 its factor, and r12 the least sum that surely saturates.
+
+use core::mem::offset_of;
+
+use super::{Frame, own};
+use crate::kernel::isa::armv6m::format::PIXELS;
+
+#[repr(C)]
+pub(crate) struct Tile {
+    /// The size of one panel's taps.
+    pub(crate) tap_bytes: usize,
+    /// Starts at zero.
+    pub(crate) channel: usize,
+    pub(crate) channels: usize,
+    pub(crate) outputs: [*mut i8; PIXELS],
+}
+
+/// Two taps of four pixels, with the weights at the ends of r3.
+macro_rules! two_taps {
+    () => {
+        "sxtb r2, r3
+        asrs r3, r3, #24
+        ldm r1!, {{r4, r6}}
+        muls r4, r2, r4
+        muls r6, r3, r6
+        adds r4, r4, r6
+        add r8, r4
+        asrs r4, r4, #16
+        adcs r5, r4
+        ldm r1!, {{r4, r6}}
+        muls r4, r2, r4
+        muls r6, r3, r6
+        adds r4, r4, r6
+        add r9, r4
+        asrs r4, r4, #16
+        adcs r7, r4"
+    };
+}
+
+/// # Safety
+/// The source is a tile, and the panels are as deep, have their own mantissas, and cover `channels`.
+/// That is not zero, and each output has so many bytes.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn multiply(frame: Frame<Tile>) {
+    routine!(
+        [
+            "ldr r2, [sp, #{source_end}]
+            mov r10, r2
+            ldr r3, [sp, #{max}]
+            mov r11, r3
+        2:  ldr r1, [sp, #{source}]
+            ldr r2, [sp, #{tap_bytes}]
+            ldr r5, [r0, r2]
+            asrs r5, r5, #{shift_bits}
+            movs r7, r5
+            lsls r3, r5, #16
+            adds r3, r3, r5
+            mov r8, r3
+            mov r9, r3
+            lsrs r2, r2, #5
+            bcc 3f
+            subs r0, #16
+            b 4f
+        3:  ldr r3, [r0]",
+            two_taps!(),
+            "ldr r3, [r0]
+            rev16 r3, r3",
+            two_taps!(),
+            "4: ldr r3, [r0, #16]",
+            two_taps!(),
+            "ldr r3, [r0, #16]
+            rev16 r3, r3",
+            two_taps!(),
+            r"adds r0, #32
+            cmp r1, r10
+            bne 3b
+
+            str r0, [sp, #{panels}]
+            ldr r3, [r0]
+            ldr r1, [r0, #16]
+            lsls r3, r3, #32 - {shift_bits}
+            lsrs r3, r3, #32 - {shift_bits}
+            lsrs r1, r3
+            movs r4, #1
+            lsls r4, r3
+            mov r12, r4
+            ldr r0, [sp, #{channel}]
+            ldr r6, [sp, #{zero_point}]
+            .irp pixel, 0, 1, 2, 3
+            .if \pixel == 0
+            mov r2, r8
+            lsls r3, r5, #16
+            subs r2, r2, r3
+            .elseif \pixel == 1
+            movs r2, r5
+            .elseif \pixel == 2
+            mov r2, r9
+            lsls r3, r7, #16
+            subs r2, r2, r3
+            .else
+            movs r2, r7
+            .endif
+            cmp r2, r12
+            bhs 5\pixel\()f
+            movs r4, r1",
+            estimate!(r"6\pixel\()f"),
+            r"adcs r4, r6
+            cmp r4, r11
+            bgt 6\pixel\()f
+        7\pixel:
+            ldr r3, [sp, #{outputs} + 4 * \pixel]
+            strb r4, [r3, r0]
+            .endr
+
+            adds r1, r0, #1
+            ldr r2, [sp, #{channels}]
+            cmp r1, r2
+            beq 90f
+            str r1, [sp, #{channel}]
+            ldr r0, [sp, #{panels}]
+            lsls r1, r1, #30
+            beq 8f
+            ldr r2, [sp, #{tap_bytes}]
+            subs r0, r0, r2
+            adds r0, #4
+            b 2b
+        8:  adds r0, #20
+            b 2b
+
+            .irp pixel, 0, 1, 2, 3
+        5\pixel:
+            movs r4, r6
+            ldr r3, [sp, #{floor}]
+            cmp r2, r3
+            blt 7\pixel\()b
+        6\pixel:
+            bl 80f
+            b 7\pixel\()b
+            .endr",
+            // Negative sums are half of a layer with no ReLU, so they get an estimate too.
+            "80: rsbs r2, r2, #0
+            cmp r2, r12
+            bhs 81f
+            movs r4, r1",
+            estimate!("81f"),
+            "movs r3, #0
+            adcs r4, r3
+            subs r4, r6, r4
+            ldr r3, [sp, #{min}]
+            cmp r4, r3
+            blt 81f
+            bx lr
+        81: rsbs r2, r2, #0
+            ldr r4, [sp, #{panels}]
+            ldr r3, [r4]
+            ldr r4, [r4, #16]
+            b 91f",
+        ],
+        panels = super::common(offset_of!(Frame<()>, panels)),
+        min = super::common(offset_of!(Frame<()>, range.min)),
+        tap_bytes = own(offset_of!(Tile, tap_bytes)),
+        channel = own(offset_of!(Tile, channel)),
+        channels = own(offset_of!(Tile, channels)),
+        outputs = own(offset_of!(Tile, outputs)),
+    )
+}

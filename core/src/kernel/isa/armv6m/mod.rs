@@ -1,0 +1,36 @@
+//! Kernels in Thumb-1, for Cortex-M cores with no SIMD.
+
+#[cfg(kernels = "armv6m")]
+mod asm;
+#[cfg(kernels = "armv6m")]
+mod depthwise;
+mod format;
+#[cfg(kernels = "armv6m")]
+mod gemm;
+mod int8;
+#[cfg(any(kernels = "armv6m", test))]
+mod routines;
+pub(crate) mod table;
+
+#[cfg(kernels = "armv6m")]
+pub(crate) use self::routines::Routines;
+use super::portable;
+use super::set::Set;
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "Cortex-M0, M0+, M3 and M23",
+    target_cpus: &["cortex-m0", "cortex-m0plus", "cortex-m3", "cortex-m23"],
+    extends: &[portable::SET.name],
+    is_native: cfg!(kernels = "armv6m"),
+    alignment: portable::SET.alignment,
+    convs: &[
+        table::INT8,
+        table::MIXED,
+        portable::table::INT8,
+        portable::table::INT4_DEPTHWISE,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    c_requirements: &[],
+};

@@ -1,0 +1,30 @@
+//! Kernels for x86-64 with AVX2 and FMA.
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod float;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod int8;
+pub(crate) mod table;
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+pub(crate) use self::{float::Avx2 as Floats, int8::Avx2 as Int8};
+use super::portable;
+use super::set::Set;
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "x86-64 with AVX2 and FMA",
+    target_cpus: &[],
+    extends: &[portable::SET.name],
+    is_native: cfg!(kernels = "avx2"),
+    // A vector that straddles two cache lines takes two loads.
+    alignment: 64,
+    convs: &[
+        table::INT8,
+        table::FLOATS,
+        portable::table::INT8,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    c_requirements: &[],
+};

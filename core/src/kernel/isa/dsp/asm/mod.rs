@@ -1,0 +1,89 @@
+//! The assembly. Each routine takes one struct by value: the ABI puts its first four words in
+//! registers and the rest on the stack, so pushing those four makes it a frame to keep loop state in.
+//!
+//! Cycle counts are for a Cortex-M4 with no wait states, where `n` loads in a row take `n + 1`.
+
+/// Starts a naked function, which does not see `target-cpu`. Only on Armv8-M is the extension optional.
+#[cfg(armv8m)]
+macro_rules! enable_dsp {
+    () => {
+        ".cpu cortex-m33"
+    };
+}
+
+#[cfg(not(armv8m))]
+macro_rules! enable_dsp {
+    () => {
+        ""
+    };
+}
+
+/// Comes before a panel's `load_scaling`s. For `RELU`, the addend in r3 is the same in every lane.
+macro_rules! begin_codes {
+    () => {
+        ".if {mode} == {RELU}
+         movs r3, #64
+         .endif"
+    };
+}
+
+/// Loads a lane's mantissa, addend and shift into r2, r3 and r4, from the scalings at `$base`.
+#[rustfmt::skip]
+macro_rules! load_scaling {
+    ($base:literal, $lane:literal) => {
+        concat!(
+            "ldr r2, [", $base, ", #4 * ", $lane, "]\n",
+            "ldrb r4, [", $base, ", #16 + ", $lane, "]\n",
+            ".if {mode} == {SIGNED}\n",
+            "ldr r3, [sp, #{rounding}]\n",
+            "lsls r3, r4\n",
+            "adds r3, #64\n",
+            ".endif\n",
+        )
+    };
+}
+
+/// Stores the code for `$sum`, as `scaling` derives it. For `SIGNED`, the N flag must hold the sum's sign.
+#[rustfmt::skip]
+macro_rules! store_code {
+    ($sum:literal, $output:literal, $lane:literal) => {
+        concat!(
+            "smmla ", $sum, ", ", $sum, ", r2, r3\n",
+            ".if {mode} == {SIGNED}\n",
+            "it mi\n",
+            "submi ", $sum, ", #128\n",
+            ".endif\n",
+            "asrs ", $sum, ", ", $sum, ", r4\n",
+            ".if {mode} == {RELU}\n",
+            "subs ", $sum, ", #255\n",
+            ".endif\n",
+            "ssat ", $sum, ", #8, ", $sum, ", asr #1\n",
+            "strb ", $sum, ", [", $output, ", #", $lane, "]\n",
+        )
+    };
+}
+
+pub(super) mod depthwise;
+#[cfg(float_kernels)]
+pub(super) mod floats;
+pub(super) mod gates;
+pub(super) mod gemm;
+pub(super) mod gemv;
+pub(super) mod max;
+pub(super) mod mixed;
+pub(super) mod rows;
+
+/// Starts from zero and stores the accumulators of one panel as they are.
+pub(super) const SUMS: u8 = 0;
+/// Stores codes, rounding negative sums exactly.
+pub(super) const SIGNED: u8 = 1;
+/// Stores codes, where every negative sum gives the lowest.
+pub(super) const RELU: u8 = 2;
+
+/// What a routine's `rounding` holds: the output's zero point and a half, in halves.
+pub(super) const fn rounding(zero_point: i8) -> i32 {
+    2 * zero_point as i32 + 1
+}
+
+/// The bytes of saved registers between the stack pointer and the frame.
+const SAVED: usize = 9 * 4;

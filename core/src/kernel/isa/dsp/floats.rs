@@ -1,0 +1,26 @@
+//! Direct convolution of floats, where the target has the instructions for them.
+
+use super::asm;
+use crate::Host;
+use crate::kernel::nest::direct::LANES;
+use crate::kernel::nest::direct::assembly::{self, Assembly, Frame};
+use crate::kernel::nest::spec::{Scales, Spec};
+use crate::op::ConvCall;
+
+#[inline(always)]
+pub(super) fn floats(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
+    assembly::floats::<Floats>(spec, scales, call)
+}
+
+struct Floats;
+
+impl Assembly for Floats {
+    #[inline(always)]
+    unsafe fn multiply<U, const P: usize, const DEPTHWISE: bool>(
+        frame: &Frame,
+        sums: &mut [[f32; LANES]; P],
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::floats::multiply::<U, P, DEPTHWISE>(frame, sums) }
+    }
+}

@@ -1,0 +1,51 @@
+//! Kernels for Arm's DSP extension.
+
+#[cfg(kernels = "dsp")]
+mod asm;
+#[cfg(kernels = "dsp")]
+mod depthwise;
+#[cfg(all(kernels = "dsp", float_kernels))]
+mod floats;
+#[cfg(kernels = "dsp")]
+mod gemm;
+mod int8;
+#[cfg(kernels = "dsp")]
+mod load;
+#[cfg(kernels = "dsp")]
+mod lstm;
+mod mixed;
+mod pack;
+#[cfg(kernels = "dsp")]
+mod pairs;
+#[cfg(kernels = "dsp")]
+mod routines;
+mod scaling;
+pub(crate) mod table;
+
+#[cfg(kernels = "dsp")]
+pub(crate) use self::routines::Routines;
+use super::portable;
+use super::set::{CRequirement, Set};
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "Cortex-M4, M7, M33 and M35P",
+    target_cpus: &["cortex-m4", "cortex-m7", "cortex-m33", "cortex-m35p"],
+    extends: &[portable::SET.name],
+    is_native: cfg!(kernels = "dsp"),
+    alignment: portable::SET.alignment,
+    convs: &[
+        table::INT8,
+        table::MIXED,
+        table::FLOATS,
+        portable::table::INT8,
+        portable::table::INT4_DEPTHWISE,
+        portable::table::INTEGERS,
+    ],
+    c_requirements: &[CRequirement {
+        condition: "defined(__ARM_FEATURE_DSP)",
+        what: "the DSP extension",
+        advice: "compile the model with no --cpu",
+        is_for_fpu: false,
+    }],
+};

@@ -1,0 +1,61 @@
+//! The set's assembly, as the shared nests ask for it.
+
+use super::asm;
+use super::mixed::MicroKernels;
+use crate::Host;
+use crate::kernel::nest::int8::LANES;
+use crate::kernel::nest::mixed::Value;
+use crate::kernel::nest::mixed::assembly::{Assembly, Outputs, Window};
+use crate::kernel::nest::{lstm, max_pool, pool, routines};
+use crate::op::{LstmCall, PoolCall};
+
+pub(crate) struct Routines;
+
+impl routines::Routines for Routines {
+    #[inline(always)]
+    fn pool(call: PoolCall<'_, Host>) -> Option<()> {
+        if max_pool::suits::<Self>(call.bound()) { max_pool::run::<Self>(call) } else { pool::run(call) }
+    }
+
+    #[inline(always)]
+    fn lstm(call: LstmCall<'_, Host>) -> Option<()> {
+        lstm::run::<super::lstm::Quads>(call)
+    }
+}
+
+impl max_pool::Maxima for Routines {
+    const LEAST_CHANNELS: usize = asm::max::LEAST_CHANNELS;
+
+    #[inline(always)]
+    unsafe fn maxima(window: &max_pool::Window) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::max::maxima(window) }
+    }
+}
+
+impl Assembly for MicroKernels {
+    type InPatch<X: Value> = i16;
+
+    #[inline(always)]
+    unsafe fn dense<V: Value, const BITS: usize, const P: usize>(
+        weights: *const i32,
+        patches: [*const V; P],
+        len: usize,
+        sums: &mut [[i32; LANES]; P],
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::mixed::dense::<V, BITS, P>(weights, patches, len, sums) }
+    }
+
+    #[inline(always)]
+    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::mixed::depthwise::<X>(window, zero_point, sums) }
+    }
+
+    #[inline(always)]
+    unsafe fn round_twice<Y: Value>(outputs: &Outputs) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::mixed::round_twice::<Y>(outputs) }
+    }
+}

@@ -1,0 +1,89 @@
+//! Quantised addition: 20 cycles for four elements.
+//!
+//! ```text
+//! r0  the coarse input's factor   r3  output              r5 - r7   from the fine input   r12  zero point
+//! r1  coarse input                r4  the fine input's    r8        the coarse offset     q0, q1  codes
+//! r2  fine input                      zero point          r9 - r11  to the output         q6, q7  limits
+//! ```
+
+use core::arch::naked_asm;
+use core::mem::offset_of;
+
+use super::Codes;
+use crate::DType;
+use crate::op::Add;
+use crate::quant::Multiplier;
+
+pub(crate) const HEADROOM: u32 = Add::headroom(DType::I8);
+
+/// A multiplier that does not shift left, as none of an addition's does.
+#[repr(C)]
+pub(crate) struct Scaling {
+    mantissa: i32,
+    /// 1 if there is a shift, whose ties must then round away from zero.
+    adds_sign: i32,
+    exponent: i32,
+}
+
+impl From<Multiplier> for Scaling {
+    #[inline(always)]
+    fn from(Multiplier { mantissa, exponent }: Multiplier) -> Self {
+        Self { mantissa, adds_sign: (exponent < 0).into(), exponent }
+    }
+}
+
+/// In the order that the routine loads it.
+#[repr(C)]
+pub(crate) struct Frame {
+    pub(crate) coarse_factor: i32,
+    pub(crate) fine_zero: i32,
+    pub(crate) from_fine: Scaling,
+    /// The coarse input's term for code 0.
+    pub(crate) coarse_offset: i32,
+    pub(crate) to_output: Scaling,
+    pub(crate) codes: Codes,
+}
+
+/// # Safety
+/// All three lines have `len` bytes.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn add_line(
+    frame: &Frame,
+    coarse: *const i8,
+    fine: *const i8,
+    output: *mut i8,
+    len: usize,
+) {
+    naked_asm!(
+        ".cpu cortex-m55",
+        "push {{r4-r11, lr}}",
+        "ldr lr, [sp, #36]",
+        "vpush {{d12-d15}}",
+        load_codes!("r0", "32", "r12"),
+        "ldm r0, {{r0, r4-r11}}",
+        "wlstp.32 lr, lr, 3f",
+        "2:",
+        "vldrb.s32 q0, [r2], #4",
+        "vsub.i32 q0, q0, r4",
+        "vshl.i32 q0, q0, #{HEADROOM}",
+        "vqrdmulh.s32 q0, q0, r5",
+        "vldrb.s32 q1, [r1], #4",
+        "vqdmlah.s32 q0, q0, r6",
+        "vrshl.s32 q0, r7",
+        "vmla.s32 q0, q1, r0",
+        "vadd.i32 q0, q0, r8",
+        "vqrdmulh.s32 q0, q0, r9",
+        "vqdmlah.s32 q0, q0, r10",
+        "vrshl.s32 q0, r11",
+        "vadd.i32 q0, q0, r12",
+        "vmax.s32 q0, q0, q6",
+        "vmin.s32 q0, q0, q7",
+        "vstrb.32 q0, [r3], #4",
+        "letp lr, 2b",
+        "3:",
+        "vpop {{d12-d15}}",
+        "pop {{r4-r11, pc}}",
+        HEADROOM = const HEADROOM,
+        codes = const offset_of!(Frame, codes),
+    );
+}

@@ -1,0 +1,88 @@
+//! The assembly.
+//!
+//! A Cortex-M55 has three vector units: memory, multiply and integer. An instruction takes one cycle
+//! if the one before it used another unit, and otherwise two, so the routines take them in turns and
+//! put scalar work in the gaps. Loads that widen and stores that narrow need a base among r0 to r7.
+//!
+//! A chip faults on a `vldrw`, `vldrh`, `vstrw` or `vstrh` that is not aligned to its element. So these take
+//! only typed pointers, such as the `*const i32` of packed weights, and step by whole elements. Data at any
+//! offset goes through `vldrb` and `vstrb`. The M55's tests check each access.
+
+/// Scales the sums in `$sums` as `Multiplier::apply` does, by the scaling at `$at`, which it passes.
+///
+/// `vrshl` rounds ties upwards, so a negative value first loses one, in the lanes that shift right:
+/// `vqdmlah` by 1 adds a sign. `{relu}` leaves that out, since such values give the lowest code anyway.
+#[rustfmt::skip]
+macro_rules! scale {
+    ($sums:literal, $at:literal, $spare_vector:literal, $spare:literal) => {
+        concat!(
+            ".if {relu} == 0\n",
+            "vldrb.s32 ", $spare_vector, ", [", $at, "], #4\n",
+            "vshl.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+            ".endif\n",
+            "vldrw.u32 ", $spare_vector, ", [", $at, "], #16\n",
+            "vqrdmulh.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+            ".if {relu} == 0\n",
+            "vldrb.s32 ", $spare_vector, ", [", $at, "]\n",
+            "vand ", $spare_vector, ", ", $spare_vector, ", ", $sums, "\n",
+            "movs ", $spare, ", #1\n",
+            "vqdmlah.s32 ", $sums, ", ", $spare_vector, ", ", $spare, "\n",
+            ".endif\n",
+            "vldrb.s32 ", $spare_vector, ", [", $at, "], #4\n",
+            "vrshl.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+        )
+    };
+}
+
+/// Loads the [`Codes`] in the frame at `$frame`: the limits into lanes of `$bits` in q6 and q7, and
+/// the zero point into `$zero_point`.
+#[rustfmt::skip]
+macro_rules! load_codes {
+    ($frame:literal, $bits:literal, $zero_point:literal) => {
+        concat!(
+            "ldr ", $zero_point, ", [", $frame, ", #{codes} + 4]\n",
+            "vdup.", $bits, " q6, ", $zero_point, "\n",
+            "ldr ", $zero_point, ", [", $frame, ", #{codes} + 8]\n",
+            "vdup.", $bits, " q7, ", $zero_point, "\n",
+            "ldr ", $zero_point, ", [", $frame, ", #{codes}]\n",
+        )
+    };
+}
+
+pub(super) mod add;
+pub(super) mod depthwise;
+mod fill;
+#[cfg(float_kernels)]
+pub(super) mod floats;
+pub(super) mod gates;
+pub(super) mod gather;
+pub(super) mod gemm;
+pub(super) mod max;
+pub(super) mod mixed;
+pub(super) mod pool;
+
+pub(super) use fill::{fill, ramp};
+
+use crate::kernel::nest::int8::format::Header;
+
+/// What turns a scaled sum into a code.
+#[repr(C)]
+pub(super) struct Codes {
+    zero_point: i32,
+    min: i32,
+    max: i32,
+}
+
+impl Codes {
+    #[inline(always)]
+    pub(super) fn new<T: Into<i32>>(zero_point: T, min: T, max: T) -> Self {
+        Self { zero_point: zero_point.into(), min: min.into(), max: max.into() }
+    }
+}
+
+impl From<Header> for Codes {
+    #[inline(always)]
+    fn from(header: Header) -> Self {
+        Self::new(header.output_zero_point, header.clamp.min, header.clamp.max)
+    }
+}

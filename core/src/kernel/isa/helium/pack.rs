@@ -1,0 +1,144 @@
+//! Packed weights for the Helium kernels: panels of `[biases, weights, scalings]`, in the order of use.
+//!
+//! A scaling is for four lanes: a byte of left shift each unless the kernel is for ReLU, a mantissa
+//! each, and a byte of right shift each, as a negative count.
+//!
+//! A matrix product's panel has four filters, which take turns a chunk at a time. A shared scaling
+//! comes before all panels. After them is room for the biases that the last one fetches ahead.
+//!
+//! A depthwise panel has eight channels. Its sums are two vectors, of the even and of the odd ones.
+
+use super::shape::{CHUNK, OCTET};
+use crate::kernel::nest::int8::format::{Format, Lanes};
+use crate::kernel::nest::int8::{LANES, gemm};
+use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
+use crate::op::{CheckedWeights, ConvGeometry};
+
+pub(super) const fn scaling_words(is_relu: bool) -> usize {
+    if is_relu { LANES + 1 } else { LANES + 2 }
+}
+
+/// The words of a matrix product's panel, given those of its own scaling.
+pub(super) const fn matrix_panel_words(depth: usize, scaling_words: usize) -> usize {
+    LANES + depth.next_multiple_of(CHUNK) + scaling_words
+}
+
+pub(super) const fn depthwise_panel_words(taps: usize, scaling_words: usize) -> usize {
+    OCTET + taps * OCTET / 4 + 2 * scaling_words
+}
+
+/// These kernels measure their own panels, so to shared code they are only so many words.
+#[inline(always)]
+pub(super) const fn format(spec: &Spec, conv: &ConvGeometry) -> Format {
+    Format { table_words: 0, panel_words: 1, panels: packed_words(spec, conv) }
+}
+
+#[inline(always)]
+const fn packed_words(spec: &Spec, conv: &ConvGeometry) -> usize {
+    let scaling = scaling_words(matches!(spec.stage, OutputStage::RequantizeRelu));
+    if matches!(spec.nest, Nest::Depthwise) {
+        return conv.group_filters
+            * conv.groups.div_ceil(OCTET)
+            * depthwise_panel_words(conv.depth(), scaling);
+    }
+    let shared = if matches!(spec.scales, Scales::Shared) { scaling } else { 0 };
+    let panels = conv.groups * conv.group_filters.div_ceil(LANES);
+    shared + panels * matrix_panel_words(conv.depth(), scaling - shared) + LANES
+}
+
+pub(super) fn pack(
+    spec: &Spec,
+    conv: &ConvGeometry,
+    weights: &CheckedWeights<'_>,
+    words: &mut [i32],
+) -> Option<()> {
+    let (_, words) = format(spec, conv).start_packing(weights, words)?;
+    let mut packer = Packer { weights, is_relu: spec.stage == OutputStage::RequantizeRelu, rest: words };
+    match spec.nest {
+        Nest::Gemm | Nest::Gemv => packer.matrix(conv, spec.scales),
+        Nest::Depthwise => packer.depthwise(conv),
+    }
+}
+
+struct Packer<'a, 'w> {
+    weights: &'a CheckedWeights<'w>,
+    is_relu: bool,
+    rest: &'a mut [i32],
+}
+
+impl<'a> Packer<'a, '_> {
+    fn matrix(&mut self, conv: &ConvGeometry, scales: Scales) -> Option<()> {
+        if scales == Scales::Shared {
+            self.scaling([Some(0); LANES])?;
+        }
+        for panel in 0..conv.groups * conv.group_filters.div_ceil(LANES) {
+            let lanes = gemm::lanes(conv, panel)?;
+            self.biases(lanes)?;
+            let taps = self.take(conv.depth().next_multiple_of(CHUNK))?;
+            self.filters(lanes, taps, |lane, tap| (tap / CHUNK * LANES + lane) * CHUNK + tap % CHUNK)?;
+            if scales == Scales::PerChannel {
+                self.scaling(lanes)?;
+            }
+        }
+        Some(())
+    }
+
+    fn depthwise(&mut self, conv: &ConvGeometry) -> Option<()> {
+        for filter in 0..conv.group_filters {
+            for first in (0..conv.groups).step_by(OCTET) {
+                let [even, odd]: [Lanes; 2] = [0, 1].map(|parity| {
+                    core::array::from_fn(|lane| {
+                        let channel = first + 2 * lane + parity;
+                        (channel < conv.groups).then_some(channel * conv.group_filters + filter)
+                    })
+                });
+                self.biases(even)?;
+                self.biases(odd)?;
+                let taps = self.take(conv.depth() * OCTET / 4)?;
+                self.filters(even, taps, |lane, tap| tap * OCTET + 2 * lane)?;
+                self.filters(odd, taps, |lane, tap| tap * OCTET + 2 * lane + 1)?;
+                self.scaling(even)?;
+                self.scaling(odd)?;
+            }
+        }
+        Some(())
+    }
+
+    fn take(&mut self, words: usize) -> Option<&'a mut [i32]> {
+        self.rest.split_off_mut(..words)
+    }
+
+    fn biases(&mut self, lanes: Lanes) -> Option<()> {
+        for (bias, channel) in self.take(LANES)?.iter_mut().zip(lanes.into_iter().flatten()) {
+            *bias = self.weights.folded_bias(channel);
+        }
+        Some(())
+    }
+
+    /// `place` gives the byte for a lane and a tap.
+    fn filters(&self, lanes: Lanes, taps: &mut [i32], place: impl Fn(usize, usize) -> usize) -> Option<()> {
+        let bytes: &mut [i8] = bytemuck::cast_slice_mut(taps);
+        for (lane, channel) in lanes.into_iter().flatten().enumerate() {
+            for (tap, weight) in self.weights.filter(channel).enumerate() {
+                *bytes.get_mut(place(lane, tap))? = weight;
+            }
+        }
+        Some(())
+    }
+
+    fn scaling(&mut self, lanes: Lanes) -> Option<()> {
+        let (mut mantissas, mut exponents) = ([0; LANES], [0; LANES]);
+        for ((mantissa, exponent), channel) in
+            mantissas.iter_mut().zip(&mut exponents).zip(lanes.into_iter().flatten())
+        {
+            let multiplier = self.weights.multiplier(channel)?;
+            (*mantissa, *exponent) = (multiplier.mantissa, multiplier.exponent as i8);
+        }
+        if !self.is_relu {
+            self.take(1)?.fill(bytemuck::cast(exponents.map(|exponent| exponent.max(0))));
+        }
+        *self.take(LANES)?.first_chunk_mut()? = mantissas;
+        self.take(1)?.fill(bytemuck::cast(exponents.map(|exponent| exponent.min(0))));
+        Some(())
+    }
+}

@@ -1,0 +1,138 @@
+//! Vectors of `f32` in NEON. Each is two registers, so a product's tile takes 24 of the 32.
+
+use core::arch::aarch64::*;
+use core::arch::asm;
+
+use crate::kernel::nest::vector_f32::{LANES, Vectors};
+
+type Pair = [float32x4_t; 2];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Neon(());
+
+impl Neon {
+    /// # Safety
+    /// Four floats of each column may be read.
+    #[inline(always)]
+    unsafe fn load_square(self, [a, b, c, d]: [*const f32; 4]) -> [float32x4_t; 4] {
+        // SAFETY: `self` proves NEON, and the caller allows the reads.
+        unsafe {
+            let (ac, bd) = (vzipq_f32(vld1q_f32(a), vld1q_f32(c)), vzipq_f32(vld1q_f32(b), vld1q_f32(d)));
+            let (low, high) = (vzipq_f32(ac.0, bd.0), vzipq_f32(ac.1, bd.1));
+            [low.0, low.1, high.0, high.1]
+        }
+    }
+
+    /// # Safety
+    /// `lanes` floats may be read, or four if that is fewer.
+    #[inline(always)]
+    unsafe fn load_half(self, from: *const f32, lanes: usize) -> float32x4_t {
+        // SAFETY: `self` proves NEON, and each arm reads what the caller allows.
+        unsafe {
+            let zeros = vdupq_n_f32(0.0);
+            match lanes {
+                0 => zeros,
+                1 => vld1q_lane_f32::<0>(from, zeros),
+                2 => vcombine_f32(vld1_f32(from), vget_low_f32(zeros)),
+                3 => vld1q_lane_f32::<2>(from.add(2), vcombine_f32(vld1_f32(from), vget_low_f32(zeros))),
+                _ => vld1q_f32(from),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `lanes` floats may be written, or four if that is fewer.
+    #[inline(always)]
+    unsafe fn store_half(self, to: *mut f32, lanes: usize, values: float32x4_t) {
+        // SAFETY: `self` proves NEON, and each arm writes what the caller allows.
+        unsafe {
+            match lanes {
+                0 => {}
+                1 => vst1q_lane_f32::<0>(to, values),
+                2 => vst1_f32(to, vget_low_f32(values)),
+                3 => {
+                    vst1_f32(to, vget_low_f32(values));
+                    vst1q_lane_f32::<2>(to.add(2), values);
+                }
+                _ => vst1q_f32(to, values),
+            }
+        }
+    }
+}
+
+impl Vectors for Neon {
+    type Vector = Pair;
+
+    const IS_BASELINE: bool = true;
+    /// With more, the compiler mixes the steps and spills.
+    const UNROLL: usize = 1;
+
+    #[inline(always)]
+    unsafe fn assumed() -> Self {
+        Self(())
+    }
+
+    #[inline(never)]
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    #[inline(always)]
+    fn prefetch(self, address: *const f32) {
+        // SAFETY: a prefetch cannot fault.
+        unsafe { asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags)) }
+    }
+
+    #[inline(always)]
+    fn after(self, [low, high]: Pair, address: *const f32) -> *const f32 {
+        let mut number = address.addr();
+        // SAFETY: there is no instruction.
+        unsafe {
+            asm!("/* {} {:v} {:v} */", inout(reg) number, in(vreg) low, in(vreg) high, options(pure, nomem, nostack, preserves_flags));
+        }
+        address.with_addr(number)
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Pair {
+        // SAFETY: `self` proves NEON.
+        [unsafe { vdupq_n_f32(value) }; 2]
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sum: Pair, a: Pair, b: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vfmaq_f32(sum[0], a[0], b[0]), vfmaq_f32(sum[1], a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn limit(self, [a, b]: Pair, low: Pair, high: Pair) -> Pair {
+        // SAFETY: `self` proves NEON. Both pass NaN on.
+        unsafe { [vminq_f32(vmaxq_f32(a, low[0]), high[0]), vminq_f32(vmaxq_f32(b, low[1]), high[1])] }
+    }
+
+    #[inline(always)]
+    unsafe fn load_columns(self, [a, b, c, d, e, f, g, h]: [*const f32; LANES]) -> [Pair; 4] {
+        // SAFETY: the caller's promise.
+        let ([a, b, c, d], [e, f, g, h]) =
+            unsafe { (self.load_square([a, b, c, d]), self.load_square([e, f, g, h])) };
+        [[a, e], [b, f], [c, g], [d, h]]
+    }
+
+    #[inline(always)]
+    unsafe fn load_first(self, from: *const f32, lanes: usize) -> Pair {
+        // SAFETY: the halves share the caller's `lanes`.
+        unsafe {
+            [self.load_half(from, lanes), self.load_half(from.wrapping_add(4), lanes.saturating_sub(4))]
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store_first(self, to: *mut f32, lanes: usize, [low, high]: Pair) {
+        // SAFETY: the halves share the caller's `lanes`.
+        unsafe {
+            self.store_half(to, lanes, low);
+            self.store_half(to.wrapping_add(4), lanes.saturating_sub(4), high);
+        }
+    }
+}

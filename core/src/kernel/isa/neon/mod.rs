@@ -1,0 +1,34 @@
+//! Kernels for every 64-bit Arm processor.
+
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+mod float;
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+mod int8;
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+mod int8_products;
+pub(crate) mod table;
+
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+pub(crate) use self::{
+    float::Neon as Floats, int8::Baseline as Int8, int8::Neon, int8_products::Multiply, int8_products::Sums,
+};
+use super::portable;
+use super::set::Set;
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "64-bit Arm",
+    target_cpus: &["cortex-a53", "cortex-a57"],
+    extends: &[portable::SET.name],
+    is_native: cfg!(kernels = "neon"),
+    // A vector that straddles two cache lines takes two loads.
+    alignment: 64,
+    convs: &[
+        table::INT8,
+        table::FLOATS,
+        portable::table::INT8,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    c_requirements: &[],
+};

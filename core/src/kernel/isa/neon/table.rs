@@ -1,0 +1,43 @@
+//! The NEON kernels.
+
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+use super::{Floats, Int8, int8};
+use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::nest::spec::Nest::{Depthwise, Gemm};
+use crate::kernel::nest::spec::OutputStage::{Requantize, RequantizeRelu};
+use crate::kernel::nest::spec::Spec;
+use crate::kernel::nest::vector_f32::VectorF32;
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+use crate::kernel::nest::vector_f32::Vectors;
+use crate::kernel::nest::vector_i8::{self, VectorI8};
+
+pub(super) const NAME: &str = "neon";
+
+struct Packing;
+
+impl vector_i8::Packing for Packing {
+    const DENSE_INTERLEAVE: usize = 2;
+    const STEP: usize = 4;
+}
+
+conv_kernels! {
+    set NAME, runs if all(int8_vectors, target_arch = "aarch64");
+
+    /// Int8, with any int8 weights.
+    INT8: VectorI8<Packing> {
+        neon_i8_gemm_4x16: Spec::vector_i8(Gemm, Requantize), [3, 2]
+            => int8::dense;
+        neon_i8_gemm_4x16_relu: Spec::vector_i8(Gemm, RequantizeRelu), [3, 1]
+            => int8::dense;
+        neon_i8_depthwise_4x16: Spec::vector_i8(Depthwise, Requantize), [4, 2]
+            => |layer, scratch| layer.depthwise(Int8::assumed(), scratch);
+        neon_i8_depthwise_4x16_relu: Spec::vector_i8(Depthwise, RequantizeRelu), [4, 1]
+            => |layer, scratch| layer.depthwise(Int8::assumed(), scratch);
+    }
+
+    /// Floats, with weights of any type.
+    FLOATS: VectorF32 {
+        neon_f32_gemm_6x16: Spec::vector_f32(Gemm), [3, 1] => Floats::assumed();
+        neon_f32_depthwise_4x16: Spec::vector_f32(Depthwise), [5, 1] => Floats::assumed();
+    }
+}

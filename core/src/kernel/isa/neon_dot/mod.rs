@@ -1,0 +1,26 @@
+//! Kernels for 64-bit Arm with the dot-product extension.
+
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+mod dot_product;
+pub(crate) mod table;
+
+use super::set::Set;
+use super::{neon, portable};
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "64-bit Arm with the dot product",
+    target_cpus: &["cortex-a76", "cortex-a78ae"],
+    extends: &[neon::SET.name, portable::SET.name],
+    is_native: cfg!(kernels = "neon-dot"),
+    alignment: neon::SET.alignment,
+    convs: &[
+        table::INT8,
+        neon::table::INT8,
+        neon::table::FLOATS,
+        portable::table::INT8,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    c_requirements: &[],
+};

@@ -1,0 +1,41 @@
+//! Kernels for 32-bit RISC-V with a multiplier and 32 registers.
+//!
+//! A multiply-add takes two instructions, so these kernels save on everything around it: they keep many
+//! accumulators or weights in registers, and always requantise for themselves.
+
+#[cfg(kernels = "rv32")]
+mod asm;
+#[cfg(kernels = "rv32")]
+mod depthwise;
+mod format;
+#[cfg(kernels = "rv32")]
+mod gemm;
+#[cfg(kernels = "rv32")]
+mod gemv;
+mod int8;
+#[cfg(kernels = "rv32")]
+mod rows;
+#[cfg(kernels = "rv32")]
+mod sliding;
+pub(crate) mod table;
+
+use super::portable;
+use super::set::Set;
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "32-bit RISC-V with a multiplier",
+    target_cpus: &["generic-rv32"],
+    extends: &[portable::SET.name],
+    is_native: cfg!(kernels = "rv32"),
+    alignment: portable::SET.alignment,
+    convs: &[
+        table::INT8,
+        table::MIXED,
+        portable::table::INT8,
+        portable::table::INT4_DEPTHWISE,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    c_requirements: &[],
+};

@@ -1,0 +1,106 @@
+//! Addition and subtraction of int8, with one of its three rescalings a shift and another a table.
+
+use super::elementwise::EachLine;
+use crate::call::{Merged, Operands};
+use crate::op::{Add, AddCall};
+use crate::quant::Multiplier;
+use crate::tensor::{Grid, GridMut};
+use crate::{DType, Host};
+
+const HEADROOM: u32 = Add::headroom(DType::I8);
+
+/// Below this many elements, filling the table takes longer than it saves.
+const MIN_ELEMENTS: usize = 32;
+
+/// The first rounding of the output's rescaling, which some cores do faster without a 64-bit product.
+pub(crate) trait HighProduct {
+    /// `(value * mantissa + 2^31) >> 32`, for a mantissa that is not negative.
+    fn rounded_high(value: i32, mantissa: i32) -> i32;
+}
+
+/// For a core with a 32 by 32 to 64-bit multiplication.
+pub(crate) struct LongMultiply;
+
+impl HighProduct for LongMultiply {
+    #[inline(always)]
+    fn rounded_high(value: i32, mantissa: i32) -> i32 {
+        ((i64::from(value) * i64::from(mantissa) + (1 << 31)) >> 32) as i32
+    }
+}
+
+/// Inlined, so that a `static` op links only the way that it takes.
+#[inline(always)]
+pub(crate) fn run<H: HighProduct>(call: AddCall<'_, Host>) -> Option<()> {
+    let (add, output) = (&call.bound().op().op, call.bound().output());
+    if output.dtype() != DType::I8 || output.layout().len() < MIN_ELEMENTS || add.to_output.exponent >= 0 {
+        crate::op::add::run::<EachLine>(call)
+    } else if !add.subtracts {
+        by_table::<H, 1, 1>(call)
+    } else if add.terms[0].1 == Multiplier::HALF {
+        by_table::<H, 1, -1>(call)
+    } else {
+        by_table::<H, -1, 1>(call)
+    }
+}
+
+/// The places of the input with the larger scale, and of the other. The common scale is twice the first's,
+/// so its factor is exactly a half.
+#[inline(always)]
+pub(crate) fn coarse_and_fine(add: &Add) -> (usize, usize) {
+    if add.terms[0].1 == Multiplier::HALF { (0, 1) } else { (1, 0) }
+}
+
+/// The parameters are the signs of the two terms.
+#[inline(never)]
+fn by_table<H: HighProduct, const COARSE: i32, const FINE: i32>(call: AddCall<'_, Host>) -> Option<()> {
+    let Operands { op: Merged { op: add, .. }, inputs, output, .. } = call.open::<i8, i8>()?;
+    let (coarse, fine) = coarse_and_fine(add);
+    let ((coarse_zero, _), (fine_zero, from_fine)) = (add.terms[coarse], add.terms[fine]);
+    // Twice the sum, less the coarser input's code shifted left, for each byte of the finer input.
+    let mut table = [0; 256];
+    for (byte, entry) in table.iter_mut().enumerate() {
+        let fine = from_fine.apply((i32::from(byte as i8) - fine_zero) << HEADROOM);
+        *entry = 2 * FINE * fine - COARSE * (coarse_zero << HEADROOM);
+    }
+
+    output.line_starts().try_for_each(|start| {
+        let (coarse, fine, output) =
+            (inputs[coarse].line(start)?, inputs[fine].line(start)?, output.line(start)?);
+        if add_adjacent::<H, COARSE>(add, &table, coarse, fine, output).is_none() {
+            add_line::<H, COARSE>(add, &table, coarse, fine, output);
+        }
+        Some(())
+    })
+}
+
+/// Does nothing unless all three are contiguous. It is a function of its own so that the common case has every register.
+#[inline(never)]
+fn add_adjacent<H: HighProduct, const COARSE: i32>(
+    add: &Add,
+    table: &[i32; 256],
+    coarse: Grid<'_, i8, 1>,
+    fine: Grid<'_, i8, 1>,
+    output: GridMut<'_, i8, 1>,
+) -> Option<()> {
+    add_line::<H, COARSE>(add, table, coarse.contiguous()?, fine.contiguous()?, output.contiguous()?);
+    Some(())
+}
+
+#[inline(always)]
+fn add_line<H: HighProduct, const COARSE: i32>(
+    add: &Add,
+    table: &[i32; 256],
+    coarse: Grid<'_, i8, 1>,
+    fine: Grid<'_, i8, 1>,
+    output: GridMut<'_, i8, 1>,
+) {
+    let Add { to_output: Multiplier { mantissa, exponent }, output_zero_point, limits, .. } = *add;
+    let shift = exponent.unsigned_abs() % 32;
+    let half = (1_u32 << shift >> 1) as i32;
+    output.fill_from(coarse.values().zip(fine.values()).map(|(coarse, fine)| {
+        let doubled = COARSE * (i32::from(coarse) << HEADROOM) + table[usize::from(fine as u8)];
+        // With the sum doubled, the first rounding leaves a product's high word: `smmulr` on Arm.
+        let high = H::rounded_high(doubled, mantissa);
+        limits.apply(((high + half + (doubled >> 31)) >> shift) + i32::from(output_zero_point)) as i8
+    }));
+}

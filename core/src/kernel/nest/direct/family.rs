@@ -1,0 +1,125 @@
+//! Which layers the direct kernels take, and which nest runs each type.
+
+use super::arithmetic::{DeepInt8, Input, Output};
+use super::format::{self, Format};
+use super::nests;
+use super::stored::Widen;
+use super::tiles::{Plain, Tiles};
+use crate::DType::{F16, F32, I4, I8, I16};
+use crate::kernel::nest::overlap::overlap_in_order;
+use crate::kernel::nest::row::Problem;
+use crate::kernel::nest::spec::{Nest, Scales, Spec};
+use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
+use crate::{Host, f16};
+
+/// The most pixels in a tile on any machine. The overlap allows for that many.
+const MAX_PIXELS: usize = 4;
+
+/// A microcontroller's integer registers hold the accumulators of only one pixel.
+const PIXELS: usize = if cfg!(target_pointer_width = "64") { MAX_PIXELS } else { 1 };
+
+/// The family. A row's last argument is [`integers`], [`deep`], or a function for floats.
+pub(crate) struct Direct;
+
+/// Whether a filter has so many weights that an int8 input needs 64-bit accumulators.
+pub(crate) fn is_deep(conv: &ConvGeometry) -> bool {
+    DeepInt8::is_needed(conv, I8)
+}
+
+pub(crate) fn is_shallow(conv: &ConvGeometry) -> bool {
+    !is_deep(conv)
+}
+
+impl Direct {
+    pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
+        // So few layers are that deep that depthwise ones, too, make do with dense panels.
+        let conv = problem.conv.op();
+        let nest = if DeepInt8::is_needed(conv, spec.input) { Nest::Gemm } else { Nest::of(conv) };
+        let is_own = spec.nest == nest && problem.dtypes() == [spec.input, spec.weights, spec.output];
+        is_own.then(|| problem.scales())
+    }
+
+    pub(crate) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
+        let needs = Needs::new(Format::new(spec, conv.op(), spec.input).words() * 4, 0);
+        conv.for_kernel(needs, [overlap_in_order(&conv, MAX_PIXELS)])
+    }
+
+    pub(crate) fn pack(
+        spec: &Spec,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        words: &mut [i32],
+    ) -> Option<()> {
+        format::pack(spec, conv, weights, words)
+    }
+
+    /// `spec` is a constant, so `by_types` folds to one call.
+    #[inline(always)]
+    pub(crate) fn run<'a>(
+        spec: &Spec,
+        scales: Scales,
+        call: ConvCall<'a, Host>,
+        by_types: impl FnOnce(&Spec, Scales, ConvCall<'a, Host>) -> Option<()>,
+    ) -> Option<()> {
+        by_types(spec, scales, call)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn integers(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
+    match (spec.input, spec.weights, spec.output) {
+        (I8, I8, I8) => by_nest::<Plain, i8, i8, i8, PIXELS>(spec, scales, call),
+        (I8, I4, I8) => by_nest::<Plain, i8, crate::I4, i8, PIXELS>(spec, scales, call),
+        (I8, I8, I16) => by_nest::<Plain, i8, i8, i16, PIXELS>(spec, scales, call),
+        (I8, I4, I16) => by_nest::<Plain, i8, crate::I4, i16, PIXELS>(spec, scales, call),
+        (I16, I8, I16) => by_nest::<Plain, i16, i8, i16, PIXELS>(spec, scales, call),
+        (I16, I4, I16) => by_nest::<Plain, i16, crate::I4, i16, PIXELS>(spec, scales, call),
+        _ => None,
+    }
+}
+
+/// For a layer that [`is_deep`].
+#[inline(always)]
+pub(crate) fn deep(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
+    match (spec.weights, spec.output) {
+        (I8, I8) => nests::dense::<Plain, DeepInt8, i8, i8, PIXELS>(spec, scales, call),
+        (I4, I8) => nests::dense::<Plain, DeepInt8, crate::I4, i8, PIXELS>(spec, scales, call),
+        (I8, I16) => nests::dense::<Plain, DeepInt8, i8, i16, PIXELS>(spec, scales, call),
+        (I4, I16) => nests::dense::<Plain, DeepInt8, crate::I4, i16, PIXELS>(spec, scales, call),
+        _ => None,
+    }
+}
+
+/// Floats in plain Rust.
+#[inline(always)]
+pub(crate) fn floats(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
+    floats_on::<Plain, PIXELS>(spec, scales, call)
+}
+
+#[inline(always)]
+pub(super) fn floats_on<K: Tiles<f32, f32>, const P: usize>(
+    spec: &Spec,
+    scales: Scales,
+    call: ConvCall<'_, Host>,
+) -> Option<()> {
+    const { assert!(P <= MAX_PIXELS) };
+    match spec.weights {
+        F32 => by_nest::<K, f32, f32, f32, P>(spec, scales, call),
+        F16 => by_nest::<K, f32, f16, f32, P>(spec, scales, call),
+        I8 => by_nest::<K, f32, i8, f32, P>(spec, scales, call),
+        I4 => by_nest::<K, f32, crate::I4, f32, P>(spec, scales, call),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn by_nest<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>, const P: usize>(
+    spec: &Spec,
+    scales: Scales,
+    call: ConvCall<'_, Host>,
+) -> Option<()> {
+    match spec.nest {
+        Nest::Gemm | Nest::Gemv => nests::dense::<K, X, W, Y, P>(spec, scales, call),
+        Nest::Depthwise => nests::depthwise::<K, X, W, Y>(spec, scales, call),
+    }
+}

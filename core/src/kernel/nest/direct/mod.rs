@@ -1,0 +1,18 @@
+//! Direct convolution in any precision, for what the other families leave. Weights keep their stored width,
+//! and are widened in registers. Inputs are read where they lie, so there is no workspace. Integer
+//! accumulators never wrap, so it also takes the layers that could overflow in another kernel.
+//!
+//! [`nests`] has the loops, which ask [`tiles`] for the accumulators of one panel of filters. A set can replace
+//! the tiles for floats, through [`assembly`].
+
+mod arithmetic;
+#[allow(dead_code)]
+pub(crate) mod assembly;
+mod family;
+mod format;
+mod nests;
+mod stored;
+mod tiles;
+
+pub(crate) use self::family::{Direct, deep, floats, integers, is_deep, is_shallow};
+pub(crate) use self::format::LANES;

@@ -1,0 +1,105 @@
+//! The loops around the micro-kernels. Both finish a few pixels before they start on the next.
+
+use super::LANES;
+use super::arithmetic::{Input, Output};
+use super::format::{Packed, Table};
+use super::stored::Widen;
+use super::tiles::{self, Taps, Tiles, gather};
+use crate::call::Operands;
+use crate::kernel::nest::spec::{Scales, Spec};
+use crate::kernel::nest::sweep::{Stretch, for_each_pixel, sweep};
+use crate::op::{ConvCall, ConvGeometry};
+use crate::tensor::GridMut;
+use crate::{Element, Host};
+
+/// In tiles of up to `P` pixels.
+#[inline(never)]
+pub(super) fn dense<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>, const P: usize>(
+    spec: &Spec,
+    scales: Scales,
+    call: ConvCall<'_, Host>,
+) -> Option<()> {
+    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X::Value, Y>()?;
+    let packed = Packed::open(&spec.with_scales(scales), conv, X::Value::DTYPE, packed)?;
+    sweep(&conv.axes, &input, &output, &mut |stretch| {
+        let (pixels, taps) = (stretch.output.dims()[0], taps(conv, stretch.skipped));
+        for pixel in (0..pixels).step_by(P) {
+            let count = P.min(pixels - pixel);
+            let (cells, outputs) =
+                (stretch.cells.narrow(0, pixel, count)?, stretch.output.narrow(0, pixel, count)?);
+            for group in 0..conv.groups {
+                let cells = cells.narrow(3, group * conv.group_channels, conv.group_channels)?;
+                let cells = cells.joined().unwrap_or(cells);
+                for first in (0..conv.group_filters).step_by(LANES) {
+                    let panel = packed.panel::<_, W>(group, first)?;
+                    let channel = group * conv.group_filters + first;
+                    let outputs = outputs.narrow(1, channel, LANES.min(conv.group_filters - first))?;
+                    if count == 1 {
+                        write::<K, X, Y>(
+                            &packed.table,
+                            channel,
+                            &K::dense::<W, 1>(&panel, &cells, taps)?,
+                            outputs,
+                        )?;
+                    } else {
+                        write::<K, X, Y>(
+                            &packed.table,
+                            channel,
+                            &K::dense::<W, P>(&panel, &cells, taps)?,
+                            outputs,
+                        )?;
+                    }
+                }
+            }
+        }
+        Some(())
+    })
+}
+
+#[inline(never)]
+pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>>(
+    spec: &Spec,
+    scales: Scales,
+    call: ConvCall<'_, Host>,
+) -> Option<()> {
+    let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X::Value, Y>()?;
+    let (packed, filters) =
+        (Packed::open(&spec.with_scales(scales), conv, X::Value::DTYPE, packed)?, conv.filters());
+    let lanes_are_adjacent = conv.group_filters == 1 && input.strides()[3] == 1;
+    let start = |stretch: &Stretch<'_, X::Value, Y>| Some(taps(conv, stretch.skipped));
+    for_each_pixel(&conv.axes, &input, &output, start, |&taps, cells, outputs| {
+        for first in (0..filters).step_by(LANES) {
+            let (panel, lanes) = (packed.panel::<_, W>(0, first)?, LANES.min(filters - first));
+            let sums = if lanes_are_adjacent && lanes == LANES {
+                K::adjacent_depthwise::<W>(&panel, &cells.narrow(2, first, LANES)?, taps)?
+            } else {
+                let channels = core::array::from_fn(|lane| {
+                    (first + lane).min(filters - 1).checked_div(conv.group_filters).unwrap_or(0)
+                });
+                tiles::depthwise::<X, W>(&panel, &cells, taps, |cell| gather(cell, &channels))?
+            };
+            write::<K, X, Y>(&packed.table, first, &[sums], outputs.narrow(1, first, lanes)?)?;
+        }
+        Some(())
+    })
+}
+
+#[inline(always)]
+fn taps(conv: &ConvGeometry, [top, left]: [usize; 2]) -> Taps {
+    let row = conv.axes[1].size * conv.group_channels;
+    Taps { first: top * row + left * conv.group_channels, row }
+}
+
+/// Fills `[pixel, lane]` from a panel's sums. Its lanes are the channels from `first` on.
+#[inline(never)]
+fn write<K: Tiles<X, Y>, X: Input, Y: Output<X::Sum>>(
+    table: &Table<'_>,
+    first: usize,
+    sums: &[[X::Sum; LANES]],
+    outputs: GridMut<'_, Y, 2>,
+) -> Option<()> {
+    for pixel in 0..outputs.dims()[0] {
+        K::write(table, first, sums.get(pixel)?, outputs.at(pixel)?)?;
+    }
+    Some(())
+}

@@ -1,0 +1,13 @@
+//! Int8 to int8 with symmetric weights. A set is its own family here: it brings a packed format, a proof that
+//! its requantisation is exact, and micro-kernels for the nests of [`gemm`] and [`depthwise`].
+
+pub(crate) mod depthwise;
+pub(crate) mod format;
+pub(crate) mod gemm;
+mod layer;
+pub(crate) mod patch;
+pub(crate) mod requantize;
+pub(crate) mod scaling;
+
+pub(crate) use self::format::LANES;
+pub(crate) use self::layer::{Layer, LayerFn, Packed, overlap, takes};

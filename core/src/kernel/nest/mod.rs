@@ -1,0 +1,28 @@
+//! Loop nests, generic over micro-kernels. They name no instruction set.
+//!
+//! Each folder is one [`Family`](spec::Family) of convolution kernels. A build runs few sets, so what only some
+//! sets use may be dead code in it.
+
+pub(crate) mod add;
+pub(crate) mod axis;
+pub(crate) mod direct;
+pub(crate) mod elementwise;
+pub(crate) mod int8;
+pub(crate) mod lstm;
+pub(crate) mod matmul;
+#[allow(dead_code)]
+pub(crate) mod max_pool;
+#[allow(dead_code)]
+pub(crate) mod mixed;
+pub(crate) mod overlap;
+pub(crate) mod pool;
+pub(crate) mod routines;
+pub(crate) mod row;
+pub(crate) mod spec;
+pub(crate) mod sum;
+pub(crate) mod sweep;
+#[macro_use]
+mod table_macro;
+pub(crate) mod unprepared_conv;
+pub(crate) mod vector_f32;
+pub(crate) mod vector_i8;

@@ -1,0 +1,60 @@
+//! Convolution of `f32` on processors with vectors: which layers it takes, and how it packs them.
+//!
+//! The packed form is all `f32`: the panels of each bank of filters, every bias, then the activation's
+//! limits. A bank is a group's filters, or all of a depthwise layer's. A panel holds its filters' weights
+//! tap by tap, widened and scaled. The last of a bank may be narrow, and stores no more than it has.
+
+use crate::call::Overlap;
+use crate::kernel::nest::row::Problem;
+use crate::kernel::nest::spec::{Nest, Scales, Spec};
+use crate::op::{BoundConv, CheckedWeights, Needs};
+use crate::{DType, ViewMut};
+
+/// The filters of a full panel. A depthwise layer has one panel, of any width.
+pub(crate) const PANEL: usize = 16;
+
+/// The family. It takes weights of any type, and widens them as it packs.
+pub(crate) struct VectorF32;
+
+impl VectorF32 {
+    pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
+        let (conv, input) = (problem.conv.op(), &problem.conv.inputs()[0]);
+        let has_channel_for_each_lane = conv.group_filters == 1 && input.layout().strides()[3] == 1;
+        let nest = if has_channel_for_each_lane { Nest::of(conv) } else { Nest::Gemm };
+        (spec.nest == nest && input.dtype() == DType::F32 && problem.writes_all_adjacent())
+            .then_some(Scales::PerChannel)
+    }
+
+    pub(crate) const fn attach(_: &Spec, conv: BoundConv) -> BoundConv {
+        let floats = conv.op().filters() * (conv.op().depth() + 1) + 2;
+        conv.for_kernel(Needs::new(floats * size_of::<f32>(), 0), [Overlap::Never])
+    }
+
+    pub(crate) fn pack(
+        spec: &Spec,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        words: &mut [i32],
+    ) -> Option<()> {
+        let conv = conv.op();
+        let (filters, depth) = (conv.filters(), conv.depth());
+        let (panels, rest) =
+            bytemuck::must_cast_slice_mut::<_, f32>(words).split_at_mut_checked(filters * depth)?;
+        let panels = ViewMut::from(panels).grid_mut();
+        let (biases, limits) = rest.split_last_chunk_mut()?;
+        *limits = weights.activation().limits().into();
+        let (bank, width) = match spec.nest {
+            Nest::Gemm | Nest::Gemv => (conv.group_filters, PANEL),
+            Nest::Depthwise => (filters, filters),
+        };
+        for (channel, bias) in biases.iter_mut().enumerate() {
+            // Sums start from the bias. `Reference`'s start from zero, which loses the sign of a zero.
+            *bias = 0.0 + weights.float_bias(channel);
+            let filter = channel.checked_rem(bank)?;
+            let lane = filter.checked_rem(width)?;
+            let (first, pitch) = ((channel - lane) * depth + lane, width.min(bank - (filter - lane)));
+            weights.write_real_filter(channel, panels.select(0, first, depth, pitch)?)?;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,30 @@
+//! `f32` on processors with long vectors. The micro-kernels are written once, over `Vectors`. Choosing and packing
+//! build everywhere; only running needs the processor.
+
+#[cfg(float_vectors)]
+pub(crate) mod contract;
+#[cfg(float_vectors)]
+mod conv;
+#[cfg(float_vectors)]
+mod depthwise;
+mod family;
+#[cfg(float_vectors)]
+pub(crate) mod general;
+#[cfg(float_vectors)]
+mod int8_matmul;
+#[cfg(float_vectors)]
+mod matmul;
+#[cfg(float_vectors)]
+mod product;
+#[cfg(float_vectors)]
+mod tile;
+#[cfg(float_vectors)]
+mod transpose;
+#[cfg(float_vectors)]
+mod vectors;
+
+pub(crate) use self::family::VectorF32;
+#[cfg(float_vectors)]
+use self::vectors::{CACHED_FLOATS, LINE};
+#[cfg(float_vectors)]
+pub(crate) use self::vectors::{LANES, Vectors};

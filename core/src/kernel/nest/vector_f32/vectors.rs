@@ -1,0 +1,87 @@
+//! What the `f32` micro-kernels ask of an instruction set.
+
+/// The floats in a cache line.
+pub(super) const LINE: usize = 16;
+/// The floats that can be kept in a core's second cache while others stream through it.
+pub(super) const CACHED_FLOATS: usize = 1 << 16;
+
+/// The floats in a vector. Where registers are narrower, a vector is several.
+pub(crate) const LANES: usize = 8;
+
+/// An instruction set. A value is the proof that this processor has it.
+pub(crate) trait Vectors: Copy {
+    type Vector: Copy;
+
+    /// Whether the whole build may use these instructions anyway.
+    const IS_BASELINE: bool;
+
+    /// The steps along a product's depth in one turn of its inner loop.
+    const UNROLL: usize;
+
+    /// # Safety
+    /// This processor has the instructions.
+    unsafe fn assumed() -> Self;
+
+    /// Runs `work` in a function that may use the instructions. What is not inlined into it is slow.
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R;
+
+    /// Asks for the cache line at any address, for use a good while later.
+    fn prefetch(self, address: *const f32);
+
+    /// Gives `address` back. Where the compiler would load so far ahead that it runs out of registers, this
+    /// keeps it from reading there until it has computed `sums`.
+    #[inline(always)]
+    fn after(self, _sums: Self::Vector, address: *const f32) -> *const f32 {
+        address
+    }
+
+    fn splat(self, value: f32) -> Self::Vector;
+    /// `sum + a * b`, rounded once.
+    fn multiply_add(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// NaN stays NaN.
+    fn limit(self, values: Self::Vector, low: Self::Vector, high: Self::Vector) -> Self::Vector;
+
+    /// Loads four floats from each column, as four rows. It moves bits without looking at them.
+    ///
+    /// # Safety
+    /// They may be read.
+    unsafe fn load_columns(self, columns: [*const f32; LANES]) -> [Self::Vector; 4];
+
+    /// Loads the first `lanes`, of which there are from 1 to [`LANES`], and zeroes the rest.
+    ///
+    /// # Safety
+    /// That many floats may be read.
+    unsafe fn load_first(self, from: *const f32, lanes: usize) -> Self::Vector;
+
+    /// # Safety
+    /// `lanes` floats may be written, from 1 to [`LANES`].
+    unsafe fn store_first(self, to: *mut f32, lanes: usize, values: Self::Vector);
+
+    /// Loads a whole vector, or only the lanes of a `part`.
+    ///
+    /// # Safety
+    /// As [`load_first`](Self::load_first).
+    #[inline(always)]
+    unsafe fn load(self, from: *const f32, part: Option<usize>) -> Self::Vector {
+        // SAFETY: the caller's promise. A vector is its floats in order.
+        unsafe {
+            match part {
+                Some(lanes) => self.load_first(from, lanes),
+                None => from.cast::<Self::Vector>().read_unaligned(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As [`store_first`](Self::store_first).
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f32, part: Option<usize>, values: Self::Vector) {
+        // SAFETY: as for `load`.
+        unsafe {
+            match part {
+                Some(lanes) => self.store_first(to, lanes, values),
+                None => to.cast::<Self::Vector>().write_unaligned(values),
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Which layers the int8 vector kernels take, and what memory they need.
+
+use core::marker::PhantomData;
+
+use super::blocks::Staging;
+use super::format::{Format, Packing};
+use crate::DType;
+use crate::call::Overlap;
+use crate::kernel::nest::row::Problem;
+use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
+use crate::op::{BoundConv, CheckedWeights, Needs};
+use crate::quant::Rounding;
+
+/// The family, with weights in the order that `S` reads. They may have any value, and a zero point.
+pub(crate) struct VectorI8<S>(PhantomData<S>);
+
+impl<S: Packing> VectorI8<S> {
+    pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
+        let (conv, weights) = (problem.conv.op(), problem.weights);
+        let shifts_right =
+            |channel| weights.multiplier(channel).is_some_and(|it| it.exponent < 0 || it.mantissa == 0);
+        let is_relu =
+            || weights.clamp().min >= weights.output_zero_point() && (0..conv.filters()).all(shifts_right);
+        let suits = spec.nest == Nest::of(conv)
+            && problem.dtypes() == [DType::I8; 3]
+            && weights.rounding() == Rounding::Twice
+            && problem.writes_all_adjacent()
+            && !problem.can_overflow
+            && Staging::new(&Format::new::<S>(spec.nest, conv), conv).is_bounded()
+            && (spec.stage != OutputStage::RequantizeRelu || is_relu());
+        suits.then_some(Scales::PerChannel)
+    }
+
+    pub(crate) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
+        let format = Format::new::<S>(spec.nest, conv.op());
+        let scratch = Staging::new(&format, conv.op()).scratch_words(&format, &conv);
+        let needs = Needs::new(format.words().saturating_mul(4), scratch.saturating_mul(4));
+        conv.for_kernel(needs, [Overlap::Never])
+    }
+
+    pub(crate) fn pack(
+        spec: &Spec,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        words: &mut [i32],
+    ) -> Option<()> {
+        Format::new::<S>(spec.nest, conv.op()).pack(weights, words)
+    }
+}

@@ -1,0 +1,197 @@
+//! Packed weights: a [`Header`], then panels, each a [`Table`] and the weights of [`LANES`] filters.
+//!
+//! A filter is cut into *runs* of weights that meet adjacent staged values, and each run is filled up
+//! with zeros to whole steps of the micro-kernel. Nothing packed is an offset or a length.
+
+use crate::kernel::nest::spec::Nest;
+use crate::layout::indices;
+use crate::op::{CheckedWeights, ConvGeometry};
+
+/// The output channels that a micro-kernel computes at once. Their weights make up a panel.
+pub(crate) const LANES: usize = 16;
+
+/// The order in which a set's micro-kernels read their weights. Each count is a power of two.
+pub(crate) trait Packing {
+    /// How many weights of one filter lie side by side in a dense panel.
+    const DENSE_INTERLEAVE: usize;
+    /// The same in a depthwise panel.
+    const DEPTHWISE_INTERLEAVE: usize = 1;
+    /// The taps in one step of a dense micro-kernel.
+    const STEP: usize;
+    /// The size of a value in a dense layer's input tile.
+    const VALUE_BYTES: usize = 1;
+    /// Whether the set widens and narrows within each half of a register, which swaps the middle quarters of
+    /// the lanes.
+    const SWAPS_LANES: bool = false;
+}
+
+/// So many that panels stay as aligned as the whole is.
+pub(super) const HEADER_WORDS: usize = 8;
+pub(super) const TABLE_WORDS: usize = size_of::<Table>() / 4;
+
+/// For each lane: what its sum starts from, its mantissa, its left shift and its right shift.
+pub(crate) type Table = [[i32; LANES]; 4];
+
+/// The numbers that hold for the whole layer, one to a word.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub(super) input_zero_point: i8,
+    pub(super) filter_zero_point: i8,
+    /// The output's zero point, then its lowest and its highest code.
+    pub(super) codes: [i8; 3],
+    /// Whether a weight is -128, two of whose products can overflow 16 bits.
+    pub(super) has_lowest_weight: bool,
+}
+
+impl Header {
+    fn words(self) -> [i32; HEADER_WORDS] {
+        let ([zero_point, min, max], lowest) = (self.codes, self.has_lowest_weight.into());
+        [self.input_zero_point, self.filter_zero_point, zero_point, min, max, lowest, 0, 0].map(i32::from)
+    }
+
+    #[cfg(int8_vectors)]
+    pub(super) fn read(words: &[i32; HEADER_WORDS]) -> Self {
+        let [input_zero_point, filter_zero_point, codes @ .., lowest, _, _] = words.map(|word| word as i8);
+        Self { input_zero_point, filter_zero_point, codes, has_lowest_weight: lowest != 0 }
+    }
+}
+
+/// The sizes and the order of a layer's packed weights.
+pub(super) struct Format {
+    pub(super) kind: Nest,
+    window: [usize; 2],
+    /// Parts of the input that are staged one after another. A depthwise layer is one.
+    pub(super) groups: usize,
+    pub(super) group_filters: usize,
+    /// The staged values in one cell of the image.
+    pub(super) channels: usize,
+    pub(super) value_bytes: usize,
+    /// In a depthwise filter each tap is a run, and there is an even number.
+    pub(super) runs: usize,
+    /// The weights in a run, without the zeros after them.
+    pub(super) run_len: usize,
+    /// The same, with them.
+    pub(super) padded_len: usize,
+    /// How many weights of one filter lie side by side: a power of two.
+    together: usize,
+    swaps_lanes: bool,
+}
+
+impl Format {
+    #[inline]
+    pub(super) const fn new<S: Packing>(nest: Nest, conv: &ConvGeometry) -> Self {
+        let [rows, columns] = &conv.axes;
+        let taps = rows.size * columns.size;
+        if matches!(nest, Nest::Depthwise) {
+            return Self {
+                kind: nest,
+                window: [rows.size, columns.size],
+                groups: 1,
+                group_filters: conv.filters(),
+                channels: conv.filters(),
+                value_bytes: 2,
+                runs: taps.next_multiple_of(2),
+                run_len: 1,
+                padded_len: 1,
+                together: S::DEPTHWISE_INTERLEAVE,
+                swaps_lanes: S::SWAPS_LANES,
+            };
+        }
+        let (runs, cells) = if columns.dilation == 1 { (rows.size, columns.size) } else { (taps, 1) };
+        let run_len = cells * conv.group_channels;
+        Self {
+            kind: nest,
+            window: [rows.size, columns.size],
+            groups: conv.groups,
+            group_filters: conv.group_filters,
+            channels: conv.group_channels,
+            value_bytes: S::VALUE_BYTES,
+            runs,
+            run_len,
+            padded_len: run_len.next_multiple_of(S::STEP),
+            together: S::DENSE_INTERLEAVE,
+            swaps_lanes: S::SWAPS_LANES,
+        }
+    }
+
+    /// Depthwise weights have 16 bits, with their zero point taken off.
+    pub(super) const fn panel_words(&self) -> usize {
+        let weight_bytes = if matches!(self.kind, Nest::Depthwise) { 2 } else { 1 };
+        TABLE_WORDS + self.runs * self.padded_len * (LANES * weight_bytes / 4)
+    }
+
+    pub(super) const fn group_words(&self) -> usize {
+        self.group_filters.div_ceil(LANES).saturating_mul(self.panel_words())
+    }
+
+    pub(super) const fn words(&self) -> usize {
+        self.groups.saturating_mul(self.group_words()).saturating_add(HEADER_WORDS)
+    }
+
+    pub(super) fn pack(&self, weights: &CheckedWeights<'_>, words: &mut [i32]) -> Option<()> {
+        words.fill(0);
+        let (header, mut rest) = words.split_first_chunk_mut()?;
+        let mut lowest = 0;
+        for group in 0..self.groups {
+            for first in (0..self.group_filters).step_by(LANES) {
+                let panel = rest.split_off_mut(..self.panel_words())?;
+                for lane in 0..LANES.min(self.group_filters - first) {
+                    let filter = group * self.group_filters + first + lane;
+                    lowest = lowest.min(self.pack_filter(weights, filter, lane, panel)?);
+                }
+            }
+        }
+        let clamp = weights.clamp();
+        *header = Header {
+            input_zero_point: weights.input_zero_point(),
+            filter_zero_point: weights.zero_point(),
+            codes: [weights.output_zero_point(), clamp.min, clamp.max],
+            has_lowest_weight: lowest == i8::MIN,
+        }
+        .words();
+        Some(())
+    }
+
+    /// Fills one lane of a panel, and gives the filter's lowest weight.
+    fn pack_filter(
+        &self,
+        weights: &CheckedWeights<'_>,
+        filter: usize,
+        lane: usize,
+        panel: &mut [i32],
+    ) -> Option<i8> {
+        let lane = if self.swaps_lanes && (4..12).contains(&lane) { lane ^ 12 } else { lane };
+        let (table, slots) = panel.split_at_mut_checked(TABLE_WORDS)?;
+        let (zero_point, together) = (i16::from(weights.zero_point()), self.together);
+        let slot =
+            |index: usize| (index & !(together - 1)) * LANES + lane * together + (index & (together - 1));
+        let (mut total, mut lowest, mut run, mut in_run) = (0_i32, 0, 0, 0);
+        for tap in indices(self.window) {
+            let line = weights.int8_tap(filter, tap)?;
+            for (index, weight) in (run * self.padded_len + in_run..).zip(line.values()) {
+                let steps = i16::from(weight) - zero_point;
+                (total, lowest) = (total.wrapping_add(steps.into()), lowest.min(weight));
+                match self.kind {
+                    Nest::Gemm | Nest::Gemv => {
+                        *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = weight
+                    }
+                    Nest::Depthwise => *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = steps,
+                }
+            }
+            in_run += line.len();
+            if in_run == self.run_len {
+                (run, in_run) = (run + 1, 0);
+            }
+        }
+
+        // Values keep their zero point, and padding is staged as that.
+        let start = weights.bias(filter).wrapping_sub(total.wrapping_mul(weights.input_zero_point().into()));
+        let multiplier = weights.multiplier(filter)?;
+        let exponent = if multiplier.mantissa == 0 { -1 } else { multiplier.exponent };
+        let column = [start, multiplier.mantissa, exponent.max(0), (-exponent).max(0)];
+        for (row, value) in table.as_chunks_mut::<LANES>().0.iter_mut().zip(column) {
+            *row.get_mut(lane)? = value;
+        }
+        Some(lowest)
+    }
+}

@@ -1,0 +1,27 @@
+//! Int8 on processors with long vectors. Choosing and packing build everywhere; only running needs the processor.
+//!
+//! A convolution copies the input under a block of output pixels into a padded tile in its workspace, so
+//! micro-kernels meet no border and gather no patch.
+
+#[cfg(int8_vectors)]
+pub(crate) mod add;
+mod blocks;
+#[cfg(int8_vectors)]
+pub(crate) mod convert;
+mod family;
+mod format;
+#[cfg(int8_vectors)]
+mod input_tile;
+#[cfg(int8_vectors)]
+pub(crate) mod matmul;
+#[cfg(int8_vectors)]
+pub(crate) mod nest;
+#[cfg(int8_vectors)]
+pub(crate) mod reduce;
+#[cfg(int8_vectors)]
+mod tiles;
+#[cfg(int8_vectors)]
+pub(crate) mod vectors;
+
+pub(crate) use self::family::VectorI8;
+pub(crate) use self::format::{LANES, Packing};

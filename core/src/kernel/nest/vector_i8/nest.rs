@@ -1,0 +1,158 @@
+//! Cuts a convolution into blocks, each of which is staged and then multiplied.
+
+use super::VectorI8;
+use super::blocks::{ALIGNMENT, Staging};
+use super::format::{Format, Header, Packing};
+use super::input_tile::Source;
+use super::tiles::{self, Block, Dense, Depthwise, Products};
+use super::vectors::Vectors;
+use crate::Host;
+use crate::call::Operands;
+use crate::kernel::nest::axis::{extent, is_pointwise};
+use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
+use crate::op::{Axis, ConvCall, ConvGeometry};
+use crate::tensor::{Grid, GridMut};
+
+/// One run of a convolution.
+pub(crate) struct Layer<'a> {
+    conv: &'a ConvGeometry,
+    input: Grid<'a, i8, 4>,
+    output: GridMut<'a, i8, 4>,
+    format: Format,
+    header: Header,
+    panels: &'a [i32],
+    is_relu: bool,
+}
+
+impl<S: Packing> VectorI8<S> {
+    /// `nest` calls [`Layer::dense`] or [`Layer::depthwise`] with the set's vectors, and the scratch.
+    #[inline(always)]
+    pub(crate) fn run(
+        spec: &Spec,
+        _: Scales,
+        call: ConvCall<'_, Host>,
+        nest: impl FnOnce(&Layer<'_>, &mut [i32]) -> Option<()>,
+    ) -> Option<()> {
+        let Operands { op: conv, inputs: [input], output, packed, scratch } = call.open::<i8, i8>()?;
+        let (header, panels) = packed.split_first_chunk()?;
+        let (format, header) = (Format::new::<S>(spec.nest, conv), Header::read(header));
+        let is_relu = spec.stage == OutputStage::RequantizeRelu;
+        nest(&Layer { conv, input, output, format, header, panels, is_relu }, scratch)
+    }
+}
+
+impl Layer<'_> {
+    pub(crate) fn dense<V: Vectors>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        self.run::<V, Dense>(vectors, scratch)
+    }
+
+    pub(crate) fn depthwise<V: Vectors>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        self.run::<V, Depthwise>(vectors, scratch)
+    }
+
+    /// Whether a weight is -128, two of whose products can overflow 16 bits.
+    #[allow(dead_code, reason = "only some sets ask")]
+    pub(crate) fn has_lowest_weight(&self) -> bool {
+        self.header.has_lowest_weight
+    }
+
+    #[inline(never)]
+    fn run<V: Vectors, K: Products<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        let (input, output) = (self.input, self.output);
+        let [rows, columns] = self.conv.axes;
+        if output.dims().contains(&0) {
+            return Some(());
+        }
+        // As one long row, a pointwise layer fills its blocks and tiles whatever the image's width.
+        if is_pointwise(&rows)
+            && is_pointwise(&columns)
+            && let (Some(input), Some(output)) = (input.as_one_row(), output.as_one_row())
+        {
+            let len = input.dims()[1];
+            let axes = [Axis { len: 1, positions: 1, ..rows }, Axis { len, positions: len, ..columns }];
+            return self.run_image::<V, K>(vectors, &axes, input, output, scratch);
+        }
+        (0..output.dims()[0]).try_for_each(|image| {
+            self.run_image::<V, K>(vectors, &self.conv.axes, input.at(image)?, output.at(image)?, scratch)
+        })
+    }
+
+    fn run_image<V: Vectors, K: Products<V>>(
+        &self,
+        vectors: V,
+        axes @ [rows, columns]: &[Axis; 2],
+        input: Grid<'_, i8, 3>,
+        output: GridMut<'_, i8, 3>,
+        scratch: &mut [i32],
+    ) -> Option<()> {
+        let (format, header) = (&self.format, &self.header);
+        let [height, width] = Staging::new(format, self.conv).block(axes)?;
+        let pitch = extent(columns, width).checked_mul(format.channels)?;
+        let (runs, values) = scratch.split_at_mut_checked(format.runs)?;
+        let runs = bytemuck::must_cast_slice_mut(runs);
+        self.place_runs(pitch, runs);
+        let values = values.get_mut(values.as_ptr().addr().wrapping_neg() % ALIGNMENT / 4..)?;
+        let values: &mut [K::Value] = bytemuck::try_cast_slice_mut(values).ok()?;
+        // A stride may be of any size where a block has no second window for it to lead to.
+        let strides = [rows.stride.saturating_mul(pitch), columns.stride.saturating_mul(format.channels)];
+
+        let (channels, copies) = match format.kind {
+            Nest::Gemm | Nest::Gemv => (format.channels, 1),
+            Nest::Depthwise => (self.conv.groups, self.conv.group_filters),
+        };
+        let mut all_panels = self.panels;
+        for group in 0..format.groups {
+            let image = input.narrow(2, group * channels, channels)?;
+            let source = Source { axes, image, copies, padding: header.input_zero_point };
+            let output = output.narrow(2, group * format.group_filters, format.group_filters)?;
+            let panels = all_panels.split_off(..format.group_words())?;
+            for (y, height) in pieces(rows.positions, height) {
+                for (x, width) in pieces(columns.positions, width) {
+                    vectors.enable(
+                        #[inline(always)]
+                        || source.stage([y, x], [height, width], pitch, values),
+                    )?;
+                    let output = output.narrow(0, y, height)?.narrow(1, x, width)?;
+                    let block = Block { values, runs, strides, output };
+                    if self.is_relu {
+                        self.multiply::<V, K, true>(vectors, &block, panels)?;
+                    } else {
+                        self.multiply::<V, K, false>(vectors, &block, panels)?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
+        &self,
+        vectors: V,
+        block: &Block<'_, K::Value>,
+        panels: &[i32],
+    ) -> Option<()> {
+        vectors.enable(
+            #[inline(always)]
+            || tiles::multiply::<V, K, RELU>(vectors, block, (&self.format, &self.header), panels),
+        )
+    }
+
+    /// A run that only evens out the number has zero weights, and starts where the window does.
+    fn place_runs(&self, pitch: usize, runs: &mut [u32]) {
+        let ([rows, columns], format) = (&self.conv.axes, &self.format);
+        let is_by_row = format.kind == Nest::Gemm && columns.dilation == 1;
+        let mut slots = runs.iter_mut();
+        for row in 0..rows.size {
+            for (column, slot) in (0..if is_by_row { 1 } else { columns.size }).zip(&mut slots) {
+                *slot = (row * rows.dilation * pitch + column * columns.dilation * format.channels) as u32;
+            }
+        }
+        slots.for_each(|slot| *slot = 0);
+    }
+}
+
+/// The start and the length of each piece of `0..len`, none of which is longer than `most`.
+fn pieces(len: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    let starts = core::iter::successors(Some(0), move |start| Some(start + most));
+    starts.take_while(move |&start| start < len).map(move |start| (start, most.min(len - start)))
+}

@@ -1,0 +1,103 @@
+//! Pools, sums and means over pixels, for [`LANES`] adjacent channels at a time, in plain code that the
+//! compiler vectorises. The last chunk of channels moves back to end with them.
+
+use super::LANES;
+use super::vectors::{Vectors, read, write};
+use crate::call::Operands;
+use crate::kernel::nest::sweep::sweep;
+use crate::op::{BoundPool, BoundSum, PoolCall, Reduction, SumCall, average};
+use crate::tensor::Grid;
+use crate::{DType, Host, MAX_RANK};
+
+pub(crate) fn suits_pool(bound: &BoundPool) -> bool {
+    bound.output().dtype() == DType::I8
+        && bound.output().layout().dims()[3] >= LANES
+        && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[3] == 1)
+}
+
+#[inline(always)]
+pub(crate) fn pool(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()> {
+    let Operands { op: pool, inputs: [input], output, .. } = call.open::<i8, i8>()?;
+    let [low, high] = pool.limits.map(|limit| limit as i8);
+    sweep(&pool.axes, &input, &output, &mut |stretch| {
+        vectors.enable(
+            #[inline(always)]
+            || {
+                let [pixels, rows, columns, channels] = stretch.cells.dims();
+                for pixel in 0..pixels {
+                    let (cells, output) = (stretch.cells.at(pixel)?, stretch.output.at(pixel)?);
+                    for first in chunks(channels)? {
+                        let codes = if pool.reduction == Reduction::Max {
+                            let mut most = [low; LANES];
+                            (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut most, i8::max))?;
+                            most.map(|code| code.min(high))
+                        } else {
+                            let mut sums = [0; LANES];
+                            (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut sums, add))?;
+                            sums.map(|sum| pool.code(average(sum, rows * columns)))
+                        };
+                        write(output, first, codes)?;
+                    }
+                }
+                Some(())
+            },
+        )
+    })
+}
+
+/// Whether neighbouring outputs have neighbouring terms.
+pub(crate) fn suits_sum(bound: &BoundSum) -> bool {
+    const KEPT: usize = MAX_RANK - 2;
+    bound.op().is_of_rows
+        && !bound.op().can_overflow
+        && bound.output().dtype() == DType::I8
+        && bound.output().layout().dims()[KEPT] >= LANES
+        && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[KEPT] == 1)
+}
+
+#[inline(always)]
+pub(crate) fn sum(vectors: impl Vectors, call: SumCall<'_, Host>) -> Option<()> {
+    let Operands { op: sum, inputs: [input], output, .. } = call.open::<i8, i8>()?;
+    let output = output.with_last(MAX_RANK - 2)?;
+    vectors.enable(
+        #[inline(always)]
+        || {
+            for start in output.line_starts() {
+                let (terms, output) = (input.matrix(start)?.with_last(0)?, output.line(start)?);
+                for first in chunks(output.len())? {
+                    let mut totals = [sum.start as i32; LANES];
+                    fold(terms, first, &mut totals, add)?;
+                    write(output, first, totals.map(|total| sum.code(total)))?;
+                }
+            }
+            Some(())
+        },
+    )
+}
+
+#[inline(always)]
+fn chunks(channels: usize) -> Option<impl Iterator<Item = usize>> {
+    let last = channels.checked_sub(LANES)?;
+    Some((0..channels).step_by(LANES).map(move |first| first.min(last)))
+}
+
+#[inline(always)]
+fn add(total: i32, code: i8) -> i32 {
+    total.wrapping_add(code.into())
+}
+
+/// Combines `[cell, channel]` into the totals of the channels from `first` on.
+#[inline(always)]
+fn fold<W: Copy>(
+    cells: Grid<'_, i8, 2>,
+    first: usize,
+    totals: &mut [W; LANES],
+    combine: impl Fn(W, i8) -> W,
+) -> Option<()> {
+    for cell in 0..cells.dims()[0] {
+        for (total, code) in totals.iter_mut().zip(read::<i8, LANES>(cells.at(cell)?, first)?) {
+            *total = combine(*total, code);
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,13 @@
+//! The only code outside `isa` that names an instruction set: which sets there are, and which kernel runs an op.
+
+mod convs;
+mod general;
+#[cfg(float_vectors)]
+mod general_vectors;
+mod ops;
+mod sets;
+
+pub use self::convs::Candidate;
+pub(crate) use self::sets::Processor;
+pub use self::sets::{KernelSet, kernels};
+pub use super::isa::set::CRequirement;

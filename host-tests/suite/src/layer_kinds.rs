@@ -1,0 +1,104 @@
+//! The kinds of layer that take a family's nests different ways, each of which needs cases of its own.
+
+use tensorlet::DType::{self, I4, I8, I16};
+use tensorlet::hook::Nest::{Depthwise, Gemm, Gemv};
+use tensorlet::hook::Rounding::{F64, Once, Twice};
+use tensorlet::hook::{BoundConv, ConvGeometry, Family, Spec};
+
+pub(crate) const MAX_KINDS: usize = MIXED.len();
+
+/// A layer, and the kernel that runs it.
+pub(crate) struct Layer<'a> {
+    spec: &'a Spec,
+    conv: &'a ConvGeometry,
+    /// In all images.
+    pixels: usize,
+}
+
+impl<'a> Layer<'a> {
+    pub(crate) fn new(spec: &'a Spec, conv: &'a BoundConv) -> Self {
+        Self { spec, conv: conv.op(), pixels: conv.output().layout().len() / conv.op().filters() }
+    }
+
+    fn is_dense(&self, input: DType, weights: DType) -> bool {
+        (self.spec.nest, self.spec.input, self.spec.weights) == (Gemm, input, weights)
+    }
+
+    fn is_depthwise(&self, input: DType) -> bool {
+        (self.spec.nest, self.spec.input) == (Depthwise, input)
+    }
+
+    fn image_pixels(&self) -> usize {
+        self.conv.axes[0].positions * self.conv.axes[1].positions
+    }
+}
+
+type Kind = (&'static str, fn(&Layer<'_>) -> bool);
+
+pub(crate) fn of(family: Family) -> &'static [Kind] {
+    match family {
+        Family::Int8 => INT8,
+        Family::Mixed => MIXED,
+        // No board has these, so none links them.
+        Family::VectorI8 if crate::ON_HOST => VECTOR_I8,
+        Family::VectorF32 if crate::ON_HOST => VECTOR_F32,
+        _ => &[],
+    }
+}
+
+const INT8: &[Kind] = &[
+    ("of one pixel in whole vectors", |it| it.spec.nest == Gemv && it.conv.depth().is_multiple_of(16)),
+    ("of 3x3 in whole eights of channels", |it| {
+        it.is_depthwise(I8) && it.conv.depth() == 9 && it.conv.groups.is_multiple_of(8)
+    }),
+    ("of 3x3 with some channels over", |it| {
+        it.is_depthwise(I8) && it.conv.depth() == 9 && matches!(it.conv.groups % 8, 2 | 4 | 6)
+    }),
+    ("with a depth multiplier", |it| it.is_depthwise(I8) && it.conv.group_filters > 1),
+];
+
+const MIXED: &[Kind] = &[
+    ("of int8 by int8, in tiles", |it| it.is_dense(I8, I8) && it.pixels > 1),
+    ("of int8 by int4, in tiles", |it| it.is_dense(I8, I4) && it.pixels > 1),
+    ("of int16 by int8, in tiles", |it| it.is_dense(I16, I8) && it.pixels > 1),
+    ("of int16 by int4, in tiles", |it| it.is_dense(I16, I4) && it.pixels > 1),
+    ("of int8 by int8, with a pixel left over", |it| it.is_dense(I8, I8) && it.pixels % 2 == 1),
+    ("of int8 by int4, with a pixel left over", |it| it.is_dense(I8, I4) && it.pixels % 2 == 1),
+    ("of int16 by int8, with a pixel left over", |it| it.is_dense(I16, I8) && it.pixels % 2 == 1),
+    ("of int16 by int4, with a pixel left over", |it| it.is_dense(I16, I4) && it.pixels % 2 == 1),
+    ("with accumulators of over 32 bits", |it| it.spec.input == I16 && it.conv.depth() > 256),
+    ("with groups", |it| it.spec.nest == Gemm && it.conv.groups > 1),
+    ("of depthwise int8", |it| it.is_depthwise(I8)),
+    ("of depthwise int16", |it| it.is_depthwise(I16)),
+    ("with a depth multiplier", |it| it.spec.nest == Depthwise && it.conv.group_filters > 1),
+    ("that round twice to int8", |it| it.spec.rounding == Twice && it.spec.output == I8),
+    ("that round twice to int16", |it| it.spec.rounding == Twice && it.spec.output == I16),
+    ("that round once", |it| it.spec.rounding == Once),
+    ("that round int8 as f64", |it| it.spec.rounding == F64 && it.spec.input == I8),
+    ("that round int16 as f64", |it| it.spec.rounding == F64 && it.spec.input == I16),
+];
+
+const VECTOR_I8: &[Kind] = &[
+    ("with part of a panel", |it| it.conv.filters() < 16),
+    ("with whole panels", |it| it.conv.filters().is_multiple_of(16)),
+    ("with whole panels and a part", |it| it.conv.filters() > 16 && !it.conv.filters().is_multiple_of(16)),
+    ("with one pixel", |it| it.image_pixels() == 1),
+    ("with whole tiles", |it| it.image_pixels().is_multiple_of(4)),
+    ("with whole tiles and a part", |it| it.image_pixels() > 4 && !it.image_pixels().is_multiple_of(4)),
+    ("with several blocks", |it| it.image_pixels() > 256),
+    ("with groups of several filters", |it| it.conv.groups > 1 && it.conv.group_filters > 1),
+];
+
+const VECTOR_F32: &[Kind] = &[
+    ("with part of a vector", |it| it.conv.filters() < 8),
+    ("with one vector", |it| it.conv.filters() == 8),
+    ("with whole panels", |it| it.conv.filters().is_multiple_of(16)),
+    ("with whole panels and a part", |it| it.conv.filters() > 32 && !it.conv.filters().is_multiple_of(8)),
+    ("with one pixel", |it| it.image_pixels() == 1),
+    ("with several blocks", |it| it.conv.axes[1].positions > 64),
+    ("with padded sides", |it| it.conv.axes[1].before > 0 && it.conv.axes[0].positions > 6),
+    (
+        "with sliding windows",
+        |it| matches!(it.conv.axes[1], axis if (axis.size, axis.stride) == (3, 1) && axis.len > 6),
+    ),
+];
