@@ -3,8 +3,8 @@
 use tensorlet::hook::{Family, Kernels, Operand};
 use tensorlet::op::{Arithmetic, Conv, Convert, Lookup, Lstm, Matmul, Softmax, Sum, Weights};
 use tensorlet::{
-    Activation, Arena, Array, Backend, Cast, Code, Cpu, DType, Error, KernelSet, Quantization, Reference,
-    Tensor,
+    Activation, Arena, Array, Backend, Cast, Code, Cpu, DType, Error, I4, KernelSet, Packed, Quantization,
+    Reference, Tensor,
 };
 
 const UNIT: Quantization = Quantization::new(1.0, 0);
@@ -140,6 +140,49 @@ fn a_deep_int8_product_does_not_wrap() -> Result<(), Error> {
         output[[0, 0]]
     });
     assert_eq!(result, 68);
+    Ok(())
+}
+
+#[test]
+fn every_kernel_for_deep_filters_equals_the_reference() -> Result<(), Error> {
+    const DEPTH: usize = 40_000;
+    let bytes = Vec::from_iter((0..2 * DEPTH).map(|index| (index * 37 % 251) as u8));
+    let values = Vec::from_iter(bytes.iter().map(|byte| byte.cast_signed()));
+    let row = Tensor::from_slice(&values[..DEPTH], [1, DEPTH])?;
+    let (input, to) = (Quantization::new(1.0, -128), Quantization::new(3e6, 0));
+    let int8 = Weights::fully_connected(Tensor::from_slice(&values, [2, DEPTH])?, &[1.0], input, to);
+    let int4 =
+        Weights::fully_connected(Packed::<I4, 2>::new(&bytes[..DEPTH], [2, DEPTH])?, &[16.0], input, to);
+
+    let (mut packed, mut reached) = (Arena::<{ 2 * DEPTH + 256 }>::new(), Vec::new());
+    macro_rules! run {
+        ($weights:expr, $output:expr) => {{
+            let (weights, mut output, mut kernel) = ($weights, Array::new([$output]), String::new());
+            let outputs = on_both!(|on| {
+                let layer = Conv::fully_connected(2);
+                let layer =
+                    on.prepare_conv(&layer, &weights, row.layout(), output.layout(), packed.view_mut())?;
+                on.conv(&layer, &row, &mut output, &mut Arena::<0>::new().view_mut())?;
+                kernel += &layer.kernel().to_string();
+                [output[[0, 0]], output[[0, 1]]]
+            });
+            assert!(
+                outputs.iter().all(|&it| it != 0 && (-127..127).contains(&it)),
+                "{kernel} gave {outputs:?}"
+            );
+            reached.push(kernel);
+        }};
+    }
+    run!(int8, [0_i8; 2]);
+    run!(int4, [0_i8; 2]);
+    run!(int8.int16_output(), [0_i16; 2]);
+    run!(int4.int16_output(), [0_i16; 2]);
+    for kernel in KernelSet::ALL.iter().flat_map(|set| set.conv_kernels()).filter(|it| it.spec().is_deep) {
+        assert!(
+            reached.iter().any(|names| names.contains(kernel.name())),
+            "{kernel} is not among {reached:?}"
+        );
+    }
     Ok(())
 }
 

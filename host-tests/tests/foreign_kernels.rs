@@ -9,9 +9,9 @@ const REGION: usize = 1024;
 const PLACES: Placement<1> =
     Placement { inputs: [Place::Arena(0)], output: Place::Arena(8), scratch: 16, packed: 0 };
 
-/// Runs a layer of two weights on `[3, 4]`, on `cpu` with the kernel of `set`. Says whether that was refused,
-/// and gives the output too.
-fn run<T: Number>(mut cpu: Cpu, set: KernelSet, weights: &Weights<'_, T>) -> Result<(bool, i32), Error> {
+/// Runs a layer of two weights on `[3, 4]`, on `cpu` with the kernel of `set`. Checks that it is refused
+/// exactly if `cpu` lacks the set whose table has that kernel.
+fn run<T: Number>(mut cpu: Cpu, set: KernelSet, weights: &Weights<'_, T>) -> Result<(), Error> {
     let [input, output] = [2, 1].map(|len| Operand::contiguous(T::DTYPE, &[1, 1, 1, len]));
     let conv = Conv::fully_connected(1).bind(&input?, &output?)?;
     let weights = weights.erased().check(&conv)?;
@@ -25,22 +25,29 @@ fn run<T: Number>(mut cpu: Cpu, set: KernelSet, weights: &Weights<'_, T>) -> Res
     let outcome = Machine::new(&mut cpu, arena.view_mut(), constants.view()).conv(&step, &kernel);
     let elements = arena.view().reinterpret::<T, 1>([REGION / size_of::<T>()])?;
     let is_refused = outcome.is_err_and(|error| matches!(error.kind(), ErrorKind::WrongKernel));
-    Ok((is_refused, elements[[8 / size_of::<T>()]].cast_to()))
+    let expected = if cpu.kernels().includes(kernel.set()) { (false, 26) } else { (true, 0) };
+    assert_eq!(
+        (is_refused, elements[[8 / size_of::<T>()]].cast_to::<i32>()),
+        expected,
+        "{kernel} on {}",
+        cpu.kernels()
+    );
+    Ok(())
 }
 
 #[test]
-fn a_kernel_of_a_set_that_is_not_included_is_refused() {
+fn a_kernel_of_a_set_that_is_not_included_is_refused() -> Result<(), Error> {
     let (codes, floats, unit) =
         (Array::new([[2_i8, 5]]), Array::new([[[[2_f32, 5.0]]]]), Quantization::new(1.0, 0));
     let (int8, float) =
         (Weights::fully_connected(codes.view(), &[1.0], unit, unit), Weights::float(floats.view()));
     for cpu in KernelSet::ALL.iter().filter_map(|&set| Cpu::detect().with_kernels(set)) {
-        let expected = |set| Ok(if cpu.with_kernels(set).is_some() { (false, 26) } else { (true, 0) });
-        for set in [KernelSet::Portable, KernelSet::Avx2, KernelSet::Neon, KernelSet::NeonDot] {
-            assert_eq!(run(cpu, set, &int8), expected(set), "{set} on {}", cpu.kernels());
-            assert_eq!(run(cpu, set, &float), expected(set), "{set} floats on {}", cpu.kernels());
+        for &set in KernelSet::ALL {
+            run(cpu, set, &int8)?;
+            run(cpu, set, &float)?;
         }
     }
+    Ok(())
 }
 
 #[test]

@@ -39,12 +39,13 @@ impl Multiplier {
             exponent => (0, exponent.unsigned_abs()),
         };
         let (shifted, mantissa) = (within(value, i64::MAX >> left) << left, self.mantissa as i64);
-        // The product has up to 94 bits, so it is made in two halves.
-        let product =
-            (shifted >> 31) * mantissa + (((shifted & i32::MAX as i64) * mantissa + (1 << 30)) >> 31);
+        // The product has up to 94 bits, so it is made in two halves. Only junk for packed weights wraps.
+        let product = (shifted >> 31)
+            .wrapping_mul(mantissa)
+            .wrapping_add(((shifted & i32::MAX as i64) * mantissa + (1 << 30)) >> 31);
         let magnitude =
-            (product.unsigned_abs() + (1_u64.wrapping_shl(right) >> 1)).wrapping_shr(right) as i64;
-        if product < 0 { -magnitude } else { magnitude }
+            product.unsigned_abs().wrapping_add(1_u64.wrapping_shl(right) >> 1).wrapping_shr(right) as i64;
+        if product < 0 { magnitude.wrapping_neg() } else { magnitude }
     }
 
     /// As [`apply`](Self::apply), for any value and exponent.
@@ -60,7 +61,9 @@ impl Multiplier {
             return self.apply_saturating(value);
         }
         let (mantissa, bits, half) = self.wide_parts();
-        saturated((within(value, MAX_WIDE_ACCUMULATOR) * mantissa as i64 + half).wrapping_shr(bits))
+        saturated(
+            (within(value, MAX_WIDE_ACCUMULATOR) * mantissa as i64).wrapping_add(half).wrapping_shr(bits),
+        )
     }
 
     /// [`apply_saturating`](Self::apply_saturating) if `SATURATES`, and else [`apply`](Self::apply).

@@ -6,7 +6,7 @@
 use core::ops::Range;
 
 use tensorlet::hook::{
-    Bound, BoundConv, Machine, Overlap, Place, Placement, REGION_ALIGNMENT, Regions, Step,
+    Bound, BoundConv, CheckedWeights, Machine, Overlap, Place, Placement, REGION_ALIGNMENT, Regions, Step,
 };
 use tensorlet::op::Needs;
 use tensorlet::{Backend, Error, Memory, ViewMut};
@@ -93,7 +93,7 @@ impl<'a, B: Backend> Bench<'a, B> {
             Op::Conv { conv, weights, .. } => {
                 let conv = conv.bind(x, y)?;
                 let weights = weights.check(&conv)?;
-                let (kernel, conv) = self.backend.choose_conv(&conv, &weights);
+                let (kernel, conv) = self.choose(&conv, &weights)?;
                 observe(&kernel, &conv);
                 let step = self.load(conv, case, operands)?;
                 let packed = self.map.packed.clone();
@@ -119,6 +119,28 @@ impl<'a, B: Backend> Bench<'a, B> {
         }
         self.collect(operands, output)?;
         Ok(self.map.overlapped)
+    }
+
+    /// Mostly the fastest kernel. But a schedule may choose any that is offered, so all must be exact.
+    fn choose(
+        &mut self,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+    ) -> Result<(B::ConvKernel, BoundConv), Failure> {
+        let mut chosen = self.backend.choose_conv(conv, weights);
+        if let Some(random) = self.hazards.as_mut()
+            && random.one_in(8)
+        {
+            let mut offered = 0;
+            self.backend.offer_convs(conv, weights, &mut |candidate| {
+                offered += 1;
+                if random.one_in(offered) {
+                    chosen = (candidate.kernel, candidate.conv);
+                }
+            });
+            ensure!(offered > 0, "no kernel was offered");
+        }
+        Ok(chosen)
     }
 
     /// Lays the memory out and fills it.

@@ -67,7 +67,10 @@ impl Coverage {
     /// If one of the set's kernels was hardly reached, with some kind of layer, or what it falls back on was.
     pub fn check(&self) -> Result<(), Failure> {
         ensure!(kernels_of(self.set).count() <= MAX_KERNELS, "the set has too many kernels to count");
-        for (kernel, count) in self.kernels().filter(|(kernel, _)| kernel.set() == self.set.name()) {
+        // No case has room for a deep filter, so `core/tests/overflow.rs` runs each of those kernels.
+        for (kernel, count) in
+            self.kernels().filter(|(it, _)| it.set() == self.set.name() && !it.spec().is_deep)
+        {
             self.check_kernel(kernel, count)?;
         }
         let fallbacks =

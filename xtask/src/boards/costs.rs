@@ -1,7 +1,7 @@
 //! Holds the instructions, cycles, RAM and flash of the project's own models to the recorded figures.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -66,14 +66,15 @@ fn recorded() -> Result<Vec<Cost>> {
     Ok(csv::Reader::from_path(file())?.deserialize().collect::<Result<_, _>>()?)
 }
 
-/// Measures the board's rows, and shows each image to `inspect`.
-pub fn check(board: Board, inspect: impl Fn(&Measurement) -> Result<()>) -> Result<()> {
+/// Measures the board's rows, and shows each model and its image to `inspect`.
+pub fn check(board: Board, inspect: impl Fn(&Path, &Measurement) -> Result<()>) -> Result<()> {
     let mut growths = Vec::new();
     for then in recorded()?.iter().filter(|cost| cost.board == board.name) {
         let (now, measurement) = then.measure()?;
         let figures = now.figures().map(|(unit, figure)| format!("{} {unit}", grouped(figure)));
         println!("{}: {}", now.model.display(), figures.join(", "));
-        inspect(&measurement).with_context(|| now.model.display().to_string())?;
+        inspect(&workspace::root().join(&now.model), &measurement)
+            .with_context(|| now.model.display().to_string())?;
         growths.extend(now.growths(then));
     }
     let release = env!("CARGO_PKG_RUST_VERSION");

@@ -1,16 +1,13 @@
 //! The tests that build firmware and run it on the emulated boards.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use host_tests::Case;
-use tensorlet::KernelSet;
 
-use crate::boards::bench::Measurement;
 use crate::boards::board::{self, Board, M0PLUS, M4, M55, RV32};
 use crate::boards::firmware::Build;
-use crate::boards::image::Image;
 use crate::boards::{alignment, costs, footprint, profile};
 use crate::checks::tally::Tally;
-use crate::checks::{c_cores, cases, model_options};
+use crate::checks::{c_cores, cases, links, model_options};
 use crate::examples::{c_example, demo, hand_written, motion, stepping};
 use crate::models::run::Target;
 
@@ -48,7 +45,7 @@ pub fn test(full: bool) -> Result<()> {
             cases::check(cases, Target::Board(board))
         });
         tally.check(&format!("{name}: what images cost and link"), || {
-            costs::check(board, |bench| links_only_its_own(board, bench))
+            costs::check(board, |model, bench| links::check_model(board, model, bench))
         });
         tally.check(&format!("{name}: budgets count what images take"), || footprint::check_own(board, full));
     }
@@ -91,6 +88,10 @@ fn selftest(board: Board, settings: &[&str], general_ops: bool) -> Result<()> {
     let firmware = Build::new("selftest").settings(settings).features(features).for_target(board.triple)?;
     let printed = if board == M55 { alignment::run_checked(&firmware)? } else { firmware.run(board)? };
     print!("{}", String::from_utf8_lossy(&printed.stdout));
+    // Other settings inline and discard other code than the images of models have.
+    if settings.is_empty() {
+        links::check_selftest(board.kernels, &firmware.elf(), general_ops)?;
+    }
     Ok(())
 }
 
@@ -110,20 +111,4 @@ fn selftest_as_m33() -> Result<()> {
     print!("{printed}");
     ensure!(printed.contains("dsp_i8_gemm") && !printed.contains("helium"), "it did not run the dsp kernels");
     Ok(())
-}
-
-/// The image holds no other core's kernels, no op that its model lacks, and nothing that allocates or panics.
-fn links_only_its_own(board: Board, bench: &Measurement) -> Result<()> {
-    let image = Image::read(&bench.elf)?;
-    let own = board.kernels.name();
-    let mut unwanted = vec!["panic", "alloc", "fmt", "resize", "l2_normalize"];
-    unwanted.extend(KernelSet::ALL.iter().map(|set| set.name()).filter(|&name| name != own));
-    if bench.elf.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"digits")) {
-        ensure!(image.find_symbol(own).is_some(), "no symbol of the image holds {own:?}");
-        unwanted.extend(["lstm", "widening", "walk"]);
-    }
-    match unwanted.into_iter().find_map(|unwanted| image.find_symbol(unwanted)) {
-        Some(symbol) => bail!("the image links {symbol}"),
-        None => Ok(()),
-    }
 }

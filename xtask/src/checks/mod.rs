@@ -6,6 +6,7 @@ pub mod cases;
 pub mod cross;
 pub mod features;
 pub mod fuzz;
+mod links;
 pub mod manual;
 pub mod model_options;
 pub mod new_user;

@@ -89,7 +89,7 @@ impl Kernels for Cpu {
         weights: &CheckedWeights<'_>,
         offer: &mut dyn FnMut(Candidate<ConvKernel>),
     ) {
-        self.kernels().candidates(conv, weights, &mut |candidate| {
+        self.processor.candidates(conv, weights, &mut |candidate| {
             #[cfg(feature = "rayon")]
             let candidate = Candidate {
                 conv: threads::conv::attach(self.threads, &candidate.kernel, candidate.conv, weights),

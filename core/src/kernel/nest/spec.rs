@@ -75,6 +75,8 @@ pub struct Spec {
     pub rounding: Rounding,
     /// Where it requantises.
     pub stage: OutputStage,
+    /// Whether it is for int8 filters with so many weights that they need 64-bit accumulators.
+    pub is_deep: bool,
     /// The layer's weights decide this, so one row serves both kinds unless its code differs.
     pub scales: Scales,
 }
@@ -82,7 +84,7 @@ pub struct Spec {
 impl Spec {
     const fn new(family: Family, nest: Nest, [input, weights, output]: [DType; 3]) -> Self {
         let (rounding, stage, scales) = (Rounding::Twice, OutputStage::Accumulators, Scales::PerChannel);
-        Self { family, nest, input, weights, output, rounding, stage, scales }
+        Self { family, nest, input, weights, output, rounding, stage, is_deep: false, scales }
     }
 
     pub(crate) const fn int8(nest: Nest, stage: OutputStage) -> Self {
@@ -105,6 +107,10 @@ impl Spec {
 
     pub(crate) const fn vector_f32(nest: Nest) -> Self {
         Self::new(Family::VectorF32, nest, [F32; 3])
+    }
+
+    pub(crate) const fn deep(self) -> Self {
+        Self { is_deep: true, ..self }
     }
 
     pub(crate) const fn with_weights(self, weights: DType) -> Self {

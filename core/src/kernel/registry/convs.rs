@@ -1,11 +1,11 @@
 //! Offers the rows that accept a convolution, and runs the one that was chosen.
 
 use super::{KernelSet, Processor};
-use crate::Host;
 use crate::kernel::isa::portable;
 use crate::kernel::nest::row::{ConvKernel, Problem};
 use crate::kernel::nest::spec::Scales;
 use crate::op::{BoundConv, CheckedWeights, ConvCall};
+use crate::{DType, Host};
 
 /// A kernel `K` that can run a layer, and what it would cost.
 #[derive(Clone, Copy, Debug)]
@@ -18,29 +18,34 @@ pub struct Candidate<K> {
     pub cycles: u64,
 }
 
-type Tables = &'static [&'static [ConvKernel]];
-
-fn rows(tables: Tables) -> impl Iterator<Item = &'static ConvKernel> + Clone {
-    tables.iter().copied().flatten()
-}
-
-/// Asks a row only if it would beat the best so far, since accepting may read all the weights.
-fn fastest(
-    tables: Tables,
+/// Each kernel that is exact for the layer, in the order of the tables.
+fn offer_each<'a>(
+    rows: impl Iterator<Item = &'a ConvKernel>,
     conv: &BoundConv,
     weights: &CheckedWeights<'_>,
-    rank: &dyn Fn(&ConvKernel) -> u64,
+    offer: &mut dyn FnMut(Candidate<ConvKernel>),
+) {
+    let problem = Problem::new(conv, weights);
+    for kernel in rows.filter_map(|row| row.accepting(&problem)) {
+        offer(Candidate { kernel, conv: kernel.attach(*conv), cycles: kernel.cycles(conv) });
+    }
+}
+
+/// The first of those with the fewest cycles. A row is asked only if it would beat the best so far, since
+/// accepting may read all the weights.
+fn fastest<'a>(
+    rows: impl Iterator<Item = &'a ConvKernel>,
+    conv: &BoundConv,
+    weights: &CheckedWeights<'_>,
 ) -> (ConvKernel, BoundConv) {
-    let (problem, mut best) = (Problem::new(conv, weights), None);
-    for row in rows(tables) {
-        let rank = rank(row);
-        if best.is_none_or(|(least, _)| rank < least) {
-            best = row.accepting(&problem).map(|kernel| (rank, kernel)).or(best);
+    let (problem, mut best) = (Problem::new(conv, weights), None::<ConvKernel>);
+    for row in rows {
+        if best.is_none_or(|best| row.cycles(conv) < best.cycles(conv)) {
+            best = row.accepting(&problem).or(best);
         }
     }
-    // Every set has rows for all the types that checked weights allow. This one would refuse to pack.
-    let kernel =
-        best.map_or(portable::table::portable_i8_direct_nx8::kernel(Scales::PerChannel), |best| best.1);
+    // Every set has rows for all the types that checked weights allow. This stand-in would refuse to pack.
+    let kernel = best.unwrap_or(portable::table::portable_i8_direct_nx8::kernel(Scales::PerChannel));
     (kernel, kernel.attach(*conv))
 }
 
@@ -49,49 +54,58 @@ impl KernelSet {
     #[doc(hidden)]
     #[inline(always)]
     pub fn conv_kernels(self) -> impl Iterator<Item = &'static ConvKernel> + Clone {
-        rows(self.conv_tables())
+        self.conv_tables().iter().copied().flatten()
     }
 
-    /// Each kernel that is exact for the layer, in the order of the tables.
     pub(crate) fn candidates(
         self,
         conv: &BoundConv,
         weights: &CheckedWeights<'_>,
         offer: &mut dyn FnMut(Candidate<ConvKernel>),
     ) {
-        let problem = Problem::new(conv, weights);
-        for kernel in self.conv_kernels().filter_map(|row| row.accepting(&problem)) {
-            offer(Candidate { kernel, conv: kernel.attach(*conv), cycles: kernel.cycles(conv) });
-        }
+        offer_each(self.conv_kernels(), conv, weights, offer);
     }
 
-    /// The first of those with the fewest cycles.
     pub(crate) fn fastest_conv(
         self,
         conv: &BoundConv,
         weights: &CheckedWeights<'_>,
     ) -> (ConvKernel, BoundConv) {
-        fastest(self.conv_tables(), conv, weights, &|row| row.cycles(conv))
+        fastest(self.conv_kernels(), conv, weights)
     }
 }
 
 impl Processor {
-    /// As [`KernelSet::fastest_conv`], but a build with no vectors reads only its own set's tables, so that
-    /// firmware which prepares its own weights links no other set's packers.
+    /// A build with no vectors reads only its own set's tables, so that firmware which prepares its own weights
+    /// links no other set's packers. After stepping down it keeps the native kernels only for floats, which
+    /// replace the portable ones in those tables.
+    fn conv_kernels(self) -> impl Iterator<Item = &'static ConvKernel> {
+        let tables = if cfg!(int8_vectors) {
+            self.set().conv_tables()
+        } else {
+            const { KernelSet::NATIVE.conv_tables() }
+        };
+        let is_stepped_down = !cfg!(int8_vectors) && self.set() != KernelSet::NATIVE;
+        tables.iter().copied().flatten().filter(move |row| {
+            !is_stepped_down || row.set() == portable::SET.name || row.spec().input == DType::F32
+        })
+    }
+
+    pub(crate) fn candidates(
+        self,
+        conv: &BoundConv,
+        weights: &CheckedWeights<'_>,
+        offer: &mut dyn FnMut(Candidate<ConvKernel>),
+    ) {
+        offer_each(self.conv_kernels(), conv, weights, offer);
+    }
+
     pub(crate) fn fastest_conv(
         self,
         conv: &BoundConv,
         weights: &CheckedWeights<'_>,
     ) -> (ConvKernel, BoundConv) {
-        if cfg!(int8_vectors) {
-            return self.set().fastest_conv(conv, weights);
-        }
-        // After stepping down, the native set's own rows come last, for the types that only they take.
-        let is_avoided = |row: &ConvKernel| {
-            self.set() != KernelSet::NATIVE && row.set() == const { KernelSet::NATIVE.name() }
-        };
-        let rank = |row: &ConvKernel| if is_avoided(row) { u64::MAX } else { row.cycles(conv) };
-        fastest(const { KernelSet::NATIVE.conv_tables() }, conv, weights, &rank)
+        fastest(self.conv_kernels(), conv, weights)
     }
 
     /// `None` if this processor lacks the kernel's set.

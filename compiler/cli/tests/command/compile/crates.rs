@@ -96,6 +96,31 @@ fn models_share_one_core_and_mistakes_do_not_compile() {
 }
 
 #[test]
+fn a_wrong_overlap_or_scratch_size_does_not_compile() {
+    let folder = Folder::new();
+    assert_success(compile(&folder, &case_file("conv_1d", "model.tflite"), &["--name", "signal"]));
+    let file = "signal/src/model.rs";
+    let source = fs::read_to_string(folder.path(file)).unwrap();
+    let check = |source: &str| {
+        folder.file(file, source.as_bytes());
+        cargo(&folder, "fn main() {}", "signal.path = 'signal'", &["check", "--message-format=short"])
+    };
+    assert_success(check(&source));
+
+    // The first layer is a convolution. Each mistake would be right for a kernel that needs less of the arena.
+    let placement = source.split("Placement { ").nth(1).and_then(|rest| rest.split_once(" }")).unwrap().0;
+    let (input, _) = placement.strip_prefix("inputs: [").and_then(|rest| rest.split_once(']')).unwrap();
+    let with = |field: &str, value: &str| {
+        let old = placement.split(", ").find(|it| it.starts_with(field)).unwrap();
+        source.replacen(placement, &placement.replace(old, &format!("{field}: {value}")), 1)
+    };
+    for mistake in [with("output", input), with("scratch", "ARENA_BYTES")] {
+        let errors = String::from_utf8(check(&mistake).stderr).unwrap();
+        assert!(errors.contains("this generated model is inconsistent"), "{errors}");
+    }
+}
+
+#[test]
 fn copies_of_the_core_do_not_clash_with_each_other_or_the_original() {
     let folder = Folder::new();
     for name in ["first", "second"] {

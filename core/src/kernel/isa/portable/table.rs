@@ -3,7 +3,7 @@
 use super::int8::Int8;
 use super::kernels::{PIXELS, Portable};
 use crate::DType::{F16, F32, I4, I8, I16};
-use crate::kernel::nest::direct::{Direct, deep, floats, integers, is_deep, is_shallow};
+use crate::kernel::nest::direct::{Direct, floats, integers};
 use crate::kernel::nest::int8::depthwise;
 use crate::kernel::nest::int8::gemm::{self, Unfused};
 use crate::kernel::nest::row::ConvKernel;
@@ -34,18 +34,18 @@ conv_kernels! {
 
     /// Between them, these take every integer layer. A tile has four pixels on a 64-bit target, or else one.
     INTEGERS: Direct {
-        portable_i8_direct_nx8: Spec::direct(Gemm, [I8, I8, I8]), [192, 60], if is_shallow => integers;
+        portable_i8_direct_nx8: Spec::direct(Gemm, [I8, I8, I8]), [192, 60] => integers;
         portable_i8_depthwise_1x8: Spec::direct(Depthwise, [I8, I8, I8]), [224, 60] => integers;
-        portable_i8_direct_nx8_deep: Spec::direct(Gemm, [I8, I8, I8]), [192, 60], if is_deep => deep;
-        portable_i8_w4_direct_nx8: Spec::direct(Gemm, [I8, I4, I8]), [192, 60], if is_shallow => integers;
+        portable_i8_direct_nx8_deep: Spec::direct(Gemm, [I8, I8, I8]).deep(), [192, 60] => integers;
+        portable_i8_w4_direct_nx8: Spec::direct(Gemm, [I8, I4, I8]), [192, 60] => integers;
         portable_i8_w4_depthwise_1x8: Spec::direct(Depthwise, [I8, I4, I8]), [224, 60] => integers;
-        portable_i8_w4_direct_nx8_deep: Spec::direct(Gemm, [I8, I4, I8]), [192, 60], if is_deep => deep;
-        portable_i8_i16_direct_nx8: Spec::direct(Gemm, [I8, I8, I16]), [192, 60], if is_shallow => integers;
+        portable_i8_w4_direct_nx8_deep: Spec::direct(Gemm, [I8, I4, I8]).deep(), [192, 60] => integers;
+        portable_i8_i16_direct_nx8: Spec::direct(Gemm, [I8, I8, I16]), [192, 60] => integers;
         portable_i8_i16_depthwise_1x8: Spec::direct(Depthwise, [I8, I8, I16]), [224, 60] => integers;
-        portable_i8_i16_direct_nx8_deep: Spec::direct(Gemm, [I8, I8, I16]), [192, 60], if is_deep => deep;
-        portable_i8_w4_i16_direct_nx8: Spec::direct(Gemm, [I8, I4, I16]), [192, 60], if is_shallow => integers;
+        portable_i8_i16_direct_nx8_deep: Spec::direct(Gemm, [I8, I8, I16]).deep(), [192, 60] => integers;
+        portable_i8_w4_i16_direct_nx8: Spec::direct(Gemm, [I8, I4, I16]), [192, 60] => integers;
         portable_i8_w4_i16_depthwise_1x8: Spec::direct(Depthwise, [I8, I4, I16]), [224, 60] => integers;
-        portable_i8_w4_i16_direct_nx8_deep: Spec::direct(Gemm, [I8, I4, I16]), [192, 60], if is_deep => deep;
+        portable_i8_w4_i16_direct_nx8_deep: Spec::direct(Gemm, [I8, I4, I16]).deep(), [192, 60] => integers;
         portable_i16_direct_nx8: Spec::direct(Gemm, [I16, I8, I16]), [192, 60] => integers;
         portable_i16_depthwise_1x8: Spec::direct(Depthwise, [I16, I8, I16]), [224, 60] => integers;
         portable_i16_w4_direct_nx8: Spec::direct(Gemm, [I16, I4, I16]), [192, 60] => integers;

@@ -9,7 +9,7 @@ use crate::DType::{F16, F32, I4, I8, I16};
 use crate::kernel::nest::overlap::overlap_in_order;
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
-use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
+use crate::op::{BoundConv, CheckedWeights, ConvCall, Needs};
 use crate::{Host, f16};
 
 /// The most pixels in a tile on any machine. The overlap allows for that many.
@@ -18,24 +18,17 @@ const MAX_PIXELS: usize = 4;
 /// A microcontroller's integer registers hold the accumulators of only one pixel.
 const PIXELS: usize = if cfg!(target_pointer_width = "64") { MAX_PIXELS } else { 1 };
 
-/// The family. A row's last argument is [`integers`], [`deep`], or a function for floats.
+/// The family. A row's last argument is [`integers`], or a function for floats.
 pub(crate) struct Direct;
-
-/// Whether a filter has so many weights that an int8 input needs 64-bit accumulators.
-pub(crate) fn is_deep(conv: &ConvGeometry) -> bool {
-    DeepInt8::is_needed(conv, I8)
-}
-
-pub(crate) fn is_shallow(conv: &ConvGeometry) -> bool {
-    !is_deep(conv)
-}
 
 impl Direct {
     pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
         // So few layers are that deep that depthwise ones, too, make do with dense panels.
         let conv = problem.conv.op();
-        let nest = if DeepInt8::is_needed(conv, spec.input) { Nest::Gemm } else { Nest::of(conv) };
-        let is_own = spec.nest == nest && problem.dtypes() == [spec.input, spec.weights, spec.output];
+        let is_deep = DeepInt8::is_needed(conv, spec.input);
+        let nest = if is_deep { Nest::Gemm } else { Nest::of(conv) };
+        let is_own = (spec.nest, spec.is_deep) == (nest, is_deep)
+            && problem.dtypes() == [spec.input, spec.weights, spec.output];
         is_own.then(|| problem.scales())
     }
 
@@ -68,6 +61,7 @@ impl Direct {
 #[inline(always)]
 pub(crate) fn integers(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
     match (spec.input, spec.weights, spec.output) {
+        _ if spec.is_deep => deep(spec, scales, call),
         (I8, I8, I8) => by_nest::<Plain, i8, i8, i8, PIXELS>(spec, scales, call),
         (I8, I4, I8) => by_nest::<Plain, i8, crate::I4, i8, PIXELS>(spec, scales, call),
         (I8, I8, I16) => by_nest::<Plain, i8, i8, i16, PIXELS>(spec, scales, call),
@@ -78,9 +72,8 @@ pub(crate) fn integers(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) ->
     }
 }
 
-/// For a layer that [`is_deep`].
 #[inline(always)]
-pub(crate) fn deep(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
+fn deep(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
     match (spec.weights, spec.output) {
         (I8, I8) => nests::dense::<Plain, DeepInt8, i8, i8, PIXELS>(spec, scales, call),
         (I4, I8) => nests::dense::<Plain, DeepInt8, crate::I4, i8, PIXELS>(spec, scales, call),

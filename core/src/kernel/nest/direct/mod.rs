@@ -14,5 +14,5 @@ mod nests;
 mod stored;
 mod tiles;
 
-pub(crate) use self::family::{Direct, deep, floats, integers, is_deep, is_shallow};
+pub(crate) use self::family::{Direct, floats, integers};
 pub(crate) use self::format::LANES;
