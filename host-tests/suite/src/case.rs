@@ -11,7 +11,7 @@ use tensorlet::{Error, MAX_RANK};
 /// The most bytes in a tensor's elements, gaps aside.
 pub(crate) const MAX_TENSOR_BYTES: usize = 6 * 1024;
 /// The same for the wide cases of a host.
-pub(crate) const TENSOR_CAPACITY: usize = if crate::ON_HOST { 32 * 1024 } else { MAX_TENSOR_BYTES };
+pub(crate) const TENSOR_CAPACITY: usize = if crate::sizes::ON_HOST { 32 * 1024 } else { MAX_TENSOR_BYTES };
 pub(crate) const MAX_STATE_BYTES: usize = 256;
 pub(crate) const MAX_WEIGHTS: usize = 10 * 1024;
 /// So few that they fit as floats.

@@ -21,7 +21,7 @@ const MAX_KERNELS: usize = 80;
 
 /// A board runs only its own set, and its image has no room for the tables of the others.
 pub(crate) fn kernels_of(set: KernelSet) -> impl Iterator<Item = &'static ConvKernel> + Clone {
-    if crate::ON_HOST { set.conv_kernels() } else { KernelSet::NATIVE.conv_kernels() }
+    if crate::sizes::ON_HOST { set.conv_kernels() } else { KernelSet::NATIVE.conv_kernels() }
 }
 
 /// The number of cases for each kernel of a set.
@@ -116,8 +116,10 @@ impl Coverage {
             }
             Family::Mixed | Family::VectorI8 | Family::VectorF32 => {}
         }
-        for (index, (kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
+        for (index, &(kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
             match spec.family {
+                // This set hands those layers to its mixed-precision kernel, which has the same kind.
+                Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
                 Family::VectorI8 | Family::VectorF32 => {
                     hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
                 }

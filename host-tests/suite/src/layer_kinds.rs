@@ -6,6 +6,7 @@ use tensorlet::hook::Rounding::{F64, Once, Twice};
 use tensorlet::hook::{BoundConv, ConvGeometry, Family, Spec};
 
 pub(crate) const MAX_KINDS: usize = MIXED.len();
+pub(crate) const MULTIPLIER: &str = "with a depth multiplier";
 
 /// A layer, and the kernel that runs it.
 pub(crate) struct Layer<'a> {
@@ -40,8 +41,8 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
         Family::Int8 => INT8,
         Family::Mixed => MIXED,
         // No board has these, so none links them.
-        Family::VectorI8 if crate::ON_HOST => VECTOR_I8,
-        Family::VectorF32 if crate::ON_HOST => VECTOR_F32,
+        Family::VectorI8 if crate::sizes::ON_HOST => VECTOR_I8,
+        Family::VectorF32 if crate::sizes::ON_HOST => VECTOR_F32,
         _ => &[],
     }
 }
@@ -54,7 +55,7 @@ const INT8: &[Kind] = &[
     ("of 3x3 with some channels over", |it| {
         it.is_depthwise(I8) && it.conv.depth() == 9 && matches!(it.conv.groups % 8, 2 | 4 | 6)
     }),
-    ("with a depth multiplier", |it| it.is_depthwise(I8) && it.conv.group_filters > 1),
+    (MULTIPLIER, |it| it.is_depthwise(I8) && it.conv.group_filters > 1),
 ];
 
 const MIXED: &[Kind] = &[
@@ -70,7 +71,7 @@ const MIXED: &[Kind] = &[
     ("with groups", |it| it.spec.nest == Gemm && it.conv.groups > 1),
     ("of depthwise int8", |it| it.is_depthwise(I8)),
     ("of depthwise int16", |it| it.is_depthwise(I16)),
-    ("with a depth multiplier", |it| it.spec.nest == Depthwise && it.conv.group_filters > 1),
+    (MULTIPLIER, |it| it.spec.nest == Depthwise && it.conv.group_filters > 1),
     ("that round twice to int8", |it| it.spec.rounding == Twice && it.spec.output == I8),
     ("that round twice to int16", |it| it.spec.rounding == Twice && it.spec.output == I16),
     ("that round once", |it| it.spec.rounding == Once),

@@ -52,6 +52,33 @@ impl Cpu {
     }
 }
 
+#[cfg(feature = "rayon")]
+impl Cpu {
+    /// As [`detect`](Self::detect), but large ops run on up to `threads` threads: the calling one, and
+    /// others from rayon's current pool. 0 means as many as that pool has. The results are those of one
+    /// thread, bit for bit.
+    ///
+    /// Prepare and plan with this backend, since it needs more memory than one thread does. The other
+    /// threads wait a fraction of a millisecond for the next op before they go back to the pool.
+    ///
+    /// # Panics
+    /// Rayon panics, here or in an op, if the system refuses it the threads of its global pool. To get an
+    /// error instead, build that pool first.
+    pub fn threaded(threads: usize) -> Self {
+        Self { threads: threads::Threads::new(threads), ..Self::detect() }
+    }
+
+    /// Cuts even the smallest op, so that tests need no large ones.
+    #[doc(hidden)]
+    pub const fn sharing_everything(self) -> Self {
+        Self { threads: self.threads.sharing_everything(), ..self }
+    }
+
+    const fn alone(self) -> Self {
+        Self { threads: threads::Threads::ONE, ..self }
+    }
+}
+
 impl Default for Cpu {
     fn default() -> Self {
         Self::new()
@@ -148,7 +175,7 @@ impl Execute for Cpu {
     fn run_conv(&mut self, kernel: &ConvKernel, call: ConvCall<'_, Host>) -> Result<(), Error> {
         #[cfg(feature = "rayon")]
         if let Some(cut) = call.bound().cut() {
-            return threads::conv::run(*self, cut, kernel, &call);
+            return threads::conv::run(self.threads, self.processor, cut, kernel, &call);
         }
         completed("conv", self.processor.conv(kernel, call))
     }

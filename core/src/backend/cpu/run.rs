@@ -13,7 +13,7 @@ use crate::{Error, Host};
 macro_rules! share {
     ($cpu:ident, $call:ident, $run:expr) => {
         #[cfg(feature = "rayon")]
-        if let Some(outcome) = $cpu.share(&$call, &$run) {
+        if let Some(outcome) = $cpu.threads.share(&$call, &|part| $run(&mut $cpu.alone(), part)) {
             return outcome;
         }
     };
@@ -30,7 +30,7 @@ macro_rules! run_on_cpu {
             where
                 op::$generic: GenericOp<T>,
             {
-                share!(self, call, move |alone: &mut Self, part| alone.run_generic::<T>(op, part));
+                share!(self, call, |alone: &mut Self, part| alone.run_generic::<T>(op, part));
                 op.on_host(&self.processor, call)
             }
         })*

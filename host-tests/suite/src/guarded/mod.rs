@@ -12,9 +12,10 @@ pub(crate) use self::placed::Edge;
 use self::placed::Placed;
 pub use self::placed::{SLOTS, Slots};
 use crate::case::{Case, Op, Operands};
+use crate::check::compare;
 use crate::failure::ensure;
 use crate::generate::{FAMILIES, VAST};
-use crate::{Failure, Memory, Random, Workspace, compare};
+use crate::{Failure, Memory, Random, Workspace};
 
 /// What [`check_guarded`] ran.
 #[derive(Debug, Default)]

@@ -6,13 +6,13 @@
 use core::ops::Range;
 
 use super::{CACHE_LINE, Origin, Threads};
-use crate::backend::Execute;
 use crate::call::part::{Cut, Part};
-use crate::call::{Call, Overlap};
+use crate::call::{Call, Overlap, completed};
 use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::registry::Processor;
 use crate::op::window::CHANNELS;
 use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
-use crate::{Cpu, Error, ErrorKind, Host, ViewMut};
+use crate::{Error, ErrorKind, Host, ViewMut};
 
 /// Filters are handed out in whole panels of the widest kernel.
 const PANEL: usize = 16;
@@ -63,18 +63,22 @@ pub(in crate::backend::cpu) fn pack(
 
 #[inline(never)]
 pub(in crate::backend::cpu) fn run(
-    cpu: Cpu,
+    threads: Threads,
+    processor: Processor,
     cut: Cut,
     kernel: &ConvKernel,
     call: &ConvCall<'_, Host>,
 ) -> Result<(), Error> {
     let (parts, origin) = (Parts::new(kernel, call.bound(), cut), Origin(call.addresses()));
-    cpu.run_parts(cut.parts, &|cpu, index| {
+    threads.run_parts(cut.parts, &|index| {
         let (part, bound) = parts.part(index).ok_or(MISMATCH)?;
         let [packed, scratch] = parts.slots(index, bound.needs()).ok_or(MISMATCH)?;
         // SAFETY: a part's operands are within the call's, and overlap no more than they do (C1, C2). Each
         // index runs once, `Part::of` keeps the parts apart, and `slots` gives each its own scratch (C3).
-        cpu.run_conv(kernel, unsafe { Call::new(&bound, origin.of(&part, packed, scratch)) })
+        completed(
+            "conv",
+            processor.conv(kernel, unsafe { Call::new(&bound, origin.of(&part, packed, scratch)) }),
+        )
     })
 }
 

@@ -7,7 +7,6 @@ mod crew;
 use std::sync::OnceLock;
 
 pub use self::crew::Tally;
-use super::Cpu;
 use crate::call::part::{Cut, Divisible, Part};
 use crate::call::{Addresses, Bound, Call};
 use crate::{Error, ErrorKind, Host, Memory};
@@ -21,7 +20,7 @@ const OUTPUT_WORK: usize = 8;
 /// Slots of memory are multiples of this, so that they are aligned as the whole is.
 const CACHE_LINE: usize = 64;
 
-/// How a [`Cpu`] shares its work.
+/// How a [`Cpu`](crate::Cpu) shares its work.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Threads {
     count: u8,
@@ -30,6 +29,16 @@ pub(super) struct Threads {
 
 impl Threads {
     pub(super) const ONE: Self = Self { count: 1, grain: GRAIN };
+
+    /// 0 means as many as rayon's current pool has.
+    pub(super) fn new(count: usize) -> Self {
+        let count = if count == 0 { rayon_core::current_num_threads() } else { count };
+        Self { count: count.min(crew::MAX_THREADS) as u8, grain: GRAIN }
+    }
+
+    pub(super) const fn sharing_everything(self) -> Self {
+        Self { grain: 1, ..self }
+    }
 
     #[inline(always)]
     pub(super) fn count(self) -> usize {
@@ -41,56 +50,22 @@ impl Threads {
         let work = bound.output().layout().len().saturating_mul(O::depth(bound).saturating_add(OUTPUT_WORK));
         self.count().min(work / self.grain as usize)
     }
-}
-
-impl Cpu {
-    /// As [`detect`](Self::detect), but large ops run on up to `threads` threads: the calling one, and
-    /// others from rayon's current pool. 0 means as many as that pool has. The results are those of one
-    /// thread, bit for bit.
-    ///
-    /// Prepare and plan with this backend, since it needs more memory than one thread does. The other
-    /// threads wait a fraction of a millisecond for the next op before they go back to the pool.
-    ///
-    /// # Panics
-    /// Rayon panics, here or in an op, if the system refuses it the threads of its global pool. To get an
-    /// error instead, build that pool first.
-    pub fn threaded(threads: usize) -> Self {
-        let count = if threads == 0 { rayon_core::current_num_threads() } else { threads };
-        Self {
-            threads: Threads { count: count.min(crew::MAX_THREADS) as u8, grain: GRAIN },
-            ..Self::detect()
-        }
-    }
-
-    /// Cuts even the smallest op, so that tests need no large ones.
-    #[doc(hidden)]
-    pub const fn sharing_everything(self) -> Self {
-        Self { threads: Threads { grain: 1, ..self.threads }, ..self }
-    }
-
-    const fn alone(self) -> Self {
-        Self { threads: Threads::ONE, ..self }
-    }
 
     /// Has threads `run` the parts of the op. `None` if it is not worth that, and nothing was done.
     #[inline(always)]
     pub(super) fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
-        &self,
+        self,
         call: &Call<'_, O, N, R, Host>,
         run: RunAlone<'_, O, N, R>,
     ) -> Option<Result<(), Error>> {
-        if self.threads.count > 1 { share(*self, call, run) } else { None }
+        if self.count > 1 { share(self, call, run) } else { None }
     }
 
     /// Runs every part, even after one has failed, as one thread computes every output.
-    fn run_parts(
-        self,
-        parts: usize,
-        run: &(dyn Fn(&mut Self, usize) -> Result<(), Error> + Sync),
-    ) -> Result<(), Error> {
+    fn run_parts(self, parts: usize, run: &(dyn Fn(usize) -> Result<(), Error> + Sync)) -> Result<(), Error> {
         let failure = OnceLock::new();
-        crew::run(self.threads.count(), parts, &|index| {
-            if let Err(error) = run(&mut self.alone(), index) {
+        crew::run(self.count(), parts, &|index| {
+            if let Err(error) = run(index) {
                 failure.get_or_init(|| error);
             }
         });
@@ -100,16 +75,16 @@ impl Cpu {
 
 /// Runs an op on one thread.
 type RunAlone<'a, O, const N: usize, const R: usize> =
-    &'a (dyn Fn(&mut Cpu, Call<'_, O, N, R, Host>) -> Result<(), Error> + Sync);
+    &'a (dyn Fn(Call<'_, O, N, R, Host>) -> Result<(), Error> + Sync);
 
 #[inline(never)]
 fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
-    cpu: Cpu,
+    threads: Threads,
     call: &Call<'_, O, N, R, Host>,
     run: RunAlone<'_, O, N, R>,
 ) -> Option<Result<(), Error>> {
     let whole = call.bound();
-    let parts = cpu.threads.parts(whole);
+    let parts = threads.parts(whole);
     (parts > 1).then_some(())?;
     let cut = Cut::best(whole, parts)?;
     let len = whole.output().layout().dims()[cut.axis];
@@ -119,12 +94,12 @@ fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
     // An op that is not prepared makes do with the scratch that it is lent.
     let scratch = slot(whole.needs().scratch_bytes(), cut);
     let origin = Origin(call.addresses());
-    Some(cpu.run_parts(cut.parts, &|cpu, index| {
+    Some(threads.run_parts(cut.parts, &|index| {
         let part = part(index).ok_or(Error::new("threads", ErrorKind::WrongKernel))?;
         let bound = part.bound(whole).with_scratch(scratch);
         // SAFETY: a part's operands are within the call's, and it keeps their overlaps (C1, C2). Each
         // index runs once, and `Part::of` keeps the parts apart. Each has its own slot of scratch (C3).
-        run(cpu, unsafe { Call::new(&bound, origin.of(&part, 0, index * scratch)) })
+        run(unsafe { Call::new(&bound, origin.of(&part, 0, index * scratch)) })
     }))
 }
 

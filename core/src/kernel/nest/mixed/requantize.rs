@@ -33,7 +33,7 @@ pub(super) fn pack(
         Rounding::Twice => {
             (*record.get_mut(lane)?, *record.get_mut(LANES + 1 + lane)?) = (bias as i32, mantissa);
             let shifts: &mut [i8] = bytemuck::cast_slice_mut(record);
-            // The DSP extension's product needs a mantissa with its top bit, or else no sum.
+            // Some assembly needs the mantissa's top bit set. For a mantissa of zero, shift the accumulator away.
             *shifts.get_mut(4 * LANES + lane)? = if mantissa == 0 { 32 } else { exponent.max(0) as i8 };
             *shifts.get_mut(4 * (2 * LANES + 1) + lane)? = exponent.min(0) as i8;
             return Some(());

@@ -37,14 +37,14 @@ macro_rules! routine {
             mov r12, r4
             movs r4, r0
             pop {{r0-r3, pc}}",
-            code = sym super::super::format::requantize::code,
+            code = sym crate::kernel::isa::armv6m::format::requantize::code,
             source = const super::common(offset_of!(Frame<()>, source)),
             source_end = const super::common(offset_of!(Frame<()>, source_end)),
             zero_point = const super::common(offset_of!(Frame<()>, range.zero_point)),
             max = const super::common(offset_of!(Frame<()>, range.max)),
             floor = const super::common(offset_of!(Frame<()>, range.floor)),
-            shift_bits = const super::super::format::scaling::SHIFT_BITS,
-            fraction_bits = const super::super::format::scaling::FRACTION_BITS,
+            shift_bits = const crate::kernel::isa::armv6m::format::scaling::SHIFT_BITS,
+            fraction_bits = const crate::kernel::isa::armv6m::format::scaling::FRACTION_BITS,
             $($name = const $value,)*
         )
     };
