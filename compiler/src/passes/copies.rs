@@ -41,7 +41,7 @@ pub(super) fn write_destinations(graph: &mut Graph) {
 /// `choose` names the side of a copy whose buffer might go, and then the side that would take its place.
 fn remove_copies(graph: &mut Graph, choose: impl Fn(&Graph, &Uses, usize) -> Option<[Value; 2]>) {
     let (mut uses, mut removed) = (Uses::of(graph), vec![false; graph.nodes.len()]);
-    // A concatenation that grows in a loop would move all its earlier parts in every turn. So the moves are
+    // A concatenation that grows in a loop would move all its earlier parts in every iteration. So the moves are
     // rationed, and a copy stays while there are too few for it.
     let mut moves_left = 4096 + 4 * graph.nodes.len();
     for index in 0..graph.nodes.len() {

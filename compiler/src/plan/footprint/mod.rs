@@ -101,7 +101,7 @@ impl Footprint {
         for (number, (layer, lookalike)) in plan.layers.iter().zip(&lookalikes).enumerate() {
             let name = names.entry(lookalike.first).or_insert_with(|| layer.routine());
             let routine = routines.entry(name.clone()).or_insert_with_key(|name| table.routine(name));
-            let shared = table.repeat(layer.node.inputs.len());
+            let shared = table.shared(layer.node.inputs.len());
             let call = routine.call.saturating_sub(ENTRY_AND_EXIT_BYTES);
             frames += if lookalike.shares_with.is_some() { 0 } else { routine.frame };
             calls += if lookalike.first == number { routine.bound } else { 0 };

@@ -15,7 +15,7 @@ pub(super) struct Table {
     /// A whole image around no layer: start-up code, and a `main` that fills the input and prints the output.
     pub(super) image: usize,
     /// By a layer's number of inputs.
-    repeats: BTreeMap<usize, RepeatCost>,
+    shared: BTreeMap<usize, SharedCost>,
     /// Functions and constants. Those that the same routines link are one part.
     pub(super) parts: Vec<usize>,
     routines: Vec<(&'static str, Routine)>,
@@ -23,7 +23,7 @@ pub(super) struct Table {
 
 /// What changes when layers share one function.
 #[derive(Clone, Copy, Default)]
-pub(super) struct RepeatCost {
+pub(super) struct SharedCost {
     /// What the function has beyond a layer's call.
     pub(super) check: usize,
     /// Each layer's place, and its call of the function.
@@ -70,8 +70,8 @@ impl Table {
                 figures.split(',').map(|figure| figure.parse().expect("a figure")).collect();
             match (name, &figures[..]) {
                 ("image", &[image]) => table.image = image,
-                ("repeat", &[inputs, check, call]) => {
-                    table.repeats.insert(inputs, RepeatCost { check, call });
+                ("shared", &[inputs, check, call]) => {
+                    table.shared.insert(inputs, SharedCost { check, call });
                 }
                 ("parts", _) => table.parts = figures,
                 (_, &[stack, frame, call, bound, own, ref parts @ ..]) => {
@@ -86,8 +86,8 @@ impl Table {
     }
 
     /// A layer with more inputs than any that was measured takes the figures of the one with the most.
-    pub(super) fn repeat(&self, inputs: usize) -> RepeatCost {
-        self.repeats.get(&inputs).or(self.repeats.values().last()).copied().unwrap_or_default()
+    pub(super) fn shared(&self, inputs: usize) -> SharedCost {
+        self.shared.get(&inputs).or(self.shared.values().last()).copied().unwrap_or_default()
     }
 
     /// One that was never measured costs the most that any of its family does. It shares with other routines

@@ -62,8 +62,8 @@ struct Sample<'a> {
 }
 
 impl Sample<'_> {
-    fn probe(&self, repeats: usize) -> Model {
-        self.model.probe(self.number, repeats)
+    fn probe(&self, copies: usize) -> Model {
+        self.model.probe(self.number, copies)
     }
 }
 
@@ -96,7 +96,7 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
         routines.values().flatten().map(|sample| (sample.inputs, sample)).collect();
     let mut probes = Vec::new();
     for sample in by_inputs.values() {
-        probes.extend([1, LOOKALIKES_TO_SHARE, 2 * LOOKALIKES_TO_SHARE].map(|repeats| sample.probe(repeats)));
+        probes.extend([1, LOOKALIKES_TO_SHARE, 2 * LOOKALIKES_TO_SHARE].map(|copies| sample.probe(copies)));
     }
     for samples in routines.values() {
         probes.push(samples[0].probe(IN_A_ROW));
@@ -106,19 +106,19 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
     let mut next = |count| Vec::from_iter(costs.by_ref().take(count));
 
     let image = platform.bench(&models[0].probe(0, 0), kernels)?.flash_bytes;
-    let repeats: String = by_inputs.keys().map(|&inputs| repeat_row(inputs, &next(3))).collect();
+    let shared: String = by_inputs.keys().map(|&inputs| shared_row(inputs, &next(3))).collect();
     let routines = routines.iter().map(|(name, samples)| Routine::new(name, &next(1 + samples.len())));
     Ok(format!(
-        "image,{image}\n# repeat,inputs,check,call\n{repeats}{}",
+        "image,{image}\n# shared,inputs,check,call\n{shared}{}",
         routine_rows(&Vec::from_iter(routines)),
     ))
 }
 
 /// `costs` are of a layer alone, of as few as share a function, and of twice that many.
-fn repeat_row(inputs: usize, costs: &[Cost]) -> String {
+fn shared_row(inputs: usize, costs: &[Cost]) -> String {
     let [one, few, many] = [0, 1, 2].map(|index| costs[index].call + costs[index].bound);
     let call = (many - few).div_ceil(LOOKALIKES_TO_SHARE as u64);
-    format!("repeat,{inputs},{},{call}\n", few.saturating_sub(one + call * LOOKALIKES_TO_SHARE as u64))
+    format!("shared,{inputs},{},{call}\n", few.saturating_sub(one + call * LOOKALIKES_TO_SHARE as u64))
 }
 
 /// What covers all of a routine's samples.
