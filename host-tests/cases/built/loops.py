@@ -1,6 +1,6 @@
 """Loops that are rolled up, with each way in which an operand can move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from builder import Graph, Shape, Tensor, Type, case
 from runtimes import LITERT
@@ -9,7 +9,7 @@ Body = Callable[[Graph, Tensor, list[Tensor]], list[Tensor]]
 
 
 def loop(
-    g: Graph, iterations: int, starts: list[tuple[Tensor, Shape]], body_of: Body
+    g: Graph, iterations: int, starts: Sequence[tuple[Tensor, Shape]], body_of: Body
 ) -> list[Tensor]:
     """`body_of` takes the body, its counter and the carried values, and gives the next values."""
     carried: list[tuple[Type, Shape]] = [(Type("int32"), ())]

@@ -179,6 +179,5 @@ fn the_random_loops_move_operands_in_every_way() -> Result<(), Error> {
         }
     }
     assert!(graphs.iter().all(|&graphs| graphs >= GRAPHS_WITH_LOOPS / 100), "{graphs:?}");
-    eprintln!("COVER {graphs:?}");
     Ok(())
 }
