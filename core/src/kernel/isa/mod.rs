@@ -1,5 +1,5 @@
-//! The instruction sets. Each folder has a set's micro-kernels and packing, its tables of kernels in `table.rs`,
-//! and its description as `SET`. A set imports only the sets that it extends.
+//! The instruction sets. Each folder has a set's micro-kernels and packing, its tables of kernels in
+//! `table.rs`, and its description as `SET`. A set imports only the sets that it extends.
 //!
 //! Choosing and packing build on every host. Only running needs the processor.
 

@@ -56,7 +56,7 @@ fn by_table<H: HighProduct, const COARSE: i32, const FINE: i32>(call: AddCall<'_
     let Operands { op: Merged { op: add, .. }, inputs, output, .. } = call.open::<i8, i8>()?;
     let (coarse, fine) = coarse_and_fine(add);
     let ((coarse_zero, _), (fine_zero, from_fine)) = (add.terms[coarse], add.terms[fine]);
-    // Twice the sum, less the coarser input's code shifted left, for each byte of the finer input.
+    // Twice the sum, less the coarser input's value shifted left, for each byte of the finer input.
     let mut table = [0; 256];
     for (byte, entry) in table.iter_mut().enumerate() {
         let fine = from_fine.apply((i32::from(byte as i8) - fine_zero) << HEADROOM);
@@ -73,7 +73,8 @@ fn by_table<H: HighProduct, const COARSE: i32, const FINE: i32>(call: AddCall<'_
     })
 }
 
-/// Does nothing unless all three are contiguous. It is a function of its own so that the common case has every register.
+/// Does nothing unless all three are contiguous. It is a function of its own so that the common case has
+/// every register.
 #[inline(never)]
 fn add_adjacent<H: HighProduct, const COARSE: i32>(
     add: &Add,

@@ -20,13 +20,13 @@ pub(crate) fn run<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
 fn by_columns<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
     let Operands { op: matmul, inputs: [lhs, rhs], output, .. } = call.open::<T, T>()?;
     for start in output.line_starts() {
-        let (row, matrix, codes) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
+        let (row, matrix, outputs) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
         let mut totals = [T::Wide::ZERO; COLUMNS];
-        for column in 0..codes.len() {
+        for column in 0..outputs.len() {
             if column % COLUMNS == 0 {
                 add_up(matmul, &row, &matrix, column, &mut totals)?;
             }
-            codes.set([column], matmul.code(totals[column % COLUMNS]))?;
+            outputs.set([column], matmul.code(totals[column % COLUMNS]))?;
         }
     }
     Some(())

@@ -15,7 +15,7 @@ pub(crate) struct Window {
     counts: [usize; 2],
     /// From one cell to the next, and from the end of a row.
     steps: [isize; 2],
-    /// The lowest and the highest code, in every byte.
+    /// The lowest and the highest output, in every byte.
     limits: [u32; 2],
 }
 
@@ -41,17 +41,17 @@ pub(crate) fn suits<M: Maxima>(bound: &BoundPool) -> bool {
 pub(crate) fn run<M: Maxima>(call: PoolCall<'_, Host>) -> Option<()> {
     let Operands { op: pool, inputs: [input], output, .. } = call.open::<i8, i8>()?;
     let limits = pool.limits.map(|limit| bytemuck::must_cast([limit as i8; 4]));
-    sweep(&pool.axes, &input, &output, &mut |stretch| {
+    sweep(&pool.axes, &input, &output, &mut |segment| {
         let ([pixels, rows, columns, channels], [_, row_step, column_step, step]) =
-            (stretch.cells.dims(), stretch.cells.strides());
-        let are_adjacent = step == 1 && stretch.output.strides()[1] == 1;
-        if !are_adjacent || channels < M::LEAST_CHANNELS || stretch.output.dims()[1] != channels {
+            (segment.cells.dims(), segment.cells.strides());
+        let are_adjacent = step == 1 && segment.output.strides()[1] == 1;
+        if !are_adjacent || channels < M::LEAST_CHANNELS || segment.output.dims()[1] != channels {
             return None;
         }
         let steps = [column_step, row_step.wrapping_sub(column_step.wrapping_mul(columns as isize))];
         for pixel in 0..pixels {
             keep_rolled!();
-            let (cells, output) = (stretch.cells.at(pixel)?.as_ptr(), stretch.output.at(pixel)?);
+            let (cells, output) = (segment.cells.at(pixel)?.as_ptr(), segment.output.at(pixel)?);
             if rows == 0 || columns == 0 {
                 output.fill_from(core::iter::repeat(pool.code(i8::MIN.into())));
                 continue;

@@ -13,14 +13,14 @@ pub(crate) fn run(call: PoolCall<'_, Host>) -> Option<()> {
         (Reduction::Max, DType::F32) => {
             reduce(call, f32::LOWEST, |max, value| max.binary(Binary::Max, value), |max, _| max)
         }
-        (_, DType::U8) => of_codes::<u8>(call),
-        (_, DType::I16) => of_codes::<i16>(call),
-        _ => of_codes::<i8>(call),
+        (_, DType::U8) => of_quantized::<u8>(call),
+        (_, DType::I16) => of_quantized::<i16>(call),
+        _ => of_quantized::<i8>(call),
     }
 }
 
 #[inline(always)]
-fn of_codes<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
+fn of_quantized<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
     let pool = call.bound().op();
     match pool.reduction {
         Reduction::Average => {
@@ -41,37 +41,38 @@ fn reduce<T: Element + Into<W>, W: Copy>(
     call: PoolCall<'_, Host>,
     start: W,
     combine: impl Fn(W, W) -> W + Copy,
-    finish: impl Fn(W, usize) -> T,
+    output_of: impl Fn(W, usize) -> T,
 ) -> Option<()> {
     let input = call.bound().inputs()[0].layout();
     if cfg!(target_pointer_width = "32") && input.strides()[3] == 1 && input.dims()[3].is_multiple_of(4) {
-        by_quads::<T, W, false>(call, start, combine, finish)
+        by_fours::<T, W, false>(call, start, combine, output_of)
     } else {
-        by_quads::<T, W, true>(call, start, combine, finish)
+        by_fours::<T, W, true>(call, start, combine, output_of)
     }
 }
 
 #[inline(never)]
-fn by_quads<T: Element + Into<W>, W: Copy, const HAS_REST: bool>(
+fn by_fours<T: Element + Into<W>, W: Copy, const HAS_REST: bool>(
     call: PoolCall<'_, Host>,
     start: W,
     combine: impl Fn(W, W) -> W + Copy,
-    finish: impl Fn(W, usize) -> T,
+    output_of: impl Fn(W, usize) -> T,
 ) -> Option<()> {
     let Operands { op: pool, inputs: [input], output, .. } = call.open::<T, T>()?;
-    sweep(&pool.axes, &input, &output, &mut |stretch| {
-        let [pixels, rows, columns, channels] = stretch.cells.dims();
-        let code = |total| finish(total, rows * columns);
-        let quads = if stretch.cells.strides()[3] == 1 { channels / 4 } else { 0 };
+    sweep(&pool.axes, &input, &output, &mut |segment| {
+        let [pixels, rows, columns, channels] = segment.cells.dims();
+        let output_of_total = |total| output_of(total, rows * columns);
+        let fours = if segment.cells.strides()[3] == 1 { channels / 4 } else { 0 };
         for pixel in (0..pixels).inspect(|_| keep_rolled!()) {
-            let (cells, output) = (stretch.cells.at(pixel)?, stretch.output.at(pixel)?);
-            for first in (0..quads).map(|quad| quad * 4) {
-                output
-                    .narrow(0, first, 4)?
-                    .fill_from(fold::<_, _, 4>(&cells, first, start, combine)?.into_iter().map(code));
+            let (cells, output) = (segment.cells.at(pixel)?, segment.output.at(pixel)?);
+            for first in (0..fours).map(|four| four * 4) {
+                output.narrow(0, first, 4)?.fill_from(
+                    fold::<_, _, 4>(&cells, first, start, combine)?.into_iter().map(output_of_total),
+                );
             }
-            for channel in (quads * 4..channels).take_while(|_| HAS_REST) {
-                output.set([channel], code(fold::<_, _, 1>(&cells, channel, start, combine)?[0]))?;
+            for channel in (fours * 4..channels).take_while(|_| HAS_REST) {
+                output
+                    .set([channel], output_of_total(fold::<_, _, 1>(&cells, channel, start, combine)?[0]))?;
             }
         }
         Some(())

@@ -26,13 +26,13 @@ fn sum_rows<T: Summed, A: Accumulator>(call: SumCall<'_, Host>) -> Option<()> {
     let Operands { op: sum, inputs: [input], output, .. } = call.open::<T, T>()?;
     let output = output.with_last(MAX_RANK - 2)?;
     for start in output.line_starts() {
-        let (rows, codes) = (input.matrix(start)?, output.line(start)?);
+        let (rows, outputs) = (input.matrix(start)?, output.line(start)?);
         let mut totals = [A::ZERO; ROWS];
-        for row in 0..codes.len() {
+        for row in 0..outputs.len() {
             if row % ROWS == 0 {
                 add_up(&rows, row, sum.start.cast_to(), &mut totals)?;
             }
-            codes.set([row], sum.code(totals[row % ROWS]))?;
+            outputs.set([row], sum.code(totals[row % ROWS]))?;
         }
     }
     Some(())

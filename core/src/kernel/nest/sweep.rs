@@ -3,9 +3,9 @@
 use crate::op::Axis;
 use crate::tensor::{Grid, GridMut};
 
-/// Neighbouring output pixels of one row, whose windows all lose the same cells to padding.
+/// A row segment: neighbouring output pixels of one row, whose windows all lose the same cells to padding.
 #[derive(Clone, Copy)]
-pub(crate) struct Stretch<'a, T = i8, Y = T> {
+pub(crate) struct Segment<'a, T = i8, Y = T> {
     /// The cells inside the image, as `[pixel, row, column, channel]`.
     pub(crate) cells: Grid<'a, T, 4>,
     /// The rows and columns of each window that come before those cells.
@@ -20,7 +20,7 @@ pub(crate) fn sweep<'a, T: crate::Element, Y: crate::Element>(
     [rows, columns]: &[Axis; 2],
     input: &Grid<'a, T, 4>,
     output: &GridMut<'a, Y, 4>,
-    visit: &mut dyn FnMut(&Stretch<'a, T, Y>) -> Option<()>,
+    visit: &mut dyn FnMut(&Segment<'a, T, Y>) -> Option<()>,
 ) -> Option<()> {
     for image in 0..output.dims()[0] {
         for y in 0..rows.positions {
@@ -31,7 +31,7 @@ pub(crate) fn sweep<'a, T: crate::Element, Y: crate::Element>(
             while x < columns.positions {
                 let across = Clip::new(columns, x);
                 let pixels = across.repeats(columns).min(columns.positions - x);
-                visit(&Stretch {
+                visit(&Segment {
                     cells: band.windows(
                         across.first,
                         [pixels, columns.stride],
@@ -47,20 +47,20 @@ pub(crate) fn sweep<'a, T: crate::Element, Y: crate::Element>(
     Some(())
 }
 
-/// The depthwise nest. `start` works out what holds for a whole stretch, and `visit` gets that with each
+/// The depthwise nest. `start` works out what holds for a whole row segment, and `visit` gets that with each
 /// pixel's `[row, column, channel]` and its output, as `[1, channel]`.
 #[inline(always)]
 pub(crate) fn for_each_pixel<'a, T: crate::Element, Y: crate::Element, S>(
     axes: &[Axis; 2],
     input: &Grid<'a, T, 4>,
     output: &GridMut<'a, Y, 4>,
-    start: impl Fn(&Stretch<'a, T, Y>) -> Option<S>,
+    start: impl Fn(&Segment<'a, T, Y>) -> Option<S>,
     mut visit: impl FnMut(&S, Grid<'a, T, 3>, GridMut<'a, Y, 2>) -> Option<()>,
 ) -> Option<()> {
-    sweep(axes, input, output, &mut |stretch| {
-        let state = start(stretch)?;
-        for pixel in 0..stretch.output.dims()[0] {
-            visit(&state, stretch.cells.at(pixel)?, stretch.output.narrow(0, pixel, 1)?)?;
+    sweep(axes, input, output, &mut |segment| {
+        let state = start(segment)?;
+        for pixel in 0..segment.output.dims()[0] {
+            visit(&state, segment.cells.at(pixel)?, segment.output.narrow(0, pixel, 1)?)?;
         }
         Some(())
     })

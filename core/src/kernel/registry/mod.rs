@@ -1,4 +1,4 @@
-//! The only code outside `isa` that names an instruction set: which sets there are, and which kernel runs an op.
+//! Which instruction sets there are, and which kernel runs an op. No other code outside `isa` names a set.
 
 mod convs;
 mod general;

@@ -1,5 +1,5 @@
-//! Chooses the routine of each quantised op that has no rows. All is inlined, so that a `static` step links only
-//! the routine that it takes.
+//! Chooses the routine of each quantised op that has no rows. All is inlined, so that a `static` step links
+//! only the routine that it takes.
 
 use super::Processor;
 use super::sets::Routines;

@@ -29,7 +29,8 @@ macro_rules! sets {
             pub const NATIVE: Self = $(if isa::$folder::SET.is_native { Self::$variant } else)* { Self::Portable };
         }
 
-        /// One field of a set's description. Reading only that keeps the others, and their kernels, out of an image.
+        /// One field of a set's description. Reading only that keeps the others, and their kernels, out of an
+        /// image.
         macro_rules! field {
             ($set:expr, $field:ident) => {
                 match $set {
@@ -50,7 +51,8 @@ sets! {
     Helium => helium,
     /// Assembly in Thumb-1: Cortex-M0, M0+, M3 and M23, and any Armv8-M core that lacks the DSP extension.
     Armv6m => armv6m,
-    /// For 32-bit RISC-V with a multiplier and 32 registers, such as the `riscv32imc` and `riscv32imac` targets.
+    /// For 32-bit RISC-V with a multiplier and 32 registers, such as the `riscv32imc` and `riscv32imac`
+    /// targets.
     Rv32 => rv32,
     /// For x86-64 processors with AVX2 and FMA.
     Avx2 => avx2,

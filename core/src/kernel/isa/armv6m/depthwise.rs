@@ -2,10 +2,10 @@
 //! point at a cell of zero points, so one micro-kernel serves every window and every border.
 
 use super::asm::Frame;
-use super::asm::depthwise::{Quads, multiply};
+use super::asm::depthwise::{Channels, multiply};
 use super::format::requantize::Range;
 use crate::kernel::nest::int8::{LANES, Layer};
-use crate::kernel::nest::sweep::{Stretch, sweep};
+use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::op::ConvGeometry;
 use crate::tensor::GridMut;
 
@@ -26,7 +26,7 @@ pub(super) fn run(layer: &mut Layer<'_>) -> Option<()> {
         cells: bytemuck::try_cast_slice_mut(cells).ok()?,
         padding: padding.as_ptr().expose_provenance(),
     };
-    sweep(&conv.axes, input, output, &mut |stretch| window.slide(stretch))
+    sweep(&conv.axes, input, output, &mut |segment| window.slide(segment))
 }
 
 /// Every cell is `conv.groups` adjacent bytes, which are four at least.
@@ -42,26 +42,26 @@ struct Window<'a> {
 
 impl Window<'_> {
     #[inline(always)]
-    fn slide(&mut self, stretch: &Stretch<'_>) -> Option<()> {
-        let [pixels, rows, columns, _] = stretch.cells.dims();
+    fn slide(&mut self, segment: &Segment<'_>) -> Option<()> {
+        let [pixels, rows, columns, _] = segment.cells.dims();
         let is_padded = rows * columns < self.cells.len();
         let mut moved = 0_isize;
         for pixel in 0..pixels {
             // The cell of padding cannot move along with the others.
             if is_padded || pixel == 0 {
-                self.point_at(stretch, pixel)?;
+                self.point_at(segment, pixel)?;
             } else {
-                moved = moved.wrapping_add(stretch.cells.strides()[0]);
+                moved = moved.wrapping_add(segment.cells.strides()[0]);
             }
             // SAFETY: each address, once moved, is that of the padding or of a cell of this pixel.
-            unsafe { self.multiply(moved, stretch.output.at(pixel)?) }?;
+            unsafe { self.multiply(moved, segment.output.at(pixel)?) }?;
         }
         Some(())
     }
 
     #[inline(never)]
-    fn point_at(&mut self, stretch: &Stretch<'_>, pixel: usize) -> Option<()> {
-        let (inside, [top, left]) = (stretch.cells.at(pixel)?, stretch.skipped);
+    fn point_at(&mut self, segment: &Segment<'_>, pixel: usize) -> Option<()> {
+        let (inside, [top, left]) = (segment.cells.at(pixel)?, segment.skipped);
         let ([rows, columns, _], [row_step, column_step, _]) = (inside.dims(), inside.strides());
         self.cells.fill(self.padding);
         let (mut start, width) = (inside.as_ptr().expose_provenance(), self.conv.axes[1].size);
@@ -89,7 +89,7 @@ impl Window<'_> {
         loop {
             let [first_panel, first, end] = pass;
             for filter in 0..filters {
-                let own = Quads {
+                let own = Channels {
                     offset: moved.wrapping_add_unsigned(first),
                     offset_end: moved.wrapping_add_unsigned(end),
                     gap: 4 * panel_words * (filters - 1),

@@ -73,8 +73,8 @@ impl Gemv for Thumb {
 impl Gemm<PIXELS> for Thumb {
     #[inline(always)]
     fn load(patches: &Patches<'_>, pixel: usize, slot: usize, scratch: &mut [i32]) -> Option<()> {
-        let (tile, staging) = scratch.split_at_mut_checked(TILE_QUAD_WORDS * patches.quads)?;
-        let values = quads_of(patches.as_words::<Self>(pixel, staging)?, patches.quads)?;
+        let (tile, lined_up) = scratch.split_at_mut_checked(TILE_QUAD_WORDS * patches.quads)?;
+        let values = quads_of(patches.as_words::<Self>(pixel, lined_up)?, patches.quads)?;
         // SAFETY: a patch is never empty, and both the values and the tile were just measured against it.
         unsafe { asm::rows::spread(values, tile.as_mut_ptr(), patches.quads, slot % PIXELS) };
         Some(())

@@ -51,9 +51,9 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn multiply_add(self, sum: __m256, a: __m256, b: __m256) -> __m256 {
+    fn multiply_add(self, acc: __m256, a: __m256, b: __m256) -> __m256 {
         // SAFETY: `self` proves FMA.
-        unsafe { _mm256_fmadd_ps(a, b, sum) }
+        unsafe { _mm256_fmadd_ps(a, b, acc) }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Int8 on AVX2. Products are `vpmaddwd` of 16-bit values, since `vpmaddubsw` saturates.
 //!
-//! The first register of sums holds channels 0 to 3 and 8 to 11, and the second the rest: the order
+//! The first register of accumulators holds channels 0 to 3 and 8 to 11, and the second the rest: the order
 //! in which unpacking leaves them, and from which packing restores them.
 
 use core::arch::x86_64::*;
@@ -23,7 +23,7 @@ impl Avx2 {
     }
 }
 
-/// The multipliers of one register of sums. A product takes 64 bits, so even and odd lanes go apart.
+/// The multipliers of one register of accumulators. A product takes 64 bits, so even and odd lanes go apart.
 #[derive(Clone, Copy)]
 pub(crate) struct Factors {
     mantissas: [__m256i; 2],
@@ -50,7 +50,7 @@ impl Factors {
         if !RELU {
             return Self { mantissas, roundings: [first_rounding; 2], left, right, half };
         }
-        // For a sum that is not negative, both roundings are one addition before both shifts.
+        // For an accumulator that is not negative, both roundings are one addition before both shifts.
         let even = _mm256_srli_epi64::<1>(_mm256_slli_epi64::<32>(half));
         let odd = _mm256_slli_epi64::<31>(_mm256_srli_epi64::<32>(half));
         let roundings = [_mm256_add_epi64(even, first_rounding), _mm256_add_epi64(odd, first_rounding)];
@@ -59,10 +59,10 @@ impl Factors {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn apply<const RELU: bool>(&self, sums: __m256i) -> __m256i {
-        let sums = if RELU { sums } else { _mm256_sllv_epi32(sums, self.left) };
-        let odd = _mm256_shuffle_epi32::<ODD_LANES>(sums);
-        let even = _mm256_add_epi64(_mm256_mul_epi32(sums, self.mantissas[0]), self.roundings[0]);
+    fn apply<const RELU: bool>(&self, accs: __m256i) -> __m256i {
+        let accs = if RELU { accs } else { _mm256_sllv_epi32(accs, self.left) };
+        let odd = _mm256_shuffle_epi32::<ODD_LANES>(accs);
+        let even = _mm256_add_epi64(_mm256_mul_epi32(accs, self.mantissas[0]), self.roundings[0]);
         let odd = _mm256_add_epi64(_mm256_mul_epi32(odd, self.mantissas[1]), self.roundings[1]);
         if RELU {
             let high = _mm256_blend_epi32::<INTERLEAVE>(_mm256_shuffle_epi32::<ODD_LANES>(even), odd);
@@ -76,10 +76,10 @@ impl Factors {
 }
 
 impl Vectors for Avx2 {
-    type Sums = [__m256i; 2];
+    type Accumulators = [__m256i; 2];
     type Factors = [Factors; 2];
     /// The zero point in 16 bits, and the limits in 8.
-    type Codes = (__m256i, [__m128i; 2]);
+    type OutputRange = (__m256i, [__m128i; 2]);
     type Value = i16;
     type Step = [i16; 2];
     type Weights = [[i8; 16]; 2];
@@ -95,16 +95,16 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn load(self, sums: &[i32; LANES]) -> Self::Sums {
-        cast(*sums)
+    fn load(self, accs: &[i32; LANES]) -> Self::Accumulators {
+        cast(*accs)
     }
 
     #[inline(always)]
-    fn widen(self, codes: [i8; LANES], zero_point: i8, factor: i32) -> Self::Sums {
+    fn widen(self, values: [i8; LANES], zero_point: i8, factor: i32) -> Self::Accumulators {
         // SAFETY: `self` proves AVX2.
         unsafe {
             let steps =
-                _mm256_sub_epi16(_mm256_cvtepi8_epi16(cast(codes)), _mm256_set1_epi16(zero_point.into()));
+                _mm256_sub_epi16(_mm256_cvtepi8_epi16(cast(values)), _mm256_set1_epi16(zero_point.into()));
             let high = _mm256_mullo_epi16(steps, _mm256_set1_epi16((factor >> 16) as i16));
             [
                 _mm256_unpacklo_epi16(_mm256_setzero_si256(), high),
@@ -114,13 +114,13 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn add(self, a: Self::Sums, b: Self::Sums) -> Self::Sums {
+    fn add(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators {
         // SAFETY: `self` proves AVX2.
         unsafe { [_mm256_add_epi32(a[0], b[0]), _mm256_add_epi32(a[1], b[1])] }
     }
 
     #[inline(always)]
-    fn subtract(self, a: Self::Sums, b: Self::Sums) -> Self::Sums {
+    fn subtract(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators {
         // SAFETY: `self` proves AVX2.
         unsafe { [_mm256_sub_epi32(a[0], b[0]), _mm256_sub_epi32(a[1], b[1])] }
     }
@@ -128,7 +128,7 @@ impl Vectors for Avx2 {
     #[inline(always)]
     fn dense<const P: usize>(
         self,
-        sums: &mut [Self::Sums; P],
+        accs: &mut [Self::Accumulators; P],
         values: [Self::Step; P],
         weights: &Self::Weights,
     ) {
@@ -139,18 +139,23 @@ impl Vectors for Avx2 {
             each!(pixel < P => {
                 let pair = _mm256_set1_epi32(cast(values[pixel]));
                 let products = [_mm256_madd_epi16(pair, low), _mm256_madd_epi16(pair, high)];
-                sums[pixel] = self.add(sums[pixel], products);
+                accs[pixel] = self.add(accs[pixel], products);
             });
         }
     }
 
     #[inline(always)]
-    fn depthwise(self, sums: Self::Sums, taps: [[i16; LANES]; 2], weights: &[i16; 2 * LANES]) -> Self::Sums {
+    fn depthwise(
+        self,
+        accs: Self::Accumulators,
+        taps: [[i16; LANES]; 2],
+        weights: &[i16; 2 * LANES],
+    ) -> Self::Accumulators {
         let ([first, second], [low, high]): ([__m256i; 2], [__m256i; 2]) = (cast(taps), cast(*weights));
         // SAFETY: `self` proves AVX2.
         unsafe {
             let low = _mm256_madd_epi16(_mm256_unpacklo_epi16(first, second), low);
-            self.add(sums, [low, _mm256_madd_epi16(_mm256_unpackhi_epi16(first, second), high)])
+            self.add(accs, [low, _mm256_madd_epi16(_mm256_unpackhi_epi16(first, second), high)])
         }
     }
 
@@ -172,23 +177,27 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn scale<const RELU: bool>(self, sums: Self::Sums, factors: &Self::Factors) -> Self::Sums {
+    fn scale<const RELU: bool>(
+        self,
+        accs: Self::Accumulators,
+        factors: &Self::Factors,
+    ) -> Self::Accumulators {
         // SAFETY: `self` proves AVX2.
-        unsafe { [factors[0].apply::<RELU>(sums[0]), factors[1].apply::<RELU>(sums[1])] }
+        unsafe { [factors[0].apply::<RELU>(accs[0]), factors[1].apply::<RELU>(accs[1])] }
     }
 
     #[inline(always)]
-    fn codes(self, [zero_point, min, max]: [i8; 3]) -> Self::Codes {
+    fn range(self, [zero_point, min, max]: [i8; 3]) -> Self::OutputRange {
         (cast([i16::from(zero_point); 16]), [cast([min; 16]), cast([max; 16])])
     }
 
     #[inline(always)]
-    fn narrow(self, steps: Self::Sums, (zero_point, [min, max]): Self::Codes) -> [i8; LANES] {
+    fn narrow(self, steps: Self::Accumulators, (zero_point, [min, max]): Self::OutputRange) -> [i8; LANES] {
         // SAFETY: `self` proves AVX2.
         unsafe {
             let wide = _mm256_adds_epi16(_mm256_packs_epi32(steps[0], steps[1]), zero_point);
-            let codes = _mm_packs_epi16(_mm256_castsi256_si128(wide), _mm256_extracti128_si256::<1>(wide));
-            cast(_mm_min_epi8(_mm_max_epi8(codes, min), max))
+            let values = _mm_packs_epi16(_mm256_castsi256_si128(wide), _mm256_extracti128_si256::<1>(wide));
+            cast(_mm_min_epi8(_mm_max_epi8(values, min), max))
         }
     }
 }

@@ -1,56 +1,52 @@
 //! The depthwise routines, behind checks of everything that they rely on.
 
 use super::asm::depthwise::{ANY, Frame, routine};
-use super::asm::{SUMS, rounding};
+use super::asm::{ACC32, rounding};
 use super::pack::BIAS_WORDS;
-use crate::kernel::nest::int8::depthwise::{Sums, Taps, first_channel};
+use crate::kernel::nest::int8::depthwise::{Accumulators, Taps, first_channel};
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::kernel::nest::int8::{LANES, Layer};
-use crate::kernel::nest::sweep::{Stretch, sweep};
+use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::tensor::Grid;
 
 const TAP_WORDS: usize = 2;
 const TAP_BYTES: isize = 4 * TAP_WORDS as isize;
 
-/// Hands back sums.
+/// Hands back accumulators.
 pub(super) struct Plain;
 
-impl Sums for Plain {
+impl Accumulators for Plain {
     #[inline(always)]
-    fn sums(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]> {
+    fn accs(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]> {
         let panel = panel.get(..TAP_WORDS * taps.size[0] * taps.size[1])?;
-        let mut sums = [0; LANES];
-        let frame = frame(panel, cells.narrow(2, 0, LANES)?, taps, sums.as_mut_ptr().cast())?;
-        // SAFETY: the frame is for one pixel, the panel was just measured, and `sums` is four words.
-        unsafe { routine::<SUMS, ANY, ANY>(any_width(frame)) };
-        Some(sums)
+        let mut accs = [0; LANES];
+        let frame = frame(panel, cells.narrow(2, 0, LANES)?, taps, accs.as_mut_ptr().cast())?;
+        // SAFETY: the frame is for one pixel, the panel was just measured, and `accs` is four words.
+        unsafe { routine::<ACC32, ANY, ANY>(any_width(frame)) };
+        Some(accs)
     }
 }
 
-pub(super) fn run_fused<const MODE: u8>(layer: &mut Layer<'_>) -> Option<()> {
+pub(super) fn run<const MODE: u8>(layer: &mut Layer<'_>) -> Option<()> {
     let layer = &*layer;
     let (channels, quads) = (layer.conv.groups, layer.conv.groups / LANES);
-    sweep(&layer.conv.axes, &layer.input, &layer.output, &mut |stretch| {
-        stretch_fused::<MODE>(layer, stretch, 0, quads)?;
-        if channels.is_multiple_of(LANES) {
-            Some(())
-        } else {
-            stretch_fused::<MODE>(layer, stretch, quads, 1)
-        }
+    sweep(&layer.conv.axes, &layer.input, &layer.output, &mut |segment| {
+        run_channels::<MODE>(layer, segment, 0, quads)?;
+        if channels.is_multiple_of(LANES) { Some(()) } else { run_channels::<MODE>(layer, segment, quads, 1) }
     })
 }
 
 /// Runs `quads` of channels, from `first_quad` on.
 #[inline(never)]
-fn stretch_fused<const MODE: u8>(
+fn run_channels<const MODE: u8>(
     layer: &Layer<'_>,
-    stretch: &Stretch<'_>,
+    segment: &Segment<'_>,
     first_quad: usize,
     quads: usize,
 ) -> Option<()> {
-    let (first, taps) = (first_channel(layer.conv, first_quad)?, &Taps::new(layer, stretch.skipped));
+    let (first, taps) = (first_channel(layer.conv, first_quad)?, &Taps::new(layer, segment.skipped));
     let (cells, output) =
-        (stretch.cells.narrow(3, first, quads * LANES)?, stretch.output.narrow(1, first, quads * LANES)?);
+        (segment.cells.narrow(3, first, quads * LANES)?, segment.output.narrow(1, first, quads * LANES)?);
     let [pixels, _, _, channels] = cells.dims();
     let [output_step, channel_step] = output.strides();
     let panel_words = BIAS_WORDS + TAP_WORDS * taps.size[0] * taps.size[1] + SCALING_WORDS;

@@ -18,9 +18,9 @@ impl Assembly for Floats {
     #[inline(always)]
     unsafe fn multiply<U, const P: usize, const DEPTHWISE: bool>(
         frame: &Frame,
-        sums: &mut [[f32; LANES]; P],
+        accs: &mut [[f32; LANES]; P],
     ) {
         // SAFETY: the caller's promise.
-        unsafe { asm::floats::multiply::<U, P, DEPTHWISE>(frame, sums) }
+        unsafe { asm::floats::multiply::<U, P, DEPTHWISE>(frame, accs) }
     }
 }

@@ -3,23 +3,24 @@
 use core::ptr;
 
 use super::asm::gemm::Routine;
-use super::asm::{self, SIGNED, SUMS};
+use super::asm::{self, ACC32, SIGNED};
 use super::load::Loader;
 use super::pack::{BIAS_WORDS, PIXELS, TILE_QUAD_WORDS};
-use super::scaling::SUM_SHIFT;
+use super::scaling::ACC_SHIFT;
 use crate::kernel::nest::int8::LANES;
-use crate::kernel::nest::int8::gemm::{Filters, Gemv, Sums};
+use crate::kernel::nest::int8::gemm::{Accumulators, Filters, Gemv};
 use crate::kernel::nest::int8::patch::Patches;
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::tensor::{Grid, GridMut};
 
-/// The most quads whose sum always survives being held shifted: `512 * 128 * 127 < 2^23`.
-const SEGMENT_QUADS: usize = 128;
+/// The most quads whose total always survives being held shifted: `512 * 128 * 127 < 2^23`.
+const BLOCK_QUADS: usize = 128;
 
-/// Stores codes itself. A lone pixel's always go the `SIGNED` way, which takes little time and saves a routine.
-pub(super) struct Fused;
+/// Requantises in the assembly. A lone pixel always takes the `SIGNED` routine, even with a ReLU, since that
+/// costs little time and saves flash.
+pub(super) struct Requantizing;
 
-/// Hands back sums.
+/// Hands back accumulators.
 pub(super) struct Plain;
 
 /// The panels of one group, measured.
@@ -34,7 +35,7 @@ pub(super) struct Panels<'a> {
     pub(super) rounding: i32,
 }
 
-impl Gemv for Fused {
+impl Gemv for Requantizing {
     type Group<'a> = Panels<'a>;
 
     #[inline(always)]
@@ -62,7 +63,8 @@ impl Gemv for Fused {
         };
         (patches.quads == panels.quads && panels.fits(output)).then_some(())?;
         let shared = panels.shared.map_or(ptr::null(), |shared| shared.as_ptr());
-        // SAFETY: the values are a whole patch, the output was just measured, and `for_outputs` vouches for the rest.
+        // SAFETY: the values are a whole patch, the output was just measured, and `for_outputs` vouches for
+        // the rest.
         unsafe {
             panels.for_outputs([output.as_ptr()], |weights, count, [output]| {
                 asm::gemv::multiply::<SIGNED>(
@@ -102,13 +104,13 @@ impl Panels<'_> {
             multiply(self.words.as_ptr(), whole, outputs);
         }
         if rest > 0 {
-            let mut codes = [[0; LANES]; P];
+            let mut buffered = [[0; LANES]; P];
             let last = self.words.as_ptr().wrapping_add(whole * self.panel_words);
-            multiply(last, 1, codes.each_mut().map(|codes| codes.as_mut_ptr()));
+            multiply(last, 1, buffered.each_mut().map(|buffered| buffered.as_mut_ptr()));
             for lane in (0..rest).inspect(|_| keep_rolled!()) {
-                for (output, codes) in outputs.iter().zip(&codes) {
+                for (output, buffered) in outputs.iter().zip(&buffered) {
                     // SAFETY: this is one of the channels.
-                    unsafe { output.add(whole * LANES + lane).write(codes[lane % LANES]) };
+                    unsafe { output.add(whole * LANES + lane).write(buffered[lane % LANES]) };
                 }
             }
         }
@@ -122,24 +124,24 @@ fn whole_quads(values: Grid<'_, i8, 1>) -> Option<usize> {
         .then_some(values.len() / 4)
 }
 
-impl Sums<PIXELS> for Plain {
+impl Accumulators<PIXELS> for Plain {
     #[inline(always)]
     fn load(patches: &Patches<'_>, pixel: usize, slot: usize, tile: &mut [i32]) -> Option<()> {
         Loader::new(patches)?.load(pixel, slot, tile)
     }
 
     #[inline(always)]
-    fn tile_sums(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; PIXELS]> {
+    fn tile_accs(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; PIXELS]> {
         let (panel, tile) = (panel.as_chunks::<4>().0, tile.as_chunks::<TILE_QUAD_WORDS>().0);
-        let mut sums = [[0; LANES]; PIXELS];
-        for (weights, tile) in panel.chunks(SEGMENT_QUADS).zip(tile.chunks(SEGMENT_QUADS)) {
+        let mut accs = [[0; LANES]; PIXELS];
+        for (weights, tile) in panel.chunks(BLOCK_QUADS).zip(tile.chunks(BLOCK_QUADS)) {
             let tile = tile.get(..weights.len())?;
             let mut mixed = [[0_i32; LANES]; PIXELS];
             let output = mixed.as_mut_ptr().cast();
             // SAFETY: a chunk is never empty, the tile is as long as it, and `mixed` is eight words.
             unsafe {
                 asm::gemm::multiply(
-                    Routine::of::<SUMS>(),
+                    Routine::of::<ACC32>(),
                     weights.as_ptr().cast(),
                     1,
                     tile.as_ptr().cast(),
@@ -148,22 +150,22 @@ impl Sums<PIXELS> for Plain {
                     0,
                 )
             };
-            sums.iter_mut().zip(mixed).for_each(|(sums, mixed)| add_unmixed(sums, mixed));
+            accs.iter_mut().zip(mixed).for_each(|(accs, mixed)| add_unmixed(accs, mixed));
         }
-        Some(sums)
+        Some(accs)
     }
 
     #[inline(always)]
-    fn sums(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]> {
-        let mut sums = [0; LANES];
-        for (segment, weights) in panel.as_chunks::<4>().0.chunks(SEGMENT_QUADS).enumerate() {
-            let values = values.narrow(0, 4 * SEGMENT_QUADS * segment, 4 * weights.len())?;
+    fn accs(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]> {
+        let mut accs = [0; LANES];
+        for (block, weights) in panel.as_chunks::<4>().0.chunks(BLOCK_QUADS).enumerate() {
+            let values = values.narrow(0, 4 * BLOCK_QUADS * block, 4 * weights.len())?;
             let quads = whole_quads(values)?;
             let mut mixed = [0_i32; LANES];
             let output = mixed.as_mut_ptr().cast();
             // SAFETY: there are `quads` of both values and weights, and `mixed` is four words.
             unsafe {
-                asm::gemv::multiply::<SUMS>(
+                asm::gemv::multiply::<ACC32>(
                     weights.as_ptr().cast(),
                     1,
                     ptr::null(),
@@ -173,15 +175,15 @@ impl Sums<PIXELS> for Plain {
                     0,
                 )
             };
-            add_unmixed(&mut sums, mixed);
+            add_unmixed(&mut accs, mixed);
         }
-        Some(sums)
+        Some(accs)
     }
 }
 
-/// An odd lane's accumulator holds its own sum, shifted, plus the even lane's.
+/// An odd lane's accumulator holds its own total, shifted, plus the even lane's.
 #[inline(always)]
-fn add_unmixed(sums: &mut [i32; LANES], [a, ab, c, cd]: [i32; LANES]) {
-    let unmixed = [a, ab.wrapping_sub(a) >> SUM_SHIFT, c, cd.wrapping_sub(c) >> SUM_SHIFT];
-    sums.iter_mut().zip(unmixed).for_each(|(sum, part)| *sum = sum.wrapping_add(part));
+fn add_unmixed(accs: &mut [i32; LANES], [a, ab, c, cd]: [i32; LANES]) {
+    let unmixed = [a, ab.wrapping_sub(a) >> ACC_SHIFT, c, cd.wrapping_sub(c) >> ACC_SHIFT];
+    accs.iter_mut().zip(unmixed).for_each(|(acc, part)| *acc = acc.wrapping_add(part));
 }

@@ -40,7 +40,7 @@ impl Int8 {
             Nest::Gemv => gemm::single_words(&conv),
             Nest::Depthwise => 0,
         };
-        // The last few channels take a second pass over a stretch.
+        // The last few channels take a second pass over a row segment.
         let has_second_pass = matches!(spec.nest, Nest::Depthwise)
             && !matches!(spec.stage, OutputStage::Accumulators)
             && !conv.op().groups.is_multiple_of(LANES);

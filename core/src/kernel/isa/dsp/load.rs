@@ -1,4 +1,4 @@
-//! Gets patches into a tile. What the assembly relies on is checked once for each stretch.
+//! Gets patches into a tile. What the assembly relies on is checked once for each row segment.
 
 use super::asm::rows::{self, Rows};
 use super::gemm::Plain;
@@ -29,13 +29,13 @@ impl<'p, 'a> Loader<'p, 'a> {
     #[inline(never)]
     pub(super) fn load(self, pixel: usize, slot: usize, scratch: &mut [i32]) -> Option<()> {
         let Self(patches) = self;
-        let (tile, staging) = scratch.split_at_mut_checked(TILE_QUAD_WORDS * patches.quads)?;
+        let (tile, lined_up) = scratch.split_at_mut_checked(TILE_QUAD_WORDS * patches.quads)?;
         let slot = tile.as_mut_ptr().wrapping_add(slot % PIXELS * 2);
         if !patches.in_words {
-            self.copy(pixel, staging)?;
-            let staged = Rows { from: staging.as_ptr().cast(), step: 0, count: 1, len: 4 * patches.quads };
-            // SAFETY: `copy` found that many quads in the staging, and the tile has as many.
-            unsafe { rows::widen(staged, slot, 0) };
+            self.copy(pixel, lined_up)?;
+            let row = Rows { from: lined_up.as_ptr().cast(), step: 0, count: 1, len: 4 * patches.quads };
+            // SAFETY: `copy` found that many quads after the tile, and the tile has as many.
+            unsafe { rows::widen(row, slot, 0) };
             return Some(());
         }
         if let Some(zero_point) = patches.padding {

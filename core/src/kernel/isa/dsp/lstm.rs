@@ -6,9 +6,9 @@ use crate::op::{GATES, Recurrent};
 use crate::tensor::Grid;
 
 /// Takes adjacent values four at a time.
-pub(crate) struct Quads;
+pub(crate) struct ByWords;
 
-impl Product<i8> for Quads {
+impl Product<i8> for ByWords {
     #[inline(always)]
     fn totals(hidden: Grid<'_, i8, 1>, zero_point: i32, rows: Grid<'_, i8, 2>) -> Option<[i32; GATES]> {
         let (hidden, len, step) = (hidden.contiguous()?, hidden.len(), rows.strides()[0]);

@@ -1,13 +1,14 @@
-//! Panels for the DSP kernels. A fused one is `[biases, taps, scalings]`, and any other just taps.
+//! Panels for the DSP kernels. One that requantises reads `[biases, taps, scalings]`, and an `acc32`
+//! kernel just taps.
 //!
 //! `smlad` multiplies the two halves of a word by those of another, and `sxtb16` splits four bytes
 //! into the even and the odd pair. So everything is ordered `0, 2, 1, 3`.
 //!
-//! A matrix product's halfword holds two filters' weights as `a + 256 * b`. Used as it is, it sums
-//! to `A + 256 * B`, and after one `sxtb16` to `A`. The difference is `B << 8`, so the second
+//! A matrix product's halfword holds two filters' weights as `a + 256 * b`. Used as it is, it adds
+//! up to `A + 256 * B`, and after one `sxtb16` to `A`. The difference is `B << 8`, so the second
 //! filter's weights are never unpacked.
 
-use super::scaling::SUM_SHIFT;
+use super::scaling::ACC_SHIFT;
 use crate::kernel::nest::int8::format::{Format, weight_words};
 use crate::kernel::nest::int8::scaling::{Channel, Packer, Requantization, Scaling, own_words, table_words};
 use crate::kernel::nest::int8::{LANES, requantize};
@@ -51,7 +52,7 @@ impl Packer for Panels {
             panel.get_mut(lane..lane + 2)?.fill(channel.bias);
         } else {
             let slot = panel.get_mut(lane)?;
-            *slot = slot.wrapping_add(channel.bias << SUM_SHIFT);
+            *slot = slot.wrapping_add(channel.bias << ACC_SHIFT);
         }
         channel.scaling.pack_own(spec.scales, lane, panel)
     }
@@ -67,6 +68,6 @@ pub(super) fn pack_tap(spec: &Spec, taps: &mut [i32], [lane, tap]: [usize; 2], w
         Nest::Depthwise => (tap * 2 + lane % 2, lane / 2, spec.stage != OutputStage::Accumulators),
     };
     let slot: &mut i16 = bytemuck::must_cast_slice_mut(taps).get_mut(2 * word + half)?;
-    *slot = slot.checked_add(i16::from(weight) << if is_shifted { SUM_SHIFT } else { 0 })?;
+    *slot = slot.checked_add(i16::from(weight) << if is_shifted { ACC_SHIFT } else { 0 })?;
     Some(())
 }

@@ -1,15 +1,15 @@
-//! Feeds the fused matrix product two pixels at a time. Narrow layers spend much of their time here,
-//! so it checks once for each stretch, where the shared tiler does for each pixel.
+//! Feeds the requantising matrix product two pixels at a time. Narrow layers spend much of their time here,
+//! so it checks once for each row segment, where the shared tiler does for each pixel.
 
 use super::asm::gemm::{Routine, multiply};
 use super::asm::rows::widen_pair;
-use super::gemm::{Fused, Panels};
+use super::gemm::{Panels, Requantizing};
 use super::load::Loader;
 use super::pack::TILE_QUAD_WORDS;
 use crate::kernel::nest::int8::Layer;
 use crate::kernel::nest::int8::gemm::{Filters, Gemv, Tiling, run_tiled};
 use crate::kernel::nest::int8::patch::Patches;
-use crate::kernel::nest::sweep::Stretch;
+use crate::kernel::nest::sweep::Segment;
 use crate::tensor::GridMut;
 
 /// Only the routine differs from mode to mode, so an image holds the loops around it once.
@@ -34,14 +34,14 @@ impl Tiling for InPairs {
         scratch: &'s mut [i32],
         left: usize,
     ) -> Option<Self::Tile<'a, 's>> {
-        let panels = Fused::group(filters)?;
+        let panels = Requantizing::group(filters)?;
         (panels.shared.is_none() && scratch.len() >= TILE_QUAD_WORDS * panels.quads).then_some(())?;
         Some(Pairs { panels, routine: self.0, scratch, waiting: None, left })
     }
 
     #[inline(always)]
-    fn add<'a>(pairs: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, stretch: &Stretch<'a>) -> Option<()> {
-        pairs.run(patches, &stretch.output)
+    fn add<'a>(pairs: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()> {
+        pairs.run(patches, &segment.output)
     }
 }
 
@@ -77,20 +77,20 @@ impl<'a> Pairs<'a, '_> {
             self.left -= 1;
             if let Some(first) = self.waiting.take() {
                 loader.load(pixel, 1, self.scratch)?;
-                // SAFETY: both outputs are rows of a stretch that fits the panels.
+                // SAFETY: both outputs are pixels of a row segment that fits the panels.
                 unsafe { self.multiply([first, output.as_ptr()]) };
             } else if self.left > 0 {
                 loader.load(pixel, 0, self.scratch)?;
                 self.waiting = Some(output.as_ptr());
             } else {
-                Fused::multiply_one(&self.panels, patches, pixel, self.scratch, output)?;
+                Requantizing::multiply_one(&self.panels, patches, pixel, self.scratch, output)?;
             }
             pixel += 1;
         }
         Some(())
     }
 
-    /// Runs whole pairs from pixel `first` on, straight from the input or by way of the staging.
+    /// Runs whole pairs from pixel `first` on, straight from the input or by way of the scratch after the tile.
     ///
     /// # Safety
     /// The outputs fit the panels and have those pixels. The patches are as deep as the panels, and in
@@ -111,10 +111,10 @@ impl<'a> Pairs<'a, '_> {
                 (from.wrapping_offset(inputs.strides()[0]), to.wrapping_offset(outputs.strides()[0]));
             let mut values = [from, next_from];
             if !patches.in_words {
-                let staging = self.scratch.get_mut(TILE_QUAD_WORDS * quads..)?;
-                loader.copy(pixel, staging)?;
-                loader.copy(pixel + 1, staging.get_mut(quads..)?)?;
-                values = [0, quads].map(|start| staging.as_ptr().wrapping_add(start).cast());
+                let lined_up = self.scratch.get_mut(TILE_QUAD_WORDS * quads..)?;
+                loader.copy(pixel, lined_up)?;
+                loader.copy(pixel + 1, lined_up.get_mut(quads..)?)?;
+                values = [0, quads].map(|start| lined_up.as_ptr().wrapping_add(start).cast());
             }
             // SAFETY: the values are two whole patches, and the caller vouches for the outputs.
             unsafe {

@@ -19,7 +19,7 @@ impl routines::Routines for Routines {
 
     #[inline(always)]
     fn lstm(call: LstmCall<'_, Host>) -> Option<()> {
-        lstm::run::<super::lstm::Quads>(call)
+        lstm::run::<super::lstm::ByWords>(call)
     }
 }
 
@@ -41,16 +41,16 @@ impl Assembly for MicroKernels {
         weights: *const i32,
         patches: [*const V; P],
         len: usize,
-        sums: &mut [[i32; LANES]; P],
+        accs: &mut [[i32; LANES]; P],
     ) {
         // SAFETY: the caller's promise.
-        unsafe { asm::mixed::dense::<V, BITS, P>(weights, patches, len, sums) }
+        unsafe { asm::mixed::dense::<V, BITS, P>(weights, patches, len, accs) }
     }
 
     #[inline(always)]
-    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]) {
+    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, accs: *mut [i32; LANES]) {
         // SAFETY: the caller's promise.
-        unsafe { asm::mixed::depthwise::<X>(window, zero_point, sums) }
+        unsafe { asm::mixed::depthwise::<X>(window, zero_point, accs) }
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use crate::kernel::nest::direct::Direct;
 #[cfg(all(kernels = "dsp", not(float_kernels)))]
 use crate::kernel::nest::direct::floats;
 #[cfg(kernels = "dsp")]
-use crate::kernel::nest::int8::{self, gemm::Unfused};
+use crate::kernel::nest::int8::{self, gemm::RequantizeAfter};
 use crate::kernel::nest::mixed::{Mixed, RUN};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
@@ -29,13 +29,13 @@ conv_kernels! {
         dsp_i8_gemm_2x4: Spec::int8(Gemm, Requantize), [15, 11] => pairs::run::<SIGNED>;
         dsp_i8_gemm_2x4_relu: Spec::int8(Gemm, RequantizeRelu), [15, 9] => pairs::run::<RELU>;
         dsp_i8_gemm_2x4_acc32: Spec::int8(Gemm, Accumulators), [15, 28]
-            => int8::gemm::run::<Unfused<gemm::Plain, PIXELS>, PIXELS>;
-        dsp_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [20, 11] => int8::gemm::run_singly::<gemm::Fused>;
+            => int8::gemm::run::<RequantizeAfter<gemm::Plain, PIXELS>, PIXELS>;
+        dsp_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [20, 11] => int8::gemm::run_singly::<gemm::Requantizing>;
         dsp_i8_gemv_1x4_acc32: Spec::int8(Gemv, Accumulators), [20, 28]
-            => int8::gemm::run_singly::<Unfused<gemm::Plain, PIXELS>>;
-        dsp_i8_depthwise_1x4: Spec::int8(Depthwise, Requantize), [40, 11] => depthwise::run_fused::<SIGNED>;
+            => int8::gemm::run_singly::<RequantizeAfter<gemm::Plain, PIXELS>>;
+        dsp_i8_depthwise_1x4: Spec::int8(Depthwise, Requantize), [40, 11] => depthwise::run::<SIGNED>;
         dsp_i8_depthwise_1x4_relu: Spec::int8(Depthwise, RequantizeRelu), [40, 9]
-            => depthwise::run_fused::<RELU>;
+            => depthwise::run::<RELU>;
         // With several filters for each channel, the mixed-precision kernel is faster, if it takes the layer.
         dsp_i8_depthwise_1x4_acc32: Spec::int8(Depthwise, Accumulators), [48, 28],
             if |conv| conv.group_filters == 1 || conv.depth() > RUN

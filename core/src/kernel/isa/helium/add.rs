@@ -1,6 +1,6 @@
-//! Quantised addition and subtraction of lines of adjacent codes.
+//! Quantised addition and subtraction of lines of adjacent values.
 
-use super::asm::Codes;
+use super::asm::OutputRange;
 use super::asm::add::{Frame, HEADROOM, Scaling, add_line};
 use crate::call::{Merged, Operand, Operands};
 use crate::kernel::nest::add::coarse_and_fine;
@@ -31,13 +31,13 @@ pub(crate) fn run(call: AddCall<'_, Host>) -> Option<()> {
         from_fine: Scaling::from(from_fine),
         coarse_offset: -coarse_zero * coarse_factor,
         to_output: Scaling::from(to_output),
-        codes: Codes::new(add.output_zero_point, add.limits.min, add.limits.max),
+        range: OutputRange::new(add.output_zero_point, add.limits.min, add.limits.max),
     };
     output.line_starts().try_for_each(|start| {
         let output = output.line(start)?.contiguous()?;
         let line =
             |input: usize| inputs[input].line(start)?.contiguous().filter(|it| it.len() == output.len());
-        // SAFETY: all three lines are that many adjacent codes.
+        // SAFETY: all three lines are that many adjacent values.
         unsafe {
             add_line(&frame, line(coarse)?.as_ptr(), line(fine)?.as_ptr(), output.as_ptr(), output.len())
         };

@@ -19,21 +19,21 @@ impl Assembly for Floats {
     #[inline(always)]
     unsafe fn multiply<U, const P: usize, const DEPTHWISE: bool>(
         frame: &Frame,
-        sums: &mut [[f32; LANES]; P],
+        accs: &mut [[f32; LANES]; P],
     ) {
         // SAFETY: the caller's promise.
-        unsafe { asm::floats::multiply::<U, P, DEPTHWISE>(frame, sums) }
+        unsafe { asm::floats::multiply::<U, P, DEPTHWISE>(frame, accs) }
     }
 
     const SCALES: bool = true;
 
     #[inline(always)]
     fn scale<const SHARED: bool>(
-        sums: &[f32; LANES],
+        accs: &[f32; LANES],
         biases_and_scales: [&[i32]; 2],
         limits: [i32; 2],
         outputs: GridMut<'_, f32, 1>,
     ) -> Option<()> {
-        asm::floats::finish::<SHARED>(sums, biases_and_scales, limits, outputs)
+        asm::floats::scale::<SHARED>(accs, biases_and_scales, limits, outputs)
     }
 }

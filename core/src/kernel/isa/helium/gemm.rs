@@ -1,16 +1,16 @@
 //! Convolution as a matrix product. Patches are read where they lie if they can be, and are otherwise
-//! gathered into a tile, a few of one stretch at a time.
+//! gathered into a tile, a few of one row segment at a time.
 
 use super::asm::gather::{self, gather};
 use super::asm::gemm::{Frame, Routine, STREAMED, multiply};
-use super::asm::{Codes, fill};
+use super::asm::{OutputRange, fill};
 use super::image::Images;
 use super::pack::{matrix_panel_words, scaling_words};
 use super::shape::{CHUNK, holds, reads_exactly};
 use crate::kernel::nest::axis;
 use crate::kernel::nest::int8::{LANES, Layer};
 use crate::kernel::nest::spec::Nest;
-use crate::kernel::nest::sweep::{Stretch, sweep};
+use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::tensor::Grid;
 
 /// `HELD` is the chunks of a patch that stay in registers, or [`STREAMED`].
@@ -48,7 +48,7 @@ unsafe fn run_groups(
         panels,
         depth,
         shared: shared.as_ptr(),
-        codes: Codes::from(layer.packed.header),
+        range: OutputRange::from(layer.packed.header),
     };
     let reads_exactly = reads_exactly(nest, depth);
     if reads_exactly && let Some((input, output)) = lone_pixel(layer) {
@@ -78,10 +78,10 @@ unsafe fn run_groups(
             let cells = input.windows(0, [input.dims()[1], 1], [1, 1]);
             // An empty image has no first window.
             if let Some(cells) = cells {
-                product.run(&Stretch { cells, skipped: [0; 2], output: output.at(0)? })?;
+                product.run(&Segment { cells, skipped: [0; 2], output: output.at(0)? })?;
             }
         } else {
-            sweep(&axes, &input, &output, &mut |stretch| product.run(stretch))?;
+            sweep(&axes, &input, &output, &mut |segment| product.run(segment))?;
         }
     }
     Some(())
@@ -113,14 +113,14 @@ struct Product<'a> {
 
 impl Product<'_> {
     #[inline(never)]
-    fn run(&mut self, stretch: &Stretch<'_>) -> Option<()> {
-        let ([pixels, rows, columns, channels], output) = (stretch.cells.dims(), stretch.output);
+    fn run(&mut self, segment: &Segment<'_>) -> Option<()> {
+        let ([pixels, rows, columns, channels], output) = (segment.cells.dims(), segment.output);
         let [output_step, filter_step] = output.strides();
         let Frame { filters, depth, .. } = self.frame;
         if output.dims() != [pixels, filters] || filter_step != 1 && filters > 1 || pixels == 0 {
             return None;
         }
-        let runs = stretch.cells.joined().unwrap_or(stretch.cells);
+        let runs = segment.cells.joined().unwrap_or(segment.cells);
         let ([.., len], [pixel_step, .., value_step]) = (runs.dims(), runs.strides());
         if value_step != 1 && len > 1 {
             return None;
@@ -132,30 +132,30 @@ impl Product<'_> {
             unsafe { (self.routine)(&self.frame, runs.as_ptr(), output.as_ptr(), pixels, &steps) };
             return Some(());
         }
-        self.run_in_tiles(stretch, &runs)
+        self.run_in_tiles(segment, &runs)
     }
 
-    /// `runs` is the stretch's cells as `[pixel, row, run, value]`, with adjacent values. The stretch's
+    /// `runs` is the row segment's cells as `[pixel, row, run, value]`, with adjacent values. The row segment's
     /// outputs have been checked.
     #[inline(always)]
-    fn run_in_tiles(&mut self, stretch: &Stretch<'_>, runs: &Grid<'_, i8, 4>) -> Option<()> {
+    fn run_in_tiles(&mut self, segment: &Segment<'_>, runs: &Grid<'_, i8, 4>) -> Option<()> {
         let ([pixels, rows, runs_in_row, len], [pixel_step, row_step, run_step, _]) =
             (runs.dims(), runs.strides());
-        let ([height, width, channels], [top, left]) = (self.window, stretch.skipped);
+        let ([height, width, channels], [top, left]) = (self.window, segment.skipped);
         let (patch, pitch) = (self.frame.depth.next_multiple_of(CHUNK), width * channels);
         let tile_pixels = self.tile.len().checked_div(patch).filter(|&fit| fit > 0)?.min(pixels);
         let tile = self.tile.get_mut(..tile_pixels * patch)?;
         if top + rows > height || left * channels + runs_in_row * len > pitch {
             return None;
         }
-        // Every patch of a stretch has its padding in the same places.
+        // Every patch of a row segment has its padding in the same places.
         if rows < height || runs_in_row * len < pitch {
             fill(tile, self.zero_point);
         }
 
         let tile = tile.as_mut_ptr();
         let block = gather::Frame { pixel_step, patch, row_step, pitch, rows, len };
-        let steps = [patch as isize, stretch.output.strides()[0]];
+        let steps = [patch as isize, segment.output.strides()[0]];
         let mut first = 0;
         while first < pixels {
             let count = tile_pixels.min(pixels - first);
@@ -167,8 +167,8 @@ impl Product<'_> {
                 unsafe { gather(&block, from, to, count) };
                 (from, to) = (from.wrapping_offset(run_step), to.wrapping_add(len));
             }
-            let output = stretch.output.at(first)?.as_ptr();
-            // SAFETY: the tile has `count` patches of whole chunks, and the stretch as many pixels left.
+            let output = segment.output.at(first)?.as_ptr();
+            // SAFETY: the tile has `count` patches of whole chunks, and the row segment as many pixels left.
             unsafe { (self.routine)(&self.frame, tile, output, count, &steps) };
             first += count;
         }

@@ -6,7 +6,7 @@
 //! A matrix product's panel has four filters, which take turns a chunk at a time. A shared scaling
 //! comes before all panels. After them is room for the biases that the last one fetches ahead.
 //!
-//! A depthwise panel has eight channels. Its sums are two vectors, of the even and of the odd ones.
+//! A depthwise panel has eight channels. Its accumulators are two vectors, of the even and of the odd ones.
 
 use super::shape::{CHUNK, OCTET};
 use crate::kernel::nest::int8::format::{Format, Lanes};

@@ -16,10 +16,10 @@ pub(crate) fn suits(bound: &BoundPool) -> bool {
 #[inline(never)]
 pub(crate) fn run(call: PoolCall<'_, Host>) -> Option<()> {
     let Operands { op: pool, inputs: [input], output, .. } = call.open::<i8, i8>()?;
-    sweep(&pool.axes, &input, &output, &mut |stretch| {
-        let [pixels, rows, columns, channels] = stretch.cells.dims();
+    sweep(&pool.axes, &input, &output, &mut |segment| {
+        let [pixels, rows, columns, channels] = segment.cells.dims();
         for pixel in 0..pixels {
-            let (cells, output) = (stretch.cells.at(pixel)?, stretch.output.at(pixel)?);
+            let (cells, output) = (segment.cells.at(pixel)?, segment.output.at(pixel)?);
             let mut totals = [0; LANES];
             for channel in 0..channels {
                 if channel % LANES == 0 {

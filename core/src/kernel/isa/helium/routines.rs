@@ -35,7 +35,7 @@ impl routines::Routines for Routines {
 
     #[inline(always)]
     fn lstm(call: LstmCall<'_, Host>) -> Option<()> {
-        lstm::run::<asm::gates::Octets>(call)
+        lstm::run::<asm::gates::ByVectors>(call)
     }
 }
 
@@ -62,16 +62,16 @@ impl Assembly for MicroKernels {
         weights: *const i32,
         patches: [*const V; P],
         len: usize,
-        sums: &mut [[i32; LANES]; P],
+        accs: &mut [[i32; LANES]; P],
     ) {
         // SAFETY: the caller's promise.
-        unsafe { asm::mixed::dense::<V, BITS, P>(weights, patches, len, sums) }
+        unsafe { asm::mixed::dense::<V, BITS, P>(weights, patches, len, accs) }
     }
 
     #[inline(always)]
-    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]) {
+    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, accs: *mut [i32; LANES]) {
         // SAFETY: the caller's promise.
-        unsafe { asm::mixed::depthwise::<X>(window, zero_point, sums) }
+        unsafe { asm::mixed::depthwise::<X>(window, zero_point, accs) }
     }
 
     #[inline(always)]

@@ -16,7 +16,7 @@ const HELD_CHUNKS: usize = 4;
 /// A tile has as many patches as fit in this, or else one. More would save little but calls.
 const TILE_BYTES: usize = 512;
 
-/// Whether a layer is one column, which runs as one row so that its stretches are long. That changes
+/// Whether a layer is one column, which runs as one row so that its row segments are long. That changes
 /// the order of neither its taps nor its pixels.
 pub(super) const fn is_column(conv: &ConvGeometry) -> bool {
     conv.axes[1].size == 1 && conv.axes[1].positions == 1
@@ -43,7 +43,7 @@ pub(super) const fn scratch_words(nest: Nest, conv: &BoundConv) -> usize {
     let (down, across) = if is_column(op) { (1, 0) } else { (0, 1) };
     let (rows, columns) = (&op.axes[down], &op.axes[across]);
     if matches!(nest, Nest::Depthwise) {
-        // An address for each tap, then zero points for padded taps to read all along a stretch.
+        // An address for each tap, then zero points for padded taps to read all along a row segment.
         let input = conv.inputs()[0].layout();
         // An empty input's strides may be anything.
         let pixel_step = if input.is_empty() { 0 } else { input.strides()[1 + across].unsigned_abs() };

@@ -100,9 +100,9 @@ impl Vectors for Neon {
     }
 
     #[inline(always)]
-    fn multiply_add(self, sum: Pair, a: Pair, b: Pair) -> Pair {
+    fn multiply_add(self, acc: Pair, a: Pair, b: Pair) -> Pair {
         // SAFETY: `self` proves NEON.
-        unsafe { [vfmaq_f32(sum[0], a[0], b[0]), vfmaq_f32(sum[1], a[1], b[1])] }
+        unsafe { [vfmaq_f32(acc[0], a[0], b[0]), vfmaq_f32(acc[1], a[1], b[1])] }
     }
 
     #[inline(always)]

@@ -10,7 +10,8 @@ pub(crate) mod table;
 
 #[cfg(all(int8_vectors, target_arch = "aarch64"))]
 pub(crate) use self::{
-    float::Neon as Floats, int8::Baseline as Int8, int8::Neon, int8_products::Multiply, int8_products::Sums,
+    float::Neon as Floats, int8::Baseline as Int8, int8::Neon, int8_products::Accumulators,
+    int8_products::Multiply,
 };
 use super::portable;
 use super::set::Set;

@@ -5,7 +5,7 @@ use core::arch::asm;
 
 use bytemuck::must_cast as cast;
 
-use crate::kernel::isa::neon::{Multiply, Neon, Sums};
+use crate::kernel::isa::neon::{Accumulators, Multiply, Neon};
 
 /// Proof that the processor has `sdot`. A step of four pixels is 32 of them, for 512 MACs.
 #[derive(Clone, Copy)]
@@ -37,16 +37,16 @@ impl Multiply for DotProduct {
     #[inline(always)]
     fn multiply<const P: usize>(
         self,
-        sums: &mut [Sums; P],
+        accs: &mut [Accumulators; P],
         values: [Self::Step; P],
         weights: &Self::Weights,
     ) {
         let [early, late]: [[int8x16_t; 4]; 2] = cast(*weights);
         each!(pixel < P => {
             each!(index < 4 => {
-                let (sums, values) = (&mut sums[pixel][index], cast(values[pixel]));
+                let (accs, values) = (&mut accs[pixel][index], cast(values[pixel]));
                 // SAFETY: `self` proves the extension.
-                *sums = unsafe { sdot::<1>(sdot::<0>(*sums, early[index], values), late[index], values) };
+                *accs = unsafe { sdot::<1>(sdot::<0>(*accs, early[index], values), late[index], values) };
             });
         });
     }
@@ -55,17 +55,17 @@ impl Multiply for DotProduct {
 /// Adds each filter's products with one quad of the values. The intrinsic is not stable.
 #[inline]
 #[target_feature(enable = "dotprod")]
-fn sdot<const QUAD: usize>(mut sums: int32x4_t, weights: int8x16_t, values: int8x8_t) -> int32x4_t {
+fn sdot<const QUAD: usize>(mut accs: int32x4_t, weights: int8x16_t, values: int8x8_t) -> int32x4_t {
     // SAFETY: it touches only its operands.
     unsafe {
         asm!(
-            "sdot {sums:v}.4s, {weights:v}.16b, {values:v}.4b[{QUAD}]",
-            sums = inout(vreg) sums,
+            "sdot {accs:v}.4s, {weights:v}.16b, {values:v}.4b[{QUAD}]",
+            accs = inout(vreg) accs,
             weights = in(vreg) weights,
             values = in(vreg) values,
             QUAD = const QUAD,
             options(pure, nomem, nostack, preserves_flags),
         );
     }
-    sums
+    accs
 }

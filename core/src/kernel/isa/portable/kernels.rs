@@ -11,9 +11,9 @@ pub(super) const PIXELS: usize = 2;
 pub(super) struct Portable;
 
 #[inline(always)]
-fn accumulate(sums: &mut [i32; LANES], weights: &[i8; LANES], value: i8) {
-    for (sum, &weight) in sums.iter_mut().zip(weights) {
-        *sum = sum.wrapping_add(i32::from(weight) * i32::from(value));
+fn accumulate(accs: &mut [i32; LANES], weights: &[i8; LANES], value: i8) {
+    for (acc, &weight) in accs.iter_mut().zip(weights) {
+        *acc = acc.wrapping_add(i32::from(weight) * i32::from(value));
     }
 }
 
@@ -29,49 +29,49 @@ impl CopyRows for Portable {
     }
 }
 
-impl gemm::Sums<PIXELS> for Portable {
+impl gemm::Accumulators<PIXELS> for Portable {
     #[inline(always)]
     fn load(patches: &Patches<'_>, pixel: usize, slot: usize, tile: &mut [i32]) -> Option<()> {
         patches.copy_to::<Self>(pixel, tile.get_mut(slot * patches.quads..)?)
     }
 
     #[inline(never)]
-    fn tile_sums(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; PIXELS]> {
+    fn tile_accs(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; PIXELS]> {
         let taps: &[[i8; LANES]] = bytemuck::cast_slice(panel);
         let (first, second) = bytemuck::cast_slice::<_, i8>(tile).split_at_checked(taps.len())?;
-        let mut sums = [[0; LANES]; PIXELS];
+        let mut accs = [[0; LANES]; PIXELS];
         for ((weights, &first), &second) in taps.iter().zip(first).zip(second) {
-            accumulate(&mut sums[0], weights, first);
-            accumulate(&mut sums[1], weights, second);
+            accumulate(&mut accs[0], weights, first);
+            accumulate(&mut accs[1], weights, second);
         }
-        Some(sums)
+        Some(accs)
     }
 
     #[inline(never)]
-    fn sums(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]> {
-        let mut sums = [0; LANES];
+    fn accs(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]> {
+        let mut accs = [0; LANES];
         for (weights, value) in bytemuck::cast_slice(panel).iter().zip(values.values()) {
-            accumulate(&mut sums, weights, value);
+            accumulate(&mut accs, weights, value);
         }
-        Some(sums)
+        Some(accs)
     }
 }
 
-impl depthwise::Sums for Portable {
+impl depthwise::Accumulators for Portable {
     #[inline(always)]
-    fn sums(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]> {
+    fn accs(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]> {
         let panel: &[[i8; LANES]] = bytemuck::cast_slice(panel);
         let [rows, columns, _] = cells.dims();
-        let mut sums = [0_i32; LANES];
+        let mut accs = [0_i32; LANES];
         for row in 0..rows {
             let first = (taps.skipped[0] + row) * taps.size[1] + taps.skipped[1];
             for (column, weights) in panel.get(first..first + columns)?.iter().enumerate() {
-                for (lane, (sum, &weight)) in sums.iter_mut().zip(weights).enumerate() {
+                for (lane, (acc, &weight)) in accs.iter_mut().zip(weights).enumerate() {
                     let value = i32::from(cells.get([row, column, lane])?) - i32::from(taps.zero_point);
-                    *sum = sum.wrapping_add(value * i32::from(weight));
+                    *acc = acc.wrapping_add(value * i32::from(weight));
                 }
             }
         }
-        Some(sums)
+        Some(accs)
     }
 }

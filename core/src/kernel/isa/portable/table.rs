@@ -5,7 +5,7 @@ use super::kernels::{PIXELS, Portable};
 use crate::DType::{F16, F32, I4, I8, I16};
 use crate::kernel::nest::direct::{Direct, floats, integers};
 use crate::kernel::nest::int8::depthwise;
-use crate::kernel::nest::int8::gemm::{self, Unfused};
+use crate::kernel::nest::int8::gemm::{self, RequantizeAfter};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
 use crate::kernel::nest::spec::OutputStage::Accumulators;
@@ -19,9 +19,9 @@ conv_kernels! {
     /// Symmetric int8.
     INT8: Int8 {
         portable_i8_gemm_2x4: Spec::int8(Gemm, Accumulators), [96, 40]
-            => gemm::run::<Unfused<Portable, PIXELS>, PIXELS>;
+            => gemm::run::<RequantizeAfter<Portable, PIXELS>, PIXELS>;
         portable_i8_gemv_1x4: Spec::int8(Gemv, Accumulators), [112, 40]
-            => gemm::run_singly::<Unfused<Portable, PIXELS>>;
+            => gemm::run_singly::<RequantizeAfter<Portable, PIXELS>>;
         portable_i8_depthwise_1x4: Spec::int8(Depthwise, Accumulators), [160, 40]
             => depthwise::run::<Portable>;
     }

@@ -5,14 +5,14 @@ use core::{ptr, slice};
 
 use super::asm::tile::{self, Frame, Routine};
 use super::format::PIXELS;
-use super::format::requantize::Codes;
+use super::format::requantize::OutputRange;
 use super::gemv;
 use super::rows::Aligned;
 use crate::kernel::nest::int8::gemm::{Filters, Tiling, run_tiled};
 use crate::kernel::nest::int8::patch::Patches;
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::kernel::nest::int8::{LANES, Layer, Packed};
-use crate::kernel::nest::sweep::Stretch;
+use crate::kernel::nest::sweep::Segment;
 
 /// Runs pixels in tiles, and the last few one by one.
 pub(super) fn run<const RELU: bool>(layer: &mut Layer<'_>) -> Option<()> {
@@ -44,9 +44,9 @@ impl Tiling for Tiles {
         scratch: &'s mut [i32],
         pixels: usize,
     ) -> Option<Self::Tile<'a, 's>> {
-        let (depth, codes) = (conv.depth().next_multiple_of(4), Codes::new(packed.header));
+        let (depth, range) = (conv.depth().next_multiple_of(4), OutputRange::new(packed.header));
         Some(Tiler {
-            frame: Frame { patches: [ptr::null(); PIXELS], outputs: [ptr::null_mut(); PIXELS], depth, codes },
+            frame: Frame { patches: [ptr::null(); PIXELS], outputs: [ptr::null_mut(); PIXELS], depth, range },
             packed,
             channels: conv.group_filters,
             scratch,
@@ -56,8 +56,8 @@ impl Tiling for Tiles {
     }
 
     #[inline(always)]
-    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, stretch: &Stretch<'a>) -> Option<()> {
-        tile.run(patches, stretch)
+    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()> {
+        tile.run(patches, segment)
     }
 }
 
@@ -77,19 +77,19 @@ struct Tiler<'a> {
 
 impl Tiler<'_> {
     #[inline(always)]
-    fn run(&mut self, patches: &Patches<'_>, stretch: &Stretch<'_>) -> Option<()> {
-        let (words, outputs) = (patches.quads, stretch.output);
-        let [_, rows, columns, channels] = stretch.cells.dims();
+    fn run(&mut self, patches: &Patches<'_>, segment: &Segment<'_>) -> Option<()> {
+        let (words, outputs) = (patches.quads, segment.output);
+        let [_, rows, columns, channels] = segment.cells.dims();
         let in_place = self.scratch.len() < words * if self.routine.is_some() { PIXELS } else { 1 };
         let is_one_run =
-            rows == 1 && columns == 1 && channels == 4 * words && stretch.cells.strides()[3] == 1;
+            rows == 1 && columns == 1 && channels == 4 * words && segment.cells.strides()[3] == 1;
         if (in_place && !is_one_run) || outputs.dims()[1] != self.channels || 4 * words != self.frame.depth {
             return None;
         }
         for pixel in 0..outputs.dims()[0] {
             let (output, slot) = (outputs.at(pixel)?, self.tiled_left.wrapping_neg() % PIXELS);
             let patch = if in_place {
-                stretch.cells.at(pixel)?.as_ptr()
+                segment.cells.at(pixel)?.as_ptr()
             } else {
                 let start = self.scratch.cast::<i32>().wrapping_add(slot * words);
                 // SAFETY: the scratch was just measured, and no filled slot points to these words.
@@ -122,19 +122,19 @@ impl Tiler<'_> {
             unsafe { routine(&self.frame, panels, whole * LANES) };
         }
         if rest > 0 {
-            let mut codes = [[0; LANES]; PIXELS];
-            let buffers = codes.each_mut().map(|codes| codes.as_mut_ptr());
+            let mut buffered = [[0; LANES]; PIXELS];
+            let buffers = buffered.each_mut().map(|buffered| buffered.as_mut_ptr());
             let outputs = core::mem::replace(&mut self.frame.outputs, buffers);
             // SAFETY: as above, for the last panel and four bytes of buffer. Each output ends with `rest`
             // bytes.
             unsafe {
                 routine(&self.frame, panels.add(whole * panel_words), LANES);
-                for (output, codes) in outputs.iter().zip(&codes) {
-                    codes
+                for (output, buffered) in outputs.iter().zip(&buffered) {
+                    buffered
                         .iter()
                         .take(rest)
                         .enumerate()
-                        .for_each(|(lane, &code)| output.add(whole * LANES + lane).write(code));
+                        .for_each(|(lane, &value)| output.add(whole * LANES + lane).write(value));
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! One pixel by four filters at a time. Every weight needs a load, so a multiply-add takes about 3.5 cycles.
 
-use super::format::requantize::{Codes, accumulate};
+use super::format::requantize::{OutputRange, accumulate};
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::kernel::nest::int8::{LANES, Packed};
 use crate::tensor::GridMut;
@@ -16,7 +16,7 @@ pub(super) unsafe fn multiply(
     depth: usize,
     output: &GridMut<'_, i8, 1>,
 ) -> Option<()> {
-    let (codes, mut panels) = (Codes::new(packed.header), packed.panels);
+    let (range, mut panels) = (OutputRange::new(packed.header), packed.panels);
     let shared = packed.table.first_chunk::<SCALING_WORDS>();
     let mut channel = 0;
     while channel < output.len() {
@@ -25,17 +25,17 @@ pub(super) unsafe fn multiply(
         let scalings;
         (scalings, panels) = shared.map(|shared| (shared, rest)).or_else(|| rest.split_first_chunk())?;
 
-        let mut sums = *biases;
+        let mut accs = *biases;
         let mut values = patch;
         for taps in bytemuck::cast_slice::<_, [i8; LANES]>(taps).as_chunks::<4>().0 {
             for weights in taps {
                 // SAFETY: the patch has a value for each tap.
                 let value = unsafe { values.read() };
-                accumulate(&mut sums, weights, |_| value);
+                accumulate(&mut accs, weights, |_| value);
                 values = values.wrapping_add(1);
             }
         }
-        codes.store(&{ sums }, scalings, &output.narrow(0, channel, LANES.min(output.len() - channel))?);
+        range.store(&{ accs }, scalings, &output.narrow(0, channel, LANES.min(output.len() - channel))?);
         channel += LANES;
     }
     Some(())

@@ -1,13 +1,13 @@
 //! Depthwise 3x3 by rows, behind checks of everything that the routine relies on.
 
 use super::asm::slide::{self, Frame};
-use super::format::requantize::Codes;
+use super::format::requantize::OutputRange;
 use super::int8::slides;
 use crate::kernel::nest::axis::overhang;
 use crate::kernel::nest::int8::depthwise::first_channel;
 use crate::kernel::nest::int8::{LANES, Layer};
 
-/// `RELU` says that the zero point is the lowest code.
+/// `RELU` says that the zero point is the lowest output.
 pub(super) fn run<const RELU: bool>(layer: &mut Layer<'_>) -> Option<()> {
     let Layer { conv, input, output, packed, .. } = &*layer;
     let ([rows, columns], filters) = (&conv.axes, conv.group_filters);
@@ -35,7 +35,7 @@ pub(super) fn run<const RELU: bool>(layer: &mut Layer<'_>) -> Option<()> {
         pads_before: columns.before as u32,
         pads_after: after as u32,
         padding: packed.header.input_zero_point.into(),
-        codes: Codes::new(packed.header),
+        range: OutputRange::new(packed.header),
     };
     for image in 0..images {
         for y in 0..rows.positions {

@@ -1,4 +1,4 @@
-//! How each type of input is summed, and how a sum becomes each type of output.
+//! How each type of input is accumulated, and how an accumulator becomes each type of output.
 
 use super::LANES;
 use super::format::Table;
@@ -12,24 +12,24 @@ pub(super) trait Input: Sized {
     type Value: Element;
     /// An input or a weight, less its zero point.
     type Factor: Copy;
-    /// The sum of a run of products.
+    /// The total of a run of products.
     type Partial: Element;
-    type Sum: Element;
+    type Acc: Element;
     /// The most products in a run.
     const RUN: usize = usize::MAX;
 
     fn factor(value: Self::Value, zero_point: i8) -> Self::Factor;
     fn multiply_add(partial: Self::Partial, value: Self::Factor, weight: Self::Factor) -> Self::Partial;
-    /// What the run after `sum` starts from.
-    fn start_run(sum: Self::Sum) -> Self::Partial;
-    fn end_run(sum: Self::Sum, partial: Self::Partial) -> Self::Sum;
+    /// What the run after `acc` starts from.
+    fn start_run(acc: Self::Acc) -> Self::Partial;
+    fn end_run(acc: Self::Acc, partial: Self::Partial) -> Self::Acc;
 }
 
 impl Input for i8 {
     type Value = i8;
     type Factor = i16;
     type Partial = i32;
-    type Sum = i32;
+    type Acc = i32;
 
     #[inline(always)]
     fn factor(value: i8, zero_point: i8) -> i16 {
@@ -42,8 +42,8 @@ impl Input for i8 {
     }
 
     #[inline(always)]
-    fn start_run(sum: i32) -> i32 {
-        sum
+    fn start_run(acc: i32) -> i32 {
+        acc
     }
 
     #[inline(always)]
@@ -56,7 +56,7 @@ impl Input for i16 {
     type Value = i16;
     type Factor = i16;
     type Partial = i32;
-    type Sum = i64;
+    type Acc = i64;
     /// A product is below `2^15 * 2^8`.
     const RUN: usize = 256;
 
@@ -76,12 +76,12 @@ impl Input for i16 {
     }
 
     #[inline(always)]
-    fn end_run(sum: i64, partial: i32) -> i64 {
-        sum.wrapping_add(partial.into())
+    fn end_run(acc: i64, partial: i32) -> i64 {
+        acc.wrapping_add(partial.into())
     }
 }
 
-/// Int8 values, under a filter with so many weights that its sum may not fit in 32 bits.
+/// Int8 values, under a filter with so many weights that its total may not fit in 32 bits.
 pub(super) struct DeepInt8;
 
 impl DeepInt8 {
@@ -95,7 +95,7 @@ impl Input for DeepInt8 {
     type Value = i8;
     type Factor = i16;
     type Partial = i32;
-    type Sum = i64;
+    type Acc = i64;
     /// A product is below `2^8 * 2^8`.
     const RUN: usize = 1 << 15;
 
@@ -110,13 +110,13 @@ impl Input for DeepInt8 {
     }
 
     #[inline(always)]
-    fn start_run(sum: i64) -> i32 {
-        <i16 as Input>::start_run(sum)
+    fn start_run(acc: i64) -> i32 {
+        <i16 as Input>::start_run(acc)
     }
 
     #[inline(always)]
-    fn end_run(sum: i64, partial: i32) -> i64 {
-        <i16 as Input>::end_run(sum, partial)
+    fn end_run(acc: i64, partial: i32) -> i64 {
+        <i16 as Input>::end_run(acc, partial)
     }
 }
 
@@ -124,7 +124,7 @@ impl Input for f32 {
     type Value = f32;
     type Factor = f32;
     type Partial = f32;
-    type Sum = f32;
+    type Acc = f32;
 
     #[inline(always)]
     fn factor(value: f32, _: i8) -> f32 {
@@ -137,8 +137,8 @@ impl Input for f32 {
     }
 
     #[inline(always)]
-    fn start_run(sum: f32) -> f32 {
-        sum
+    fn start_run(acc: f32) -> f32 {
+        acc
     }
 
     #[inline(always)]
@@ -147,37 +147,37 @@ impl Input for f32 {
     }
 }
 
-/// An element that a convolution makes from sums `S`.
+/// An element that a convolution makes from accumulators `S`.
 pub(super) trait Output<S>: Element {
     /// Fills `outputs`, which are the channels from `first` on.
-    fn write(table: &Table<'_>, first: usize, sums: &[S; LANES], outputs: GridMut<'_, Self, 1>)
+    fn write(table: &Table<'_>, first: usize, accs: &[S; LANES], outputs: GridMut<'_, Self, 1>)
     -> Option<()>;
 }
 
 impl<Y: Integer> Output<i32> for Y {
     #[inline(always)]
-    fn write(table: &Table<'_>, first: usize, sums: &[i32; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
+    fn write(table: &Table<'_>, first: usize, accs: &[i32; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
         if table.can_overflow {
-            return table.write(first, sums, outputs, |sum, [bias], scale| {
-                code::<Y, true>(table, scale, i64::from(sum) + i64::from(bias))
+            return table.write(first, accs, outputs, |acc, [bias], scale| {
+                requantize::<Y, true>(table, scale, i64::from(acc) + i64::from(bias))
             });
         }
-        table.write(first, sums, outputs, |sum, [bias], scale| {
-            code::<Y, false>(table, scale, sum.wrapping_add(bias).into())
+        table.write(first, accs, outputs, |acc, [bias], scale| {
+            requantize::<Y, false>(table, scale, acc.wrapping_add(bias).into())
         })
     }
 }
 
 impl<Y: Integer> Output<i64> for Y {
     #[inline(always)]
-    fn write(table: &Table<'_>, first: usize, sums: &[i64; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
+    fn write(table: &Table<'_>, first: usize, accs: &[i64; LANES], outputs: GridMut<'_, Y, 1>) -> Option<()> {
         if table.can_overflow {
-            return table.write(first, sums, outputs, |sum, bias: [i32; 2], scale| {
-                code::<Y, true>(table, scale, sum.saturating_add(bytemuck::must_cast(bias)))
+            return table.write(first, accs, outputs, |acc, bias: [i32; 2], scale| {
+                requantize::<Y, true>(table, scale, acc.saturating_add(bytemuck::must_cast(bias)))
             });
         }
-        table.write(first, sums, outputs, |sum, bias: [i32; 2], scale| {
-            code::<Y, false>(table, scale, sum.wrapping_add(bytemuck::must_cast(bias)))
+        table.write(first, accs, outputs, |acc, bias: [i32; 2], scale| {
+            requantize::<Y, false>(table, scale, acc.wrapping_add(bytemuck::must_cast(bias)))
         })
     }
 }
@@ -187,19 +187,19 @@ impl Output<f32> for f32 {
     fn write(
         table: &Table<'_>,
         first: usize,
-        sums: &[f32; LANES],
+        accs: &[f32; LANES],
         outputs: GridMut<'_, f32, 1>,
     ) -> Option<()> {
         let [low, high]: [f32; 2] = bytemuck::must_cast(table.limits);
-        table.write(first, sums, outputs, |sum, [bias], [scale]| {
+        table.write(first, accs, outputs, |acc, [bias], [scale]| {
             let [bias, scale]: [f32; 2] = bytemuck::must_cast([bias, scale]);
-            limit(sum * scale + bias, low, high)
+            limit(acc * scale + bias, low, high)
         })
     }
 }
 
 #[inline(always)]
-fn code<Y: Element, const SATURATES: bool>(table: &Table<'_>, scale: [i32; 2], sum: i64) -> Y {
-    let ([min, max], steps) = (table.limits, table.rounding.apply::<SATURATES>(scale, sum));
+fn requantize<Y: Element, const SATURATES: bool>(table: &Table<'_>, scale: [i32; 2], acc: i64) -> Y {
+    let ([min, max], steps) = (table.limits, table.rounding.apply::<SATURATES>(scale, acc));
     steps.saturating_add(table.output_zero_point).max(min).min(max).cast_to()
 }

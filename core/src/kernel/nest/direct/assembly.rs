@@ -35,14 +35,14 @@ pub(crate) trait Assembly {
     ///
     /// # Safety
     /// The frame is as [`Frame`] says. If `DEPTHWISE`, each tap has [`LANES`] adjacent values.
-    unsafe fn multiply<U, const P: usize, const DEPTHWISE: bool>(frame: &Frame, sums: &mut [[f32; LANES]; P]);
+    unsafe fn multiply<U, const P: usize, const DEPTHWISE: bool>(frame: &Frame, accs: &mut [[f32; LANES]; P]);
 
     /// Whether the set has [`scale`](Self::scale).
     const SCALES: bool = false;
 
-    /// Fills adjacent outputs with `sum * scale + bias` within the limits. Floats come as their bits.
+    /// Fills adjacent outputs with `acc * scale + bias` within the limits. Floats come as their bits.
     fn scale<const SHARED: bool>(
-        _sums: &[f32; LANES],
+        _accs: &[f32; LANES],
         _biases_and_scales: [&[i32]; 2],
         _limits: [i32; 2],
         _outputs: GridMut<'_, f32, 1>,
@@ -68,7 +68,7 @@ impl<R: Assembly> Tiles<f32, f32> for R {
         if W::PER_UNIT > 1 {
             return tiles::dense::<f32, W, P>(panel, cells, taps);
         }
-        let ([pixels, rows, runs, len], mut sums) = (cells.dims(), [[0.0; LANES]; P]);
+        let ([pixels, rows, runs, len], mut accs) = (cells.dims(), [[0.0; LANES]; P]);
         // A block is all the rows if each is one run, and else the runs of one row.
         let blocks = if cells.dims().contains(&0) {
             0
@@ -87,9 +87,9 @@ impl<R: Assembly> Tiles<f32, f32> for R {
             let mut frame = Frame::new(panel, taps, block(0)?)?;
             each!(pixel < P => { frame.pixels[pixel] = block(pixel)?.as_ptr() });
             // SAFETY: the frame was checked, and every pixel's block has the first one's shape.
-            unsafe { R::multiply::<W::Unit, P, false>(&frame, &mut sums) };
+            unsafe { R::multiply::<W::Unit, P, false>(&frame, &mut accs) };
         }
-        Some(sums)
+        Some(accs)
     }
 
     #[inline(always)]
@@ -101,31 +101,31 @@ impl<R: Assembly> Tiles<f32, f32> for R {
         if W::PER_UNIT > 1 {
             return tiles::depthwise::<f32, W>(panel, cells, taps, tiles::adjacent);
         }
-        let mut sums = [[0.0; LANES]];
+        let mut accs = [[0.0; LANES]];
         if !cells.dims().contains(&0) {
             let are_adjacent = cells.dims()[2] == LANES && cells.strides()[2] == 1;
             let first_lane = cells.with_last(0)?.at(0)?.with_last(0)?;
             let frame = Frame::new(panel, taps, first_lane).filter(|_| are_adjacent)?;
             // SAFETY: the frame was checked for the first lane, and the others are adjacent to it.
-            unsafe { R::multiply::<W::Unit, 1, true>(&frame, &mut sums) };
+            unsafe { R::multiply::<W::Unit, 1, true>(&frame, &mut accs) };
         }
-        Some(sums[0])
+        Some(accs[0])
     }
 
     #[inline(always)]
     fn write(
         table: &Table<'_>,
         first: usize,
-        sums: &[f32; LANES],
+        accs: &[f32; LANES],
         outputs: GridMut<'_, f32, 1>,
     ) -> Option<()> {
         if !R::SCALES || outputs.contiguous().is_none() {
-            return <f32 as Output<f32>>::write(table, first, sums, outputs);
+            return <f32 as Output<f32>>::write(table, first, accs, outputs);
         }
         let biases = table.biases.get(first..)?;
         match table.scales {
-            [_] => R::scale::<true>(sums, [biases, table.scales], table.limits, outputs),
-            scales => R::scale::<false>(sums, [biases, scales.get(first..)?], table.limits, outputs),
+            [_] => R::scale::<true>(accs, [biases, table.scales], table.limits, outputs),
+            scales => R::scale::<false>(accs, [biases, scales.get(first..)?], table.limits, outputs),
         }
     }
 }

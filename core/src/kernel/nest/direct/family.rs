@@ -106,7 +106,7 @@ pub(super) fn floats_on<K: Tiles<f32, f32>, const P: usize>(
 }
 
 #[inline(always)]
-fn by_nest<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>, const P: usize>(
+fn by_nest<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Acc>, const P: usize>(
     spec: &Spec,
     scales: Scales,
     call: ConvCall<'_, Host>,

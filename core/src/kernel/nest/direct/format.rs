@@ -2,7 +2,7 @@
 //!
 //! A bank is a group's filters, or all of a depthwise layer's. A panel holds its filters' weights tap
 //! by tap. The last of a bank may be narrow, and stores no more than it has: its spare lanes read on into
-//! what follows, and their sums are dropped. Nothing stored is an offset or a length.
+//! what follows, and their accumulators are dropped. Nothing stored is an offset or a length.
 
 use super::arithmetic::DeepInt8;
 use super::stored::Widen;
@@ -32,7 +32,7 @@ impl Format {
     pub(super) const fn new(spec: &Spec, conv: &ConvGeometry, input: DType) -> Self {
         let (bias_words, scale_words) = match input {
             DType::F32 => (1, 1),
-            _ => (1 + has_wide_sums(conv, input) as usize, 2),
+            _ => (1 + has_wide_accs(conv, input) as usize, 2),
         };
         let scales = if matches!(spec.scales, Scales::Shared) { 1 } else { conv.filters() };
         let (banks, bank_filters) = match spec.nest {
@@ -66,9 +66,9 @@ impl Format {
     }
 }
 
-/// Biases are as wide as the sums.
+/// Biases are as wide as the accumulators.
 #[inline(always)]
-const fn has_wide_sums(conv: &ConvGeometry, input: DType) -> bool {
+const fn has_wide_accs(conv: &ConvGeometry, input: DType) -> bool {
     matches!(input, DType::I16) || DeepInt8::is_needed(conv, input)
 }
 
@@ -99,7 +99,7 @@ pub(super) fn pack(
     } else {
         let [zero_point, min, max] = weights.output_codes();
         *header = [small, zero_point, min, max];
-        if has_wide_sums(conv, input) {
+        if has_wide_accs(conv, input) {
             fill::<2>(biases, |channel| Some(bytemuck::cast(weights.wide_bias(channel))))?;
         } else {
             fill(biases, |channel| Some([weights.bias(channel)]))?;
@@ -128,7 +128,7 @@ fn fill<const N: usize>(list: &mut [i32], entry: impl Fn(usize) -> Option<[i32; 
     Some(())
 }
 
-/// What turns sums into outputs. Floats are held as their bits.
+/// What turns accumulators into outputs. Floats are held as their bits.
 pub(super) struct Table<'a> {
     pub(super) output_zero_point: i32,
     pub(super) limits: [i32; 2],
@@ -139,22 +139,22 @@ pub(super) struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// Fills `outputs`, which are the channels from `first` on, from each one's sum, bias and scale.
+    /// Fills `outputs`, which are the channels from `first` on, from each one's accumulator, bias and scale.
     #[inline(always)]
     pub(super) fn write<S: Copy, Y: Element, const BIAS: usize, const SCALE: usize>(
         &self,
         first: usize,
-        sums: &[S; LANES],
+        accs: &[S; LANES],
         outputs: GridMut<'_, Y, 1>,
-        finish: impl Fn(S, [i32; BIAS], [i32; SCALE]) -> Y,
+        output_of: impl Fn(S, [i32; BIAS], [i32; SCALE]) -> Y,
     ) -> Option<()> {
         let (biases, lanes) = (self.biases.as_chunks().0.get(first..)?, outputs.len());
-        let terms = sums.iter().zip(biases.get(..lanes)?);
+        let terms = accs.iter().zip(biases.get(..lanes)?);
         match self.scales.as_chunks().0 {
-            &[scale] => outputs.fill_from(terms.map(|(&sum, &bias)| finish(sum, bias, scale))),
+            &[scale] => outputs.fill_from(terms.map(|(&acc, &bias)| output_of(acc, bias, scale))),
             scales => {
                 let terms = terms.zip(scales.get(first..)?.get(..lanes)?);
-                outputs.fill_from(terms.map(|((&sum, &bias), &scale)| finish(sum, bias, scale)));
+                outputs.fill_from(terms.map(|((&acc, &bias), &scale)| output_of(acc, bias, scale)));
             }
         }
         Some(())

@@ -7,26 +7,26 @@ use super::stored::Widen;
 use super::tiles::{self, Taps, Tiles, gather};
 use crate::call::Operands;
 use crate::kernel::nest::spec::{Scales, Spec};
-use crate::kernel::nest::sweep::{Stretch, for_each_pixel, sweep};
+use crate::kernel::nest::sweep::{Segment, for_each_pixel, sweep};
 use crate::op::{ConvCall, ConvGeometry};
 use crate::tensor::GridMut;
 use crate::{Element, Host};
 
 /// In tiles of up to `P` pixels.
 #[inline(never)]
-pub(super) fn dense<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>, const P: usize>(
+pub(super) fn dense<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Acc>, const P: usize>(
     spec: &Spec,
     scales: Scales,
     call: ConvCall<'_, Host>,
 ) -> Option<()> {
     let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X::Value, Y>()?;
     let packed = Packed::open(&spec.with_scales(scales), conv, X::Value::DTYPE, packed)?;
-    sweep(&conv.axes, &input, &output, &mut |stretch| {
-        let (pixels, taps) = (stretch.output.dims()[0], taps(conv, stretch.skipped));
+    sweep(&conv.axes, &input, &output, &mut |segment| {
+        let (pixels, taps) = (segment.output.dims()[0], taps(conv, segment.skipped));
         for pixel in (0..pixels).step_by(P) {
             let count = P.min(pixels - pixel);
             let (cells, outputs) =
-                (stretch.cells.narrow(0, pixel, count)?, stretch.output.narrow(0, pixel, count)?);
+                (segment.cells.narrow(0, pixel, count)?, segment.output.narrow(0, pixel, count)?);
             for group in 0..conv.groups {
                 let cells = cells.narrow(3, group * conv.group_channels, conv.group_channels)?;
                 let cells = cells.joined().unwrap_or(cells);
@@ -57,7 +57,7 @@ pub(super) fn dense<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::
 }
 
 #[inline(never)]
-pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Sum>>(
+pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::Acc>>(
     spec: &Spec,
     scales: Scales,
     call: ConvCall<'_, Host>,
@@ -66,11 +66,11 @@ pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output
     let (packed, filters) =
         (Packed::open(&spec.with_scales(scales), conv, X::Value::DTYPE, packed)?, conv.filters());
     let lanes_are_adjacent = conv.group_filters == 1 && input.strides()[3] == 1;
-    let start = |stretch: &Stretch<'_, X::Value, Y>| Some(taps(conv, stretch.skipped));
+    let start = |segment: &Segment<'_, X::Value, Y>| Some(taps(conv, segment.skipped));
     for_each_pixel(&conv.axes, &input, &output, start, |&taps, cells, outputs| {
         for first in (0..filters).step_by(LANES) {
             let (panel, lanes) = (packed.panel::<_, W>(0, first)?, LANES.min(filters - first));
-            let sums = if lanes_are_adjacent && lanes == LANES {
+            let accs = if lanes_are_adjacent && lanes == LANES {
                 K::adjacent_depthwise::<W>(&panel, &cells.narrow(2, first, LANES)?, taps)?
             } else {
                 let channels = core::array::from_fn(|lane| {
@@ -78,7 +78,7 @@ pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output
                 });
                 tiles::depthwise::<X, W>(&panel, &cells, taps, |cell| gather(cell, &channels))?
             };
-            write::<K, X, Y>(&packed.table, first, &[sums], outputs.narrow(1, first, lanes)?)?;
+            write::<K, X, Y>(&packed.table, first, &[accs], outputs.narrow(1, first, lanes)?)?;
         }
         Some(())
     })
@@ -90,16 +90,16 @@ fn taps(conv: &ConvGeometry, [top, left]: [usize; 2]) -> Taps {
     Taps { first: top * row + left * conv.group_channels, row }
 }
 
-/// Fills `[pixel, lane]` from a panel's sums. Its lanes are the channels from `first` on.
+/// Fills `[pixel, lane]` from a panel's accumulators. Its lanes are the channels from `first` on.
 #[inline(never)]
-fn write<K: Tiles<X, Y>, X: Input, Y: Output<X::Sum>>(
+fn write<K: Tiles<X, Y>, X: Input, Y: Output<X::Acc>>(
     table: &Table<'_>,
     first: usize,
-    sums: &[[X::Sum; LANES]],
+    accs: &[[X::Acc; LANES]],
     outputs: GridMut<'_, Y, 2>,
 ) -> Option<()> {
     for pixel in 0..outputs.dims()[0] {
-        K::write(table, first, sums.get(pixel)?, outputs.at(pixel)?)?;
+        K::write(table, first, accs.get(pixel)?, outputs.at(pixel)?)?;
     }
     Some(())
 }

@@ -1,4 +1,4 @@
-//! The micro-kernels. Each lane has a sum of its own, which takes its terms in `Reference`'s order. So
+//! The micro-kernels. Each lane has an accumulator of its own, which takes its terms in `Reference`'s order. So
 //! the lanes make a vector, and floats keep their bits.
 
 use core::array::from_fn;
@@ -19,14 +19,14 @@ pub(super) struct Taps {
 }
 
 /// The micro-kernels from inputs `X` to outputs `Y`. An instruction set replaces those that it can do better.
-pub(super) trait Tiles<X: Input, Y: Output<X::Sum>> {
+pub(super) trait Tiles<X: Input, Y: Output<X::Acc>> {
     /// As [`dense`].
     #[inline(always)]
     fn dense<W: Widen<X::Factor>, const P: usize>(
         panel: &Panel<'_, W::Unit>,
         cells: &Grid<'_, X::Value, 4>,
         taps: Taps,
-    ) -> Option<[[X::Sum; LANES]; P]> {
+    ) -> Option<[[X::Acc; LANES]; P]> {
         dense::<X, W, P>(panel, cells, taps)
     }
 
@@ -36,7 +36,7 @@ pub(super) trait Tiles<X: Input, Y: Output<X::Sum>> {
         panel: &Panel<'_, W::Unit>,
         cells: &Grid<'_, X::Value, 3>,
         taps: Taps,
-    ) -> Option<[X::Sum; LANES]> {
+    ) -> Option<[X::Acc; LANES]> {
         depthwise::<X, W>(panel, cells, taps, adjacent)
     }
 
@@ -45,17 +45,17 @@ pub(super) trait Tiles<X: Input, Y: Output<X::Sum>> {
     fn write(
         table: &Table<'_>,
         first: usize,
-        sums: &[X::Sum; LANES],
+        accs: &[X::Acc; LANES],
         outputs: GridMut<'_, Y, 1>,
     ) -> Option<()> {
-        Y::write(table, first, sums, outputs)
+        Y::write(table, first, accs, outputs)
     }
 }
 
 /// Plain Rust.
 pub(super) struct Plain;
 
-impl<X: Input, Y: Output<X::Sum>> Tiles<X, Y> for Plain {}
+impl<X: Input, Y: Output<X::Acc>> Tiles<X, Y> for Plain {}
 
 #[inline(always)]
 pub(super) fn gather<X: Element>(cell: Grid<'_, X, 1>, channels: &[usize; LANES]) -> Option<[X; LANES]> {
@@ -71,15 +71,15 @@ pub(super) fn adjacent<X: Element>(cell: Grid<'_, X, 1>) -> Option<[X; LANES]> {
     gather(cell.contiguous()?, &from_fn(|lane| lane))
 }
 
-/// The sums of `P` pixels, from `[pixel, row, run, value]`. If there are fewer, the last is repeated.
+/// The accumulators of `P` pixels, from `[pixel, row, run, value]`. If there are fewer, the last is repeated.
 #[inline(never)]
 pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
     panel: &Panel<'_, W::Unit>,
     cells: &Grid<'_, X::Value, 4>,
     taps: Taps,
-) -> Option<[[X::Sum; LANES]; P]> {
+) -> Option<[[X::Acc; LANES]; P]> {
     let [pixels, rows, runs, len] = cells.dims();
-    let mut sums = [[X::Sum::ZERO; LANES]; P];
+    let mut accs = [[X::Acc::ZERO; LANES]; P];
     for row in 0..rows {
         let mut at = (taps.first + row * taps.row) * panel.pitch;
         for run in 0..runs {
@@ -91,7 +91,7 @@ pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
                     *line = cells.line([pixel.min(pixels - 1), row, run, 0])?.narrow(0, done, count)?;
                 }
                 let mut partials: [[X::Partial; LANES]; P] =
-                    from_fn(|pixel| from_fn(|lane| X::start_run(sums[pixel][lane])));
+                    from_fn(|pixel| from_fn(|lane| X::start_run(accs[pixel][lane])));
                 for index in 0..count {
                     let weights = W::widen(panel.units.get(at..)?, panel.zero_point)?;
                     at += panel.pitch;
@@ -100,34 +100,34 @@ pub(super) fn dense<X: Input, W: Widen<X::Factor>, const P: usize>(
                         *partials = from_fn(|lane| X::multiply_add(partials[lane], value, weights[lane]));
                     }
                 }
-                sums = from_fn(|pixel| from_fn(|lane| X::end_run(sums[pixel][lane], partials[pixel][lane])));
+                accs = from_fn(|pixel| from_fn(|lane| X::end_run(accs[pixel][lane], partials[pixel][lane])));
                 done += count;
             }
         }
     }
-    Some(sums)
+    Some(accs)
 }
 
-/// The sums of one pixel, from `[row, column, channel]`. `read` picks each lane's value from a cell.
+/// The accumulators of one pixel, from `[row, column, channel]`. `read` picks each lane's value from a cell.
 #[inline(never)]
 pub(super) fn depthwise<X: Input, W: Widen<X::Factor>>(
     panel: &Panel<'_, W::Unit>,
     cells: &Grid<'_, X::Value, 3>,
     taps: Taps,
     read: impl Fn(Grid<'_, X::Value, 1>) -> Option<[X::Value; LANES]>,
-) -> Option<[X::Sum; LANES]> {
+) -> Option<[X::Acc; LANES]> {
     let [rows, columns, _] = cells.dims();
-    let mut sums = [X::Sum::ZERO; LANES];
+    let mut accs = [X::Acc::ZERO; LANES];
     for row in 0..rows {
         for column in 0..columns {
             let at = (taps.first + row * taps.row + column) * panel.pitch;
             let weights = W::widen(panel.units.get(at..)?, panel.zero_point)?;
             let values = read(cells.at(row)?.at(column)?)?;
-            sums = from_fn(|lane| {
+            accs = from_fn(|lane| {
                 let value = X::factor(values[lane], panel.input_zero_point);
-                X::end_run(sums[lane], X::multiply_add(X::start_run(sums[lane]), value, weights[lane]))
+                X::end_run(accs[lane], X::multiply_add(X::start_run(accs[lane]), value, weights[lane]))
             });
         }
     }
-    Some(sums)
+    Some(accs)
 }

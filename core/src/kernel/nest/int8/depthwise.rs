@@ -1,11 +1,11 @@
 //! Depthwise convolution, straight from the input: four channels at a time, skipping the padding.
 //!
-//! If the channels do not fill the last quad, it moves back to end with them, and computes a few
-//! channels a second time.
+//! A quad is four adjacent channels. If the channels do not fill the last quad, it moves back to end with them,
+//! and computes a few channels a second time.
 
 use super::format::Lanes;
 use super::{LANES, Layer};
-use crate::kernel::nest::sweep::{Stretch, for_each_pixel};
+use crate::kernel::nest::sweep::{Segment, for_each_pixel};
 use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::Grid;
 
@@ -19,10 +19,10 @@ pub(crate) struct Taps {
     pub(crate) zero_point: i8,
 }
 
-/// Computes the plain sums of one panel for one pixel.
-pub(crate) trait Sums {
+/// Computes the accumulators of one panel for one pixel.
+pub(crate) trait Accumulators {
     /// `cells` is `[row, column, lane]`.
-    fn sums(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]>;
+    fn accs(panel: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps) -> Option<[i32; LANES]>;
 }
 
 pub(crate) const fn suits(conv: &BoundConv) -> bool {
@@ -50,20 +50,20 @@ impl Taps {
     }
 }
 
-/// Takes sums from `S` and requantises them in shared code.
-pub(crate) fn run<S: Sums>(layer: &mut Layer<'_>) -> Option<()> {
+/// Takes accumulators from `S` and requantises them in shared code.
+pub(crate) fn run<S: Accumulators>(layer: &mut Layer<'_>) -> Option<()> {
     let Layer { conv, input, output, packed, .. } = &*layer;
     let requantizer = packed.requantizer(conv.filters())?;
-    let start = |stretch: &Stretch<'_>| Some(Taps::new(layer, stretch.skipped));
+    let start = |segment: &Segment<'_>| Some(Taps::new(layer, segment.skipped));
     for_each_pixel(&conv.axes, input, output, start, |taps, cells, output| {
         for quad in 0..conv.groups.div_ceil(LANES) {
             let first = first_channel(conv, quad)?;
             for filter in 0..conv.group_filters {
                 let panel = packed.narrow(quad * conv.group_filters + filter, 1)?.panels;
-                let sums = S::sums(panel, cells.narrow(2, first, LANES)?, taps)?;
-                for (lane, sum) in sums.into_iter().enumerate() {
+                let accs = S::accs(panel, cells.narrow(2, first, LANES)?, taps)?;
+                for (lane, acc) in accs.into_iter().enumerate() {
                     let channel = (first + lane) * conv.group_filters + filter;
-                    output.set([0, channel], requantizer.code(channel, sum)?)?;
+                    output.set([0, channel], requantizer.apply(channel, acc)?)?;
                 }
             }
         }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::format::Lanes;
 use super::patch::{CopyRows, Patches};
 use super::{LANES, Layer, Packed, patch};
-use crate::kernel::nest::sweep::{Stretch, sweep};
+use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
 
@@ -39,12 +39,12 @@ pub(crate) trait Gemm<const P: usize>: Gemv {
     fn multiply(group: &Self::Group<'_>, tile: &[i32], outputs: &[GridMut<'_, i8, 1>; P]) -> Option<()>;
 }
 
-/// Computes the plain sums of one panel. [`Unfused`] makes a whole kernel of it.
-pub(crate) trait Sums<const P: usize>: CopyRows {
+/// Computes the accumulators of one panel. [`RequantizeAfter`] makes a whole kernel of it.
+pub(crate) trait Accumulators<const P: usize>: CopyRows {
     /// As [`Gemm::load`].
     fn load(patches: &Patches<'_>, pixel: usize, slot: usize, tile: &mut [i32]) -> Option<()>;
-    fn tile_sums(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; P]>;
-    fn sums(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]>;
+    fn tile_accs(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; P]>;
+    fn accs(panel: &[i32], values: Grid<'_, i8, 1>) -> Option<[i32; LANES]>;
 }
 
 /// The scratch for a lone pixel: none if its patch is always a run of whole words in the input.
@@ -62,7 +62,7 @@ pub(crate) fn lanes(conv: &ConvGeometry, panel: usize) -> Option<Lanes> {
     }))
 }
 
-/// Gathers the pixels of one group into tiles, which carry on across stretches, and multiplies each tile.
+/// Gathers the pixels of one group into tiles, which carry on across row segments, and multiplies each tile.
 pub(crate) trait Tiling {
     /// A tile that is being filled.
     type Tile<'a, 's>;
@@ -74,10 +74,10 @@ pub(crate) trait Tiling {
         scratch: &'s mut [i32],
         pixels: usize,
     ) -> Option<Self::Tile<'a, 's>>;
-    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, stretch: &Stretch<'a>) -> Option<()>;
+    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()>;
 }
 
-/// The nest of a matrix product: each group, and then each stretch of its pixels.
+/// The nest of a matrix product: each group, and then each row segment of its pixels.
 #[inline(always)]
 pub(crate) fn run_tiled<T: Tiling>(layer: &mut Layer<'_>, tiling: T) -> Option<()> {
     let [images, height, width, _] = layer.output.dims();
@@ -85,8 +85,8 @@ pub(crate) fn run_tiled<T: Tiling>(layer: &mut Layer<'_>, tiling: T) -> Option<(
     for group in 0..conv.groups {
         let (filters, input, output) = layer.group(group)?;
         let mut tile = tiling.start(filters, layer.scratch, images * height * width)?;
-        sweep(&conv.axes, &input, &output, &mut |stretch| {
-            T::add(&mut tile, &Patches::new(conv, stretch, zero_point), stretch)
+        sweep(&conv.axes, &input, &output, &mut |segment| {
+            T::add(&mut tile, &Patches::new(conv, segment, zero_point), segment)
         })?;
     }
     Some(())
@@ -121,10 +121,10 @@ impl<K: Gemv> Tiling for Singly<K> {
     fn add<'a>(
         (group, scratch): &mut Self::Tile<'a, '_>,
         patches: &Patches<'_>,
-        stretch: &Stretch<'a>,
+        segment: &Segment<'a>,
     ) -> Option<()> {
-        (stretch.output.dims()[0] == 1).then_some(())?;
-        K::multiply_one(group, patches, 0, scratch, stretch.output.at(0)?)
+        (segment.output.dims()[0] == 1).then_some(())?;
+        K::multiply_one(group, patches, 0, scratch, segment.output.at(0)?)
     }
 }
 
@@ -145,8 +145,8 @@ impl<K: Gemm<P>, const P: usize> Tiling for InTiles<K, P> {
     }
 
     #[inline(always)]
-    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, stretch: &Stretch<'a>) -> Option<()> {
-        tile.run(patches, stretch)
+    fn add<'a>(tile: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()> {
+        tile.run(patches, segment)
     }
 }
 
@@ -162,21 +162,21 @@ struct Tiler<'a, 't, K: Gemv, const P: usize> {
 
 impl<'a, K: Gemm<P>, const P: usize> Tiler<'a, '_, K, P> {
     #[inline(never)]
-    fn run(&mut self, patches: &Patches<'_>, stretch: &Stretch<'a>) -> Option<()> {
-        let pixels = stretch.output.dims()[0];
+    fn run(&mut self, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()> {
+        let pixels = segment.output.dims()[0];
         let tiled = pixels.min(self.tiled_left);
         self.tiled_left -= tiled;
         for pixel in 0..tiled {
             let slot = self.slot % P;
             K::load(patches, pixel, slot, self.tile)?;
-            self.outputs[slot] = stretch.output.at(pixel)?;
+            self.outputs[slot] = segment.output.at(pixel)?;
             self.slot = slot + 1;
             if self.slot == P {
                 K::multiply(&self.group, self.tile, &self.outputs)?;
             }
         }
         (tiled..pixels).try_for_each(|pixel| {
-            K::multiply_one(&self.group, patches, pixel, self.tile, stretch.output.at(pixel)?)
+            K::multiply_one(&self.group, patches, pixel, self.tile, segment.output.at(pixel)?)
         })
     }
 }
@@ -196,19 +196,19 @@ impl<'a> Layer<'a> {
 }
 
 impl Filters<'_> {
-    /// Asks for each panel's sums in turn, and writes their codes.
+    /// Asks for each panel's accumulators in turn, and requantises them.
     #[inline(always)]
-    fn finish<const P: usize>(
+    fn requantize<const P: usize>(
         &self,
         outputs: &[GridMut<'_, i8, 1>; P],
-        sums: impl Fn(&[i32]) -> Option<[[i32; LANES]; P]>,
+        accs: impl Fn(&[i32]) -> Option<[[i32; LANES]; P]>,
     ) -> Option<()> {
         let requantizer = self.packed.requantizer(self.conv.filters())?;
         for panel in 0..self.conv.group_filters.div_ceil(LANES) {
-            let sums = sums(self.packed.narrow(panel, 1)?.panels)?;
+            let accs = accs(self.packed.narrow(panel, 1)?.panels)?;
             for (channel, lane) in (panel * LANES..self.conv.group_filters).zip(0..LANES) {
-                for (output, sums) in outputs.iter().zip(&sums) {
-                    output.set([channel], requantizer.code(self.first + channel, sums[lane])?)?;
+                for (output, accs) in outputs.iter().zip(&accs) {
+                    output.set([channel], requantizer.apply(self.first + channel, accs[lane])?)?;
                 }
             }
         }
@@ -216,10 +216,10 @@ impl Filters<'_> {
     }
 }
 
-/// The kernel that takes its sums from `S` and requantises them in shared code.
-pub(crate) struct Unfused<S, const P: usize>(PhantomData<S>);
+/// The kernel that takes its accumulators from `S` and requantises them in shared code.
+pub(crate) struct RequantizeAfter<S, const P: usize>(PhantomData<S>);
 
-impl<S: Sums<P>, const P: usize> Gemv for Unfused<S, P> {
+impl<S: Accumulators<P>, const P: usize> Gemv for RequantizeAfter<S, P> {
     type Group<'a> = Filters<'a>;
 
     #[inline(always)]
@@ -236,11 +236,11 @@ impl<S: Sums<P>, const P: usize> Gemv for Unfused<S, P> {
         output: GridMut<'_, i8, 1>,
     ) -> Option<()> {
         let values = patches.as_words::<S>(pixel, scratch)?;
-        filters.finish(&[output], |panel| Some([S::sums(panel, values)?]))
+        filters.requantize(&[output], |panel| Some([S::accs(panel, values)?]))
     }
 }
 
-impl<S: Sums<P>, const P: usize> Gemm<P> for Unfused<S, P> {
+impl<S: Accumulators<P>, const P: usize> Gemm<P> for RequantizeAfter<S, P> {
     #[inline(always)]
     fn load(patches: &Patches<'_>, pixel: usize, slot: usize, tile: &mut [i32]) -> Option<()> {
         S::load(patches, pixel, slot, tile)
@@ -248,6 +248,6 @@ impl<S: Sums<P>, const P: usize> Gemm<P> for Unfused<S, P> {
 
     #[inline(never)]
     fn multiply(filters: &Filters<'_>, tile: &[i32], outputs: &[GridMut<'_, i8, 1>; P]) -> Option<()> {
-        filters.finish(outputs, |panel| S::tile_sums(panel, tile))
+        filters.requantize(outputs, |panel| S::tile_accs(panel, tile))
     }
 }

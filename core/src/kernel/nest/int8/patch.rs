@@ -1,10 +1,10 @@
 //! Patches: the values that one output pixel is computed from, in the order of a filter's weights.
 
-use crate::kernel::nest::sweep::Stretch;
+use crate::kernel::nest::sweep::Segment;
 use crate::op::{BoundConv, ConvGeometry};
 use crate::tensor::Grid;
 
-/// The patches of a stretch. They all have one pattern, which is worked out once.
+/// The patches of a row segment. They all have one pattern, which is worked out once.
 pub(crate) struct Patches<'a> {
     /// The values inside the image, as `[pixel, row, run, value]`. Most rows are a single run.
     pub(crate) runs: Grid<'a, i8, 4>,
@@ -12,7 +12,8 @@ pub(crate) struct Patches<'a> {
     pub(crate) first: usize,
     /// The values in one row of a patch.
     pub(crate) pitch: usize,
-    /// The words that a patch fills as bytes. What is left over in the last meets only zero weights.
+    /// The patch in quads, which are words of four values. What is left over in the last meets only zero
+    /// weights.
     pub(crate) quads: usize,
     /// Whether every run is whole words.
     #[allow(dead_code, reason = "only some sets ask")]
@@ -33,11 +34,11 @@ pub(crate) const fn comes_in_words(conv: &BoundConv) -> bool {
 
 impl<'a> Patches<'a> {
     #[inline(never)]
-    pub(crate) fn new(conv: &ConvGeometry, stretch: &Stretch<'a>, zero_point: i8) -> Self {
-        let ([_, rows, columns, channels], [top, left]) = (stretch.cells.dims(), stretch.skipped);
+    pub(crate) fn new(conv: &ConvGeometry, segment: &Segment<'a>, zero_point: i8) -> Self {
+        let ([_, rows, columns, channels], [top, left]) = (segment.cells.dims(), segment.skipped);
         let (height, width) = (conv.axes[0].size, conv.axes[1].size);
         Self {
-            runs: stretch.cells.joined().unwrap_or(stretch.cells),
+            runs: segment.cells.joined().unwrap_or(segment.cells),
             first: if rows == 0 || columns == 0 { 0 } else { (top * width + left) * channels },
             pitch: width * channels,
             quads: conv.depth().div_ceil(4),

@@ -1,4 +1,4 @@
-//! Turns a kernel's sums into codes, for any weights. The table is every bias, then the multipliers.
+//! Requantises a kernel's accumulators, for any weights. The table is every bias, then the multipliers.
 
 use super::format::{Format, Header};
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
@@ -61,9 +61,9 @@ impl<'a> Requantizer<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn code(&self, channel: usize, sum: i32) -> Option<i8> {
+    pub(super) fn apply(&self, channel: usize, acc: i32) -> Option<i8> {
         let &[mantissa, exponent] = self.multipliers.get(channel).or(self.multipliers.first())?;
-        let scaled = Multiplier { mantissa, exponent }.apply(sum.wrapping_add(*self.biases.get(channel)?));
+        let scaled = Multiplier { mantissa, exponent }.apply(acc.wrapping_add(*self.biases.get(channel)?));
         Some(self.header.clamp.apply(scaled.saturating_add(self.header.output_zero_point.into())))
     }
 }

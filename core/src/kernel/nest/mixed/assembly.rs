@@ -1,7 +1,7 @@
 //! An instruction set's routines, behind checks of everything that they rely on.
 
 use super::micro_kernels::copy_each;
-use super::requantize::{Line, NarrowRecord};
+use super::requantize::{Line, NarrowParams};
 use super::{MicroKernels, Packing, Value};
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::depthwise::Taps;
@@ -25,14 +25,14 @@ pub(crate) struct Window {
 /// A [`Line`] that has been measured. `count` is not zero, and steps are in bytes.
 #[repr(C)]
 pub(crate) struct Outputs {
-    records: *const NarrowRecord,
-    sums: *const [i32; LANES],
+    params: *const NarrowParams,
+    accs: *const [i32; LANES],
     output: *mut u8,
     count: usize,
     output_step: isize,
     panel_step: usize,
     offset: i32,
-    codes: [i32; 3],
+    range: [i32; 3],
 }
 
 /// A set's routines, which trust their arguments.
@@ -52,12 +52,12 @@ pub(crate) trait Assembly: Packing {
         weights: *const i32,
         patches: [*const V; P],
         len: usize,
-        sums: &mut [[i32; LANES]; P],
+        accs: &mut [[i32; LANES]; P],
     );
 
     /// # Safety
     /// The window is as [`Window`] says, and there are accumulators for each of its panels.
-    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]);
+    unsafe fn depthwise<X: Value>(window: &Window, zero_point: i32, accs: *mut [i32; LANES]);
 
     /// # Safety
     /// The outputs are as [`Outputs`] says.
@@ -76,7 +76,7 @@ impl<R: Assembly> MicroKernels for R {
     fn dense<V: Value, const BITS: usize, const P: usize>(
         weights: &[i32],
         patches: [&[V]; P],
-        sums: &mut [[i32; LANES]; P],
+        accs: &mut [[i32; LANES]; P],
     ) -> Option<()> {
         const { assert!(matches!(BITS, 4 | 8)) };
         let len = weights.len() * (8 / BITS);
@@ -86,7 +86,7 @@ impl<R: Assembly> MicroKernels for R {
         }
         // SAFETY: the patches were just measured against the weights.
         unsafe {
-            <R as Assembly>::dense::<V, BITS, P>(weights.as_ptr(), patches.map(<[V]>::as_ptr), len, sums)
+            <R as Assembly>::dense::<V, BITS, P>(weights.as_ptr(), patches.map(<[V]>::as_ptr), len, accs)
         };
         Some(())
     }
@@ -96,7 +96,7 @@ impl<R: Assembly> MicroKernels for R {
         panels: &[[i16; LANES]],
         taps: &Taps,
         cells: Grid<'_, X, 3>,
-        sums: &mut [[i32; LANES]],
+        accs: &mut [[i32; LANES]],
     ) -> Option<()> {
         let ([rows @ (1..), columns @ (1..), channels], [row_step, column_step, 1]) =
             (cells.dims(), cells.strides())
@@ -104,7 +104,7 @@ impl<R: Assembly> MicroKernels for R {
             return None;
         };
         // These are parts of one filter, whose size binding has limited.
-        let ([height, width], [top, left], quads) = (taps.size, taps.skipped, sums.len());
+        let ([height, width], [top, left], quads) = (taps.size, taps.skipped, accs.len());
         let is_within =
             top + rows <= height && left + columns <= width && panels.len() >= quads * height * width;
         if !is_within || quads == 0 || channels != quads * LANES {
@@ -125,28 +125,30 @@ impl<R: Assembly> MicroKernels for R {
             quad_gaps: [tap_bytes((height - rows) * width), gap(LANES as isize, row_step, rows)],
             quads,
         };
-        // SAFETY: the window was just checked against the panels and the cells, and each quad has its sums.
-        unsafe { <R as Assembly>::depthwise::<X>(&window, taps.zero_point.into(), sums.as_mut_ptr()) };
+        // SAFETY: the window was just checked against the panels and the cells, and each quad has its
+        // accumulators.
+        unsafe { <R as Assembly>::depthwise::<X>(&window, taps.zero_point.into(), accs.as_mut_ptr()) };
         Some(())
     }
 
     #[inline(always)]
     fn round_twice<X: Value, Y: Value>(line: &Line<'_, Y>) -> Option<()> {
-        let &Line { records, codes, sums, pitch, offset, output } = line;
-        let (records, last): (&[NarrowRecord], _) =
-            (records.as_chunks().0, output.len().checked_sub(1)? / LANES);
-        records.get(last).and(sums.get(last.checked_mul(pitch)?))?;
+        let &Line { params, range, accs, pitch, offset, output } = line;
+        let (params, last): (&[NarrowParams], _) =
+            (params.as_chunks().0, output.len().checked_sub(1)? / LANES);
+        params.get(last).and(accs.get(last.checked_mul(pitch)?))?;
         let outputs = Outputs {
-            records: records.as_ptr(),
-            sums: sums.as_ptr(),
+            params: params.as_ptr(),
+            accs: accs.as_ptr(),
             output: output.as_ptr().cast(),
             count: output.len(),
             output_step: output.strides()[0].wrapping_mul(size_of::<Y>() as isize),
             panel_step: pitch.wrapping_mul(size_of::<[i32; LANES]>()),
             offset,
-            codes: *codes,
+            range: *range,
         };
-        // SAFETY: there is an output, the last has a record and sums, and their step is the grid's own.
+        // SAFETY: there is an output, the last has parameters and accumulators, and their step is the grid's
+        // own.
         unsafe { <R as Assembly>::round_twice::<Y>(&outputs) };
         Some(())
     }

@@ -18,14 +18,14 @@ struct Filters<'a, S, X, F, const BITS: usize, const PIXELS: usize> {
     header: Header,
     format: &'a Format,
     bank: Bank<'a>,
-    sums: [[[i32; LANES]; BLOCK]; PIXELS],
+    accs: [[[i32; LANES]; BLOCK]; PIXELS],
     kind: PhantomData<(S, X, F)>,
 }
 
 /// A pixel whose patch is in the tile.
 #[derive(Clone, Copy)]
 struct Pixel<'a, Y> {
-    /// What the weights' zero point takes off each of its sums.
+    /// What the weights' zero point takes off each of its accumulators.
     offset: i64,
     output: GridMut<'a, Y, 1>,
 }
@@ -54,15 +54,15 @@ pub(super) fn run<
             header,
             format,
             bank,
-            sums: [[[0; _]; _]; _],
+            accs: [[[0; _]; _]; _],
             kind: PhantomData,
         };
         let input = input.narrow(3, group * channels, channels)?;
         let output = output.narrow(3, group * conv.group_filters, conv.group_filters)?;
         let (mut pixels, mut filled) = ([Pixel { offset: 0, output: GridMut::EMPTY }; PIXELS], 0);
-        sweep(&conv.axes, &input, &output, &mut |stretch| {
-            let ([count, rows, columns, _], [top, left]) = (stretch.cells.dims(), stretch.skipped);
-            let runs = stretch.cells.joined().unwrap_or(stretch.cells);
+        sweep(&conv.axes, &input, &output, &mut |segment| {
+            let ([count, rows, columns, _], [top, left]) = (segment.cells.dims(), segment.skipped);
+            let runs = segment.cells.joined().unwrap_or(segment.cells);
             let [.., runs_in_row, len] = runs.dims();
             for pixel in 0..count {
                 let patch = tile.get_mut(filled * format.taps..)?.get_mut(..depth)?;
@@ -75,7 +75,7 @@ pub(super) fn run<
                 }
                 let offset = if header.zero_point == 0 { 0 } else { total(patch) };
                 let offset = i64::from(offset) * i64::from(header.zero_point);
-                *pixels.get_mut(filled)? = Pixel { offset, output: stretch.output.at(pixel)? };
+                *pixels.get_mut(filled)? = Pixel { offset, output: segment.output.at(pixel)? };
                 filled += 1;
                 if filled == PIXELS {
                     filled = 0;
@@ -121,7 +121,7 @@ impl<S: MicroKernels, X: Value, F: Requantizer, const BITS: usize, const PIXELS:
         tile: &[S::InPatch<X>],
         pixels: &[Pixel<'_, Y>; P],
     ) -> Option<()> {
-        let (format, codes) = (self.format, &self.header.codes);
+        let (format, range) = (self.format, &self.header.range);
         let (filters, mut bank, mut patches) = (pixels.first()?.output.len(), self.bank, [tile; P]);
         each!(pixel < P => { patches[pixel] = tile.get(pixel * format.taps..)?.get(..format.taps)? });
         if X::DTYPE == DType::I16 && format.taps > RUN {
@@ -131,21 +131,21 @@ impl<S: MicroKernels, X: Value, F: Requantizer, const BITS: usize, const PIXELS:
         let mut first = 0;
         while first < filters {
             let count = (BLOCK * LANES).min(filters - first);
-            let Bank { records, mut weights } = format.take(&mut bank, count.div_ceil(LANES))?;
-            for sums in self.sums.as_flattened_mut().as_chunks_mut().0.get_mut(..count.div_ceil(LANES))? {
+            let Bank { params, mut weights } = format.take(&mut bank, count.div_ceil(LANES))?;
+            for accs in self.accs.as_flattened_mut().as_chunks_mut().0.get_mut(..count.div_ceil(LANES))? {
                 keep_rolled!();
-                S::dense::<_, BITS, P>(weights.split_off(..format.panel_words)?, patches, sums)?;
+                S::dense::<_, BITS, P>(weights.split_off(..format.panel_words)?, patches, accs)?;
             }
             for (slot, &Pixel { offset, output }) in pixels.iter().enumerate() {
-                let (sums, output) = (self.sums.as_flattened().get(slot..)?, output.narrow(0, first, count)?);
-                F::write::<S, X, Y>(&Line { records, codes, sums, pitch: P, offset: offset as i32, output })?;
+                let (accs, output) = (self.accs.as_flattened().get(slot..)?, output.narrow(0, first, count)?);
+                F::write::<S, X, Y>(&Line { params, range, accs, pitch: P, offset: offset as i32, output })?;
             }
             first += count;
         }
         Some(())
     }
 
-    /// For patches whose sums may not fit 32 bits.
+    /// For patches whose accumulators may not fit 32 bits.
     #[inline(never)]
     fn multiply_in_runs<Y: Value, const P: usize>(
         &self,
@@ -154,20 +154,20 @@ impl<S: MicroKernels, X: Value, F: Requantizer, const BITS: usize, const PIXELS:
     ) -> Option<()> {
         let (filters, mut bank) = (pixels.first()?.output.len(), self.bank);
         for first in (0..filters).step_by(LANES) {
-            let Bank { records, weights } = self.format.take(&mut bank, 1)?;
+            let Bank { params, weights } = self.format.take(&mut bank, 1)?;
             let (mut rest, mut totals) = (patches, pixels.map(|pixel| [-pixel.offset; LANES]));
             for weights in weights.chunks(RUN * LANES * BITS / 32) {
-                let (mut runs, mut sums) = (rest, [[0; LANES]; P]);
+                let (mut runs, mut accs) = (rest, [[0; LANES]; P]);
                 each!(pixel < P => { runs[pixel] = rest[pixel].split_off(..weights.len() * (8 / BITS))? });
-                S::dense::<_, BITS, P>(weights, runs, &mut sums)?;
-                for (total, &sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-                    *total = total.wrapping_add(sum.into());
+                S::dense::<_, BITS, P>(weights, runs, &mut accs)?;
+                for (total, &acc) in totals.as_flattened_mut().iter_mut().zip(accs.as_flattened()) {
+                    *total = total.wrapping_add(acc.into());
                 }
             }
             for (pixel, totals) in pixels.iter().zip(&totals) {
                 keep_rolled!();
                 let output = pixel.output.narrow(0, first, filters - first)?;
-                F::write_panel::<X, Y>(records, &self.header.codes, |lane| totals[lane], output)?;
+                F::write_panel::<X, Y>(params, &self.header.range, |lane| totals[lane], output)?;
             }
         }
         Some(())

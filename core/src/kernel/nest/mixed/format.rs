@@ -1,4 +1,4 @@
-//! Packed weights: a header, a record of [`requantize`]'s for each panel, then the panels.
+//! Packed weights: a header, each panel's per-channel parameters, then the panels.
 //!
 //! A dense panel's weights keep their width, and take turns in the order that its micro-kernel reads
 //! them. Nibbles are stored 8 too high, so that they need no sign. That and the weights' zero point
@@ -20,13 +20,13 @@ pub(super) struct Header {
     pub(super) input_zero_point: i8,
     /// The stored weight that stands for zero.
     pub(super) zero_point: i32,
-    pub(super) codes: requantize::Codes,
+    pub(super) range: requantize::OutputRange,
 }
 
 /// Some neighbouring panels.
 #[derive(Clone, Copy)]
 pub(super) struct Bank<'a> {
-    pub(super) records: &'a [i32],
+    pub(super) params: &'a [i32],
     pub(super) weights: &'a [i32],
 }
 
@@ -35,7 +35,8 @@ const NIBBLE_EXCESS: i32 = 8;
 
 /// The planning half of a set's micro-kernels. The defaults are those of plain Rust.
 pub(crate) trait Packing {
-    /// The taps that a dense micro-kernel takes at once, for an int8 and an int16 input. Each is a power of two.
+    /// The taps that a dense micro-kernel takes at once, for an int8 and an int16 input. Each is a power of
+    /// two.
     const CHUNKS: [usize; 2] = [4, 4];
     /// Whether a patch holds int8 values in 16 bits.
     const WIDENS_PATCHES: bool = false;
@@ -56,7 +57,7 @@ pub(super) struct Format {
     /// The taps in a panel, which are whole chunks.
     pub(super) taps: usize,
     pub(super) panel_words: usize,
-    record_words: usize,
+    param_words: usize,
     panels: usize,
 }
 
@@ -74,29 +75,29 @@ impl Format {
             Nest::Depthwise => (16, op.groups.div_ceil(LANES) * op.group_filters),
         };
         let taps = (op.depth() + chunk - 1) & !(chunk - 1);
-        let (panel_words, record_words) = (taps * LANES * bits / 32, requantize::record_words(spec.rounding));
-        Self { chunk, value_bytes, taps, panel_words, record_words, panels }
+        let (panel_words, param_words) = (taps * LANES * bits / 32, requantize::param_words(spec.rounding));
+        Self { chunk, value_bytes, taps, panel_words, param_words, panels }
     }
 
     pub(super) const fn words(&self) -> usize {
-        HEADER_WORDS + self.panels * (self.record_words + self.panel_words)
+        HEADER_WORDS + self.panels * (self.param_words + self.panel_words)
     }
 
     /// The header, and all the panels.
     #[inline(always)]
     pub(super) fn open<'a>(&self, words: &'a [i32]) -> Option<(Header, Bank<'a>)> {
-        let (&[input_zero_point, zero_point, ref codes @ ..], rest) =
+        let (&[input_zero_point, zero_point, ref range @ ..], rest) =
             words.split_first_chunk::<HEADER_WORDS>()?;
-        let (records, weights) = rest.split_at_checked(self.panels * self.record_words)?;
-        let header = Header { input_zero_point: input_zero_point as i8, zero_point, codes: *codes };
-        Some((header, Bank { records, weights }))
+        let (params, weights) = rest.split_at_checked(self.panels * self.param_words)?;
+        let header = Header { input_zero_point: input_zero_point as i8, zero_point, range: *range };
+        Some((header, Bank { params, weights }))
     }
 
     /// Takes the first `panels` off `bank`.
     #[inline(always)]
     pub(super) fn take<'a>(&self, bank: &mut Bank<'a>, panels: usize) -> Option<Bank<'a>> {
-        let records = bank.records.split_off(..panels * self.record_words)?;
-        Some(Bank { records, weights: bank.weights.split_off(..panels * self.panel_words)? })
+        let params = bank.params.split_off(..panels * self.param_words)?;
+        Some(Bank { params, weights: bank.weights.split_off(..panels * self.panel_words)? })
     }
 
     /// The scratch for one pixel. A depthwise kernel needs none.
@@ -117,7 +118,7 @@ pub(super) fn pack<S: Packing>(
     let excess = if weights.stored() == DType::I4 { NIBBLE_EXCESS } else { 0 };
     words.fill(0);
     let (header, rest) = words.split_first_chunk_mut::<HEADER_WORDS>()?;
-    let (mut records, mut panels) = rest.split_at_mut_checked(format.panels * format.record_words)?;
+    let (mut params, mut panels) = rest.split_at_mut_checked(format.panels * format.param_words)?;
     let [output_zero_point, min, max] = weights.output_codes();
     *header = [
         input_zero_point,
@@ -137,7 +138,7 @@ pub(super) fn pack<S: Packing>(
             }
         };
         let taps = panels.split_off_mut(..format.panel_words)?;
-        let record = records.split_off_mut(..format.record_words)?;
+        let panel_params = params.split_off_mut(..format.param_words)?;
         for (lane, channel) in lanes.into_iter().flatten().enumerate() {
             let mut bias = weights.wide_bias(channel);
             for (tap, weight) in weights.filter_bits(channel).enumerate() {
@@ -153,7 +154,7 @@ pub(super) fn pack<S: Packing>(
                 };
                 *taps.get_mut(place * bits / 32)? |= (stored & ((1 << bits) - 1)) << (place * bits % 32);
             }
-            requantize::pack(spec.rounding, bias, weights.factor_words(channel)?, lane, record)?;
+            requantize::pack(spec.rounding, bias, weights.factor_words(channel)?, lane, panel_params)?;
         }
     }
     Some(())

@@ -30,7 +30,7 @@ pub(crate) trait MicroKernels: Packing {
     fn dense<V: Value, const BITS: usize, const P: usize>(
         weights: &[i32],
         patches: [&[V]; P],
-        sums: &mut [[i32; LANES]; P],
+        accs: &mut [[i32; LANES]; P],
     ) -> Option<()>;
 
     /// Multiplies each four channels of `[row, column, channel]`, less the zero point, by a panel of their own.
@@ -38,7 +38,7 @@ pub(crate) trait MicroKernels: Packing {
         panels: &[[i16; LANES]],
         taps: &Taps,
         cells: Grid<'_, X, 3>,
-        sums: &mut [[i32; LANES]],
+        accs: &mut [[i32; LANES]],
     ) -> Option<()>;
 
     /// Requantises with TFLite's two roundings.

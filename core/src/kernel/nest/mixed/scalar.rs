@@ -32,7 +32,7 @@ impl MicroKernels for Scalar {
         patches: [&[V]; P],
         totals: &mut [[i32; LANES]; P],
     ) -> Option<()> {
-        let (chunks, mut sums) = (weights.len() / (BITS / 2), [[0_i32; LANES]; P]);
+        let (chunks, mut accs) = (weights.len() / (BITS / 2), [[0_i32; LANES]; P]);
         let mut values = [[].as_slice(); P];
         each!(pixel < P => { values[pixel] = patches[pixel].as_chunks::<CHUNK>().0.get(..chunks)? });
         for (chunk, weights) in (0..chunks).zip(weights.chunks_exact(BITS / 2)) {
@@ -43,12 +43,12 @@ impl MicroKernels for Scalar {
                     let weight = i32::from(if BITS == 8 { byte } else { byte >> (lane % 2 * 4) & 15 });
                     each!(pixel < P => {
                         let value: i32 = values[pixel].get(chunk)?[tap].into();
-                        sums[pixel][lane] = sums[pixel][lane].wrapping_add(value * weight);
+                        accs[pixel][lane] = accs[pixel][lane].wrapping_add(value * weight);
                     });
                 });
             });
         }
-        *totals = sums;
+        *totals = accs;
         Some(())
     }
 
@@ -63,7 +63,7 @@ impl MicroKernels for Scalar {
         let zero_point = if X::DTYPE == DType::I8 { taps.zero_point.into() } else { 0 };
         for (quad, total) in totals.iter_mut().enumerate() {
             let (panel, cells) = (panels.split_off(..height * width)?, cells.narrow(2, quad * LANES, LANES)?);
-            let mut sums = [0_i32; LANES];
+            let mut accs = [0_i32; LANES];
             for row in 0..rows {
                 for (column, weights) in
                     panel.get((top + row) * width + left..)?.get(..columns)?.iter().enumerate()
@@ -71,10 +71,10 @@ impl MicroKernels for Scalar {
                     keep_rolled!();
                     let mut values = cells.at(row)?.at(column)?.contiguous()?.values().map(Into::<i32>::into);
                     let values: [i32; LANES] = from_fn(|_| values.next().unwrap_or(0) - zero_point);
-                    sums = from_fn(|lane| sums[lane].wrapping_add(values[lane] * i32::from(weights[lane])));
+                    accs = from_fn(|lane| accs[lane].wrapping_add(values[lane] * i32::from(weights[lane])));
                 }
             }
-            *total = sums;
+            *total = accs;
         }
         Some(())
     }

@@ -10,7 +10,7 @@ use crate::Host;
 use crate::call::Operands;
 use crate::kernel::nest::axis::is_pointwise;
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
-use crate::kernel::nest::sweep::{Stretch, sweep};
+use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::op::{ConvCall, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
 
@@ -56,7 +56,7 @@ impl<I: Vectors> Layer<'_, I> {
             &self.conv.axes,
             &self.input,
             &self.output,
-            &mut |&Stretch { cells, skipped: [top, left], output }| {
+            &mut |&Segment { cells, skipped: [top, left], output }| {
                 let taps = taps.narrow(0, top, cells.dims()[1])?.narrow(1, left, cells.dims()[2])?;
                 Depthwise { cells, taps, biases: self.biases.into(), output, limits: self.limits }
                     .run(self.isa)
@@ -93,29 +93,30 @@ impl<I: Vectors> Layer<'_, I> {
             && let Some((input, output)) = self.input.as_one_row().zip(self.output.as_one_row())
         {
             let cells = input.at(0)?.lifted::<4>().swapped(0, 2);
-            return self.multiply(filters, &Stretch { cells, skipped: [0; 2], output: output.at(0)? });
+            return self.multiply(filters, &Segment { cells, skipped: [0; 2], output: output.at(0)? });
         }
 
-        // Windows that hang over a side are alike down the image, so a second sweep takes them in that direction.
+        // Windows that hang over a side are alike down the image, so a second sweep takes them in that
+        // direction.
         let mut has_sides = false;
-        sweep(&[rows, columns], &self.input, &self.output, &mut |stretch| {
-            let is_side = stretch.cells.dims()[2] < columns.size;
+        sweep(&[rows, columns], &self.input, &self.output, &mut |segment| {
+            let is_side = segment.cells.dims()[2] < columns.size;
             has_sides |= is_side;
-            if is_side { Some(()) } else { self.multiply(filters, stretch) }
+            if is_side { Some(()) } else { self.multiply(filters, segment) }
         })?;
         if !has_sides {
             return Some(());
         }
         let (input, output) = (self.input.swapped(1, 2), self.output.swapped(1, 2));
-        sweep(&[columns, rows], &input, &output, &mut |&Stretch { cells, skipped: [left, top], output }| {
-            let stretch = Stretch { cells: cells.swapped(1, 2), skipped: [top, left], output };
-            if cells.dims()[1] < columns.size { self.multiply(filters, &stretch) } else { Some(()) }
+        sweep(&[columns, rows], &input, &output, &mut |&Segment { cells, skipped: [left, top], output }| {
+            let segment = Segment { cells: cells.swapped(1, 2), skipped: [top, left], output };
+            if cells.dims()[1] < columns.size { self.multiply(filters, &segment) } else { Some(()) }
         })
     }
 
-    fn multiply(&self, filters: &Filters<'_>, stretch: &Stretch<'_, f32>) -> Option<()> {
-        let ([pixels, rows, columns, _], [top, left]) = (stretch.cells.dims(), stretch.skipped);
-        let lhs = stretch.cells.narrow(3, filters.first_input, self.conv.group_channels)?;
+    fn multiply(&self, filters: &Filters<'_>, segment: &Segment<'_, f32>) -> Option<()> {
+        let ([pixels, rows, columns, _], [top, left]) = (segment.cells.dims(), segment.skipped);
+        let lhs = segment.cells.narrow(3, filters.first_input, self.conv.group_channels)?;
         let rhs = filters.taps.narrow(1, top, rows)?.narrow(2, left, columns)?;
         // Whole rows of a window make longer runs.
         let (lhs, rhs) = lhs.merged(2).zip(rhs.merged(2)).unwrap_or((lhs, rhs));
@@ -123,7 +124,7 @@ impl<I: Vectors> Layer<'_, I> {
             lhs,
             rhs,
             start: Grid::from(self.biases.get(filters.outputs.clone())?).repeated(pixels),
-            output: stretch.output.narrow(1, filters.outputs.start, filters.outputs.len())?,
+            output: segment.output.narrow(1, filters.outputs.start, filters.outputs.len())?,
             limits: self.limits,
             order: Order::PanelsFirst,
         }

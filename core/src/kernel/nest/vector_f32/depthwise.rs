@@ -126,8 +126,8 @@ impl Depthwise<'_> {
                             Columns::Sliding => cells.byte_offset(pixels[pixel + column]),
                             Columns::Any(_) => step(cells, column, across).byte_offset(pixels[pixel]),
                         });
-                        for (index, sum) in tile.sums[pixel].iter_mut().enumerate() {
-                            *sum = isa.multiply_add(*sum, values[index], weights[index]);
+                        for (index, acc) in tile.accs[pixel].iter_mut().enumerate() {
+                            *acc = isa.multiply_add(*acc, values[index], weights[index]);
                         }
                     }
                 }

@@ -48,7 +48,7 @@ impl VectorF32 {
             Nest::Depthwise => (filters, filters),
         };
         for (channel, bias) in biases.iter_mut().enumerate() {
-            // Sums start from the bias. `Reference`'s start from zero, which loses the sign of a zero.
+            // Accumulators start from the bias. `Reference`'s start from zero, which loses the sign of a zero.
             *bias = 0.0 + weights.float_bias(channel);
             let filter = channel.checked_rem(bank)?;
             let lane = filter.checked_rem(width)?;

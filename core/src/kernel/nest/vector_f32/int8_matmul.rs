@@ -58,10 +58,10 @@ fn widened<'a>(
     block: Grid<'_, i8, 2>,
     buffer: GridMut<'a, f32, 1>,
 ) -> Option<Grid<'a, f32, 2>> {
-    let (floats, codes) = (buffer.shaped(block.dims())?, block.lifted());
+    let (floats, values) = (buffer.shaped(block.dims())?, block.lifted());
     isa.enable(
         #[inline(always)]
-        move || tensor::map((codes, codes, codes), floats.lifted(), |code, _, _| f32::from(code)),
+        move || tensor::map((values, values, values), floats.lifted(), |value, _, _| f32::from(value)),
     )?;
     Some(floats.read_only())
 }

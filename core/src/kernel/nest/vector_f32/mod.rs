@@ -1,5 +1,5 @@
-//! `f32` on processors with long vectors. The micro-kernels are written once, over `Vectors`. Choosing and packing
-//! build everywhere; only running needs the processor.
+//! `f32` on processors with long vectors. The micro-kernels are written once, over `Vectors`. Choosing and
+//! packing build everywhere; only running needs the processor.
 
 #[cfg(float_vectors)]
 pub(crate) mod contract;

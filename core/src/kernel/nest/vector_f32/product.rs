@@ -97,7 +97,8 @@ impl Product<'_> {
                     // SAFETY: no tile is higher than the rows that are left.
                     row += unsafe {
                         match end - row {
-                            // Fewer than four rows wait for their own sums, so two short tiles beat a tiny one.
+                            // Fewer than four rows wait for their own accumulators, so two short tiles beat a
+                            // tiny one.
                             TILE_ROWS | 9.. => {
                                 self.tile::<I, TILE_ROWS, V>(isa, [row, column], rhs, &mut ahead, part)
                             }

@@ -30,9 +30,9 @@ pub(super) fn advance(address: &mut *mut f32, floats: isize) {
     *address = address.wrapping_offset(floats).map_addr(opaque);
 }
 
-/// The sums of `R` rows of `V` vectors. Those of a `part` have only so many lanes, and `V` is then 1.
+/// The accumulators of `R` rows of `V` vectors. Those of a `part` have only so many lanes, and `V` is then 1.
 pub(super) struct Tile<I: Vectors, const R: usize, const V: usize> {
-    pub(super) sums: [[I::Vector; V]; R],
+    pub(super) accs: [[I::Vector; V]; R],
     isa: I,
     part: Option<usize>,
 }
@@ -42,10 +42,10 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
     /// The tile's floats may be read, with its rows `pitch` apart.
     #[inline(always)]
     pub(super) unsafe fn load(isa: I, from: *mut f32, pitch: isize, part: Option<usize>) -> Self {
-        let mut tile = Self { sums: [[isa.splat(0.0); V]; R], isa, part };
+        let mut tile = Self { accs: [[isa.splat(0.0); V]; R], isa, part };
         for row in 0..R {
             // SAFETY: the caller's promise.
-            tile.sums[row] = unsafe { tile.load_row(step(from, row, pitch)) };
+            tile.accs[row] = unsafe { tile.load_row(step(from, row, pitch)) };
         }
         tile
     }
@@ -79,12 +79,12 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
             let factors = self.load_row(factors);
             for (row, &offset) in offsets.iter().enumerate() {
                 if row == 3 {
-                    values = isa.after(self.sums[2][V - 1], values);
+                    values = isa.after(self.accs[2][V - 1], values);
                 }
-                let sums = &mut self.sums[row];
+                let accs = &mut self.accs[row];
                 let value = isa.splat(values.byte_offset(offset).read());
                 for index in 0..V {
-                    sums[index] = isa.multiply_add(sums[index], factors[index], value);
+                    accs[index] = isa.multiply_add(accs[index], factors[index], value);
                 }
             }
         }
@@ -96,15 +96,15 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
     pub(super) unsafe fn store(mut self, to: *mut f32, pitch: isize, limits: Option<[f32; 2]>) {
         let isa = self.isa;
         if let Some([low, high]) = limits {
-            for sum in self.sums.as_flattened_mut() {
-                *sum = isa.limit(*sum, isa.splat(low), isa.splat(high));
+            for acc in self.accs.as_flattened_mut() {
+                *acc = isa.limit(*acc, isa.splat(low), isa.splat(high));
             }
         }
         for row in 0..R {
             for index in 0..V {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    isa.store(step(to, row, pitch).add(index * LANES), self.part, self.sums[row][index])
+                    isa.store(step(to, row, pitch).add(index * LANES), self.part, self.accs[row][index])
                 };
             }
         }

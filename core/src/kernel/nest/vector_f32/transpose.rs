@@ -62,7 +62,8 @@ unsafe fn strips(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32,
                         load(isa, source, from_pitch, &from_offsets),
                         load(isa, second, from_pitch, &from_offsets),
                     ];
-                    // Each of the four tiles that share these lines of the input asks for a quarter of the next.
+                    // Each of the four tiles that share these lines of the input asks for a quarter of the
+                    // next.
                     let next = step(source, row % LINE, from_pitch).wrapping_add(LINE);
                     from_offsets.iter().for_each(|&offset| isa.prefetch(next.wrapping_byte_offset(offset)));
                     store(isa, target, &to_offsets, halves);

@@ -29,15 +29,15 @@ pub(crate) trait Vectors: Copy {
     fn prefetch(self, address: *const f32);
 
     /// Gives `address` back. Where the compiler would load so far ahead that it runs out of registers, this
-    /// keeps it from reading there until it has computed `sums`.
+    /// keeps it from reading there until it has computed `accs`.
     #[inline(always)]
-    fn after(self, _sums: Self::Vector, address: *const f32) -> *const f32 {
+    fn after(self, _accs: Self::Vector, address: *const f32) -> *const f32 {
         address
     }
 
     fn splat(self, value: f32) -> Self::Vector;
-    /// `sum + a * b`, rounded once.
-    fn multiply_add(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `acc + a * b`, rounded once.
+    fn multiply_add(self, acc: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// NaN stays NaN.
     fn limit(self, values: Self::Vector, low: Self::Vector, high: Self::Vector) -> Self::Vector;
 

@@ -1,4 +1,4 @@
-//! Quantised addition and subtraction of lines of adjacent codes.
+//! Quantised addition and subtraction of lines of adjacent values.
 
 use super::LANES;
 use super::vectors::{Vectors, read, uniform_table, write};
@@ -36,19 +36,19 @@ pub(crate) fn run(vectors: impl Vectors, call: AddCall<'_, Host>) -> Option<()> 
                 subtracts_fine: add.subtracts && fine == 1,
                 from_fine: vectors.factors::<false>(&uniform_table(from_fine)),
                 to_output: vectors.factors::<false>(&uniform_table(add.to_output)),
-                codes: vectors
-                    .codes([add.output_zero_point, add.limits.min, add.limits.max].map(|it| it as i8)),
+                range: vectors
+                    .range([add.output_zero_point, add.limits.min, add.limits.max].map(|it| it as i8)),
             };
             for start in output.line_starts() {
                 let (lines, output) =
                     ([inputs[coarse].line(start)?, inputs[fine].line(start)?], output.line(start)?);
                 // The last chunk moves back to end with the line, so it goes first: the output may be an input.
                 let last = output.len().checked_sub(LANES)?;
-                let last_codes = adder.chunk(lines, last)?;
+                let last_values = adder.chunk(lines, last)?;
                 for first in (0..last).step_by(LANES) {
                     write(output, first, adder.chunk(lines, first)?)?;
                 }
-                write(output, last, last_codes)?;
+                write(output, last, last_values)?;
             }
             Some(())
         },
@@ -63,23 +63,23 @@ struct Adder<V: Vectors> {
     subtracts_fine: bool,
     from_fine: V::Factors,
     to_output: V::Factors,
-    codes: V::Codes,
+    range: V::OutputRange,
 }
 
 impl<V: Vectors> Adder<V> {
     #[inline(always)]
     fn chunk(&self, [coarse, fine]: [Grid<'_, i8, 1>; 2], first: usize) -> Option<[i8; LANES]> {
         let vectors = self.vectors;
-        let coarse = vectors.widen(codes_at(coarse, first)?, self.zero_points[0], self.coarse_factor);
-        let fine = vectors.widen(codes_at(fine, first)?, self.zero_points[1], 1 << HEADROOM);
+        let coarse = vectors.widen(values_at(coarse, first)?, self.zero_points[0], self.coarse_factor);
+        let fine = vectors.widen(values_at(fine, first)?, self.zero_points[1], 1 << HEADROOM);
         let fine = vectors.scale::<false>(fine, &self.from_fine);
         let sum =
             if self.subtracts_fine { vectors.subtract(coarse, fine) } else { vectors.add(coarse, fine) };
-        Some(vectors.narrow(vectors.scale::<false>(sum, &self.to_output), self.codes))
+        Some(vectors.narrow(vectors.scale::<false>(sum, &self.to_output), self.range))
     }
 }
 
 #[inline(always)]
-fn codes_at(line: Grid<'_, i8, 1>, first: usize) -> Option<[i8; LANES]> {
+fn values_at(line: Grid<'_, i8, 1>, first: usize) -> Option<[i8; LANES]> {
     if line.strides() == [0] { Some([line.get([0])?; LANES]) } else { read(line, first) }
 }

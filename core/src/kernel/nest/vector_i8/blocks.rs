@@ -1,4 +1,4 @@
-//! How much of the input is staged at once.
+//! The size of the padded input tile.
 
 use super::LANES;
 use super::format::Format;
@@ -11,7 +11,7 @@ use crate::op::{BoundConv, ConvGeometry};
 #[cfg(int8_vectors)]
 pub(super) const MAX_PIXELS: usize = 256;
 
-/// Staged values start on a cache line.
+/// The tile starts on a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 
 /// What a block aims to fill. Every panel reads all of it, so it should stay in the nearest cache.
@@ -20,17 +20,17 @@ const BLOCK_BYTES: usize = 24 * 1024;
 /// However large windows are, there is room for this many: a block must pay for streaming the weights.
 const MIN_WINDOWS: usize = 16;
 
-/// Only a vast dilation makes a window span more, and then nearly all of it would be staged in vain.
+/// Only a vast dilation makes a window span more, and then nearly all of it would be copied in vain.
 const MAX_WINDOW_BYTES: usize = 4 << 20;
 
-/// The room for a layer's staged input.
-pub(super) struct Staging {
+/// The room for a layer's input tile.
+pub(super) struct InputTile {
     window_bytes: usize,
     /// The cells of the padded image that there is room for.
     cells: usize,
 }
 
-impl Staging {
+impl InputTile {
     #[inline]
     pub(super) const fn new(format: &Format, conv: &ConvGeometry) -> Self {
         let window = extent(&conv.axes[0], 1).saturating_mul(extent(&conv.axes[1], 1));
@@ -65,11 +65,11 @@ impl Staging {
         format.runs + ALIGNMENT / 4 + bytes.div_ceil(4)
     }
 
-    /// The rows and columns of output pixels in a block. `None` for a layer that is not to be staged.
+    /// The rows and columns of output pixels in a block. `None` for a layer whose windows are too large.
     #[cfg(int8_vectors)]
     #[inline]
     pub(super) fn block(&self, [rows, columns]: &[Axis; 2]) -> Option<[usize; 2]> {
-        /// Rows that neighbouring blocks share are staged twice, which this many make a small part.
+        /// Rows that neighbouring blocks share are copied twice, which this many make a small part.
         const TALL: usize = 8;
 
         self.is_bounded().then_some(())?;

@@ -37,7 +37,7 @@ pub(crate) fn run(vectors: impl Vectors, call: ConvertCall<'_, Host>) -> Option<
 fn quantize(to: Quantization, real: f32, [min, max]: [i32; 2]) -> i32 {
     /// Adding this rounds to an integer, ties to even, and leaves it in the lowest bits.
     const ROUNDER: f32 = (3 << 22) as f32;
-    /// More steps saturate any code.
+    /// More steps saturate any quantised type.
     const LIMIT: f32 = (1 << 17) as f32;
 
     let steps = real / to.scale();

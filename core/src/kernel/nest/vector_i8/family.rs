@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::blocks::Staging;
+use super::blocks::InputTile;
 use super::format::{Format, Packing};
 use crate::DType;
 use crate::call::Overlap;
@@ -26,14 +26,14 @@ impl<S: Packing> VectorI8<S> {
             && weights.rounding() == Rounding::Twice
             && problem.writes_all_adjacent()
             && !problem.can_overflow
-            && Staging::new(&Format::new::<S>(spec.nest, conv), conv).is_bounded()
+            && InputTile::new(&Format::new::<S>(spec.nest, conv), conv).is_bounded()
             && (spec.stage != OutputStage::RequantizeRelu || is_relu());
         suits.then_some(Scales::PerChannel)
     }
 
     pub(crate) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
         let format = Format::new::<S>(spec.nest, conv.op());
-        let scratch = Staging::new(&format, conv.op()).scratch_words(&format, &conv);
+        let scratch = InputTile::new(&format, conv.op()).scratch_words(&format, &conv);
         let needs = Needs::new(format.words().saturating_mul(4), scratch.saturating_mul(4));
         conv.for_kernel(needs, [Overlap::Never])
     }

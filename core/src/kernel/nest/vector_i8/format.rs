@@ -1,7 +1,7 @@
 //! Packed weights: a [`Header`], then panels, each a [`Table`] and the weights of [`LANES`] filters.
 //!
-//! A filter is cut into *runs* of weights that meet adjacent staged values, and each run is filled up
-//! with zeros to whole steps of the micro-kernel. Nothing packed is an offset or a length.
+//! A filter is cut into *runs* of weights that meet adjacent values of the input tile, and each run is filled
+//! up with zeros to whole steps of the micro-kernel. Nothing packed is an offset or a length.
 
 use crate::kernel::nest::spec::Nest;
 use crate::layout::indices;
@@ -29,7 +29,7 @@ pub(crate) trait Packing {
 pub(super) const HEADER_WORDS: usize = 8;
 pub(super) const TABLE_WORDS: usize = size_of::<Table>() / 4;
 
-/// For each lane: what its sum starts from, its mantissa, its left shift and its right shift.
+/// For each lane: what its accumulator starts from, its mantissa, its left shift and its right shift.
 pub(crate) type Table = [[i32; LANES]; 4];
 
 /// The numbers that hold for the whole layer, one to a word.
@@ -37,22 +37,22 @@ pub(crate) type Table = [[i32; LANES]; 4];
 pub(super) struct Header {
     pub(super) input_zero_point: i8,
     pub(super) filter_zero_point: i8,
-    /// The output's zero point, then its lowest and its highest code.
-    pub(super) codes: [i8; 3],
+    /// The output's zero point, then its lowest and its highest value.
+    pub(super) range: [i8; 3],
     /// Whether a weight is -128, two of whose products can overflow 16 bits.
     pub(super) has_lowest_weight: bool,
 }
 
 impl Header {
     fn words(self) -> [i32; HEADER_WORDS] {
-        let ([zero_point, min, max], lowest) = (self.codes, self.has_lowest_weight.into());
+        let ([zero_point, min, max], lowest) = (self.range, self.has_lowest_weight.into());
         [self.input_zero_point, self.filter_zero_point, zero_point, min, max, lowest, 0, 0].map(i32::from)
     }
 
     #[cfg(int8_vectors)]
     pub(super) fn read(words: &[i32; HEADER_WORDS]) -> Self {
-        let [input_zero_point, filter_zero_point, codes @ .., lowest, _, _] = words.map(|word| word as i8);
-        Self { input_zero_point, filter_zero_point, codes, has_lowest_weight: lowest != 0 }
+        let [input_zero_point, filter_zero_point, range @ .., lowest, _, _] = words.map(|word| word as i8);
+        Self { input_zero_point, filter_zero_point, range, has_lowest_weight: lowest != 0 }
     }
 }
 
@@ -60,10 +60,10 @@ impl Header {
 pub(super) struct Format {
     pub(super) kind: Nest,
     window: [usize; 2],
-    /// Parts of the input that are staged one after another. A depthwise layer is one.
+    /// Parts of the input that fill the input tile in turn. A depthwise layer is one.
     pub(super) groups: usize,
     pub(super) group_filters: usize,
-    /// The staged values in one cell of the image.
+    /// The values in one cell of the input tile.
     pub(super) channels: usize,
     pub(super) value_bytes: usize,
     /// In a depthwise filter each tap is a run, and there is an even number.
@@ -145,7 +145,7 @@ impl Format {
         *header = Header {
             input_zero_point: weights.input_zero_point(),
             filter_zero_point: weights.zero_point(),
-            codes: [weights.output_zero_point(), clamp.min, clamp.max],
+            range: [weights.output_zero_point(), clamp.min, clamp.max],
             has_lowest_weight: lowest == i8::MIN,
         }
         .words();
@@ -184,7 +184,7 @@ impl Format {
             }
         }
 
-        // Values keep their zero point, and padding is staged as that.
+        // Values keep their zero point, and the tile is padded with that.
         let start = weights.bias(filter).wrapping_sub(total.wrapping_mul(weights.input_zero_point().into()));
         let multiplier = weights.multiplier(filter)?;
         let exponent = if multiplier.mantissa == 0 { -1 } else { multiplier.exponent };

@@ -1,4 +1,4 @@
-//! Copies the input under a block into scratch, with its padding.
+//! Copies the input under a block into a tile in the workspace, with its padding.
 
 use super::LANES;
 use super::vectors::read;
@@ -11,20 +11,20 @@ pub(super) struct Source<'a> {
     pub(super) axes: &'a [Axis; 2],
     /// `[row, column, channel]`.
     pub(super) image: Grid<'a, i8, 3>,
-    /// How often each value is staged: a depthwise layer's multiplier.
+    /// How often each value is copied: a depthwise layer's multiplier.
     pub(super) copies: usize,
     pub(super) padding: i8,
 }
 
 impl Source<'_> {
-    /// Stages what `size` output pixels from `origin` on read, in rows that are `pitch` values apart.
+    /// Copies what `size` output pixels from `origin` on read, in rows that are `pitch` values apart.
     #[inline(always)]
-    pub(super) fn stage<T: Copy + From<i8>>(
+    pub(super) fn fill<T: Copy + From<i8>>(
         &self,
         origin: [usize; 2],
         size: [usize; 2],
         pitch: usize,
-        staged: &mut [T],
+        tile: &mut [T],
     ) -> Option<()> {
         let ([rows, columns], channels) = (self.axes, self.image.dims()[2] * self.copies);
         let (left, width) = (origin[1] * columns.stride, extent(columns, size[1]));
@@ -32,7 +32,7 @@ impl Source<'_> {
         let first = left.saturating_sub(columns.before).min(columns.len);
         let inside = (columns.len - first).min(width - before);
         for row in 0..extent(rows, size[0]) {
-            let line = staged.get_mut(row * pitch..)?.get_mut(..width * channels)?;
+            let line = tile.get_mut(row * pitch..)?.get_mut(..width * channels)?;
             let Some(y) = (origin[0] * rows.stride + row).checked_sub(rows.before).filter(|&y| y < rows.len)
             else {
                 line.fill(self.padding.into());

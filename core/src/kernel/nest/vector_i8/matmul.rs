@@ -1,4 +1,4 @@
-//! The quantised matrix product. The op has no scratch, so pieces of both sides are staged on the stack,
+//! The quantised matrix product. The op has no scratch, so pieces of both sides are copied to the stack,
 //! in 16 bits and with their zero points taken off.
 
 use super::LANES;
@@ -9,9 +9,9 @@ use crate::op::{BoundMatmul, Matmul, MatmulCall};
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host, MAX_RANK};
 
-/// The terms that are staged at once.
+/// The terms that are copied at once.
 const DEPTH: usize = 64;
-/// The tiles of rows that share a staged piece of the right side.
+/// The tiles of rows that share a copied piece of the right side.
 const TILES: usize = 8;
 
 /// With fewer rows or columns, most of a tile would be empty.
@@ -59,34 +59,34 @@ fn multiply<V: Vectors>(
     let (mut left, mut right) = ([[0; DEPTH]; TILE], [[0; LANES]; DEPTH]);
     for first in (0..depth).step_by(DEPTH) {
         let terms = DEPTH.min(depth - first);
-        for (term, staged) in right.get_mut(..terms)?.iter_mut().enumerate() {
-            stage(rhs.at(first + term)?, rhs_zero as i16, staged)?;
+        for (term, widened) in right.get_mut(..terms)?.iter_mut().enumerate() {
+            widen_line(rhs.at(first + term)?, rhs_zero as i16, widened)?;
         }
         if terms % 2 == 1 {
             *right.get_mut(terms)? = [0; LANES];
         }
         let pairs = right.as_chunks::<2>().0.get(..terms.div_ceil(2))?;
         for (totals, top) in totals.iter_mut().zip((0..rows).step_by(TILE)) {
-            for (staged, row) in left.iter_mut().zip(top..rows) {
-                stage(lhs.at(row)?.narrow(0, first, terms)?, lhs_zero as i16, staged)?;
+            for (widened, row) in left.iter_mut().zip(top..rows) {
+                widen_line(lhs.at(row)?.narrow(0, first, terms)?, lhs_zero as i16, widened)?;
             }
-            let mut sums = *totals;
+            let mut accs = *totals;
             for (index, pair) in pairs.iter().enumerate() {
                 each!(row < TILE => {
                     let weights = vectors.repeat_weights(*left[row].as_chunks().0.get(index)?);
-                    sums[row] = vectors.depthwise(sums[row], *pair, &weights);
+                    accs[row] = vectors.depthwise(accs[row], *pair, &weights);
                 });
             }
-            *totals = sums;
+            *totals = accs;
         }
     }
 
     let factors = vectors.factors::<false>(&uniform_table(matmul.multiplier));
-    let codes = vectors.codes([output_zero as i8, i8::MIN, i8::MAX]);
-    for (row, &sums) in totals.as_flattened().get(..rows)?.iter().enumerate() {
-        let (line, codes) = (output.at(row)?, vectors.narrow(vectors.scale::<false>(sums, &factors), codes));
-        if write(line, 0, codes).is_none() {
-            line.fill_from(codes.into_iter());
+    let range = vectors.range([output_zero as i8, i8::MIN, i8::MAX]);
+    for (row, &accs) in totals.as_flattened().get(..rows)?.iter().enumerate() {
+        let (line, values) = (output.at(row)?, vectors.narrow(vectors.scale::<false>(accs, &factors), range));
+        if write(line, 0, values).is_none() {
+            line.fill_from(values.into_iter());
         }
     }
     Some(())
@@ -94,15 +94,15 @@ fn multiply<V: Vectors>(
 
 /// Writes the line's steps to the start of `to`.
 #[inline(always)]
-fn stage(line: Grid<'_, i8, 1>, zero_point: i16, to: &mut [i16]) -> Option<()> {
+fn widen_line(line: Grid<'_, i8, 1>, zero_point: i16, to: &mut [i16]) -> Option<()> {
     let mut done = 0;
-    while let Some(codes) = read::<i8, LANES>(line, done) {
+    while let Some(values) = read::<i8, LANES>(line, done) {
         let chunk = to.get_mut(done..)?.first_chunk_mut::<LANES>()?;
-        each!(lane < LANES => { chunk[lane] = i16::from(codes[lane]) - zero_point });
+        each!(lane < LANES => { chunk[lane] = i16::from(values[lane]) - zero_point });
         done += LANES;
     }
-    for (to, code) in to.get_mut(done..)?.iter_mut().zip(line.narrow(0, done, line.len() - done)?.values()) {
-        *to = i16::from(code) - zero_point;
+    for (to, value) in to.get_mut(done..)?.iter_mut().zip(line.narrow(0, done, line.len() - done)?.values()) {
+        *to = i16::from(value) - zero_point;
     }
     Some(())
 }

@@ -1,4 +1,5 @@
-//! Int8 on processors with long vectors. Choosing and packing build everywhere; only running needs the processor.
+//! Int8 on processors with long vectors. Choosing and packing build everywhere; only running needs the
+//! processor.
 //!
 //! A convolution copies the input under a block of output pixels into a padded tile in its workspace, so
 //! micro-kernels meet no border and gather no patch.

@@ -1,7 +1,7 @@
-//! Cuts a convolution into blocks, each of which is staged and then multiplied.
+//! Cuts a convolution into blocks of pixels, copies each block's input into a padded tile, and multiplies that.
 
 use super::VectorI8;
-use super::blocks::{ALIGNMENT, Staging};
+use super::blocks::{ALIGNMENT, InputTile};
 use super::format::{Format, Header, Packing};
 use super::input_tile::Source;
 use super::tiles::{self, Block, Dense, Depthwise, Products};
@@ -86,7 +86,7 @@ impl Layer<'_> {
         scratch: &mut [i32],
     ) -> Option<()> {
         let (format, header) = (&self.format, &self.header);
-        let [height, width] = Staging::new(format, self.conv).block(axes)?;
+        let [height, width] = InputTile::new(format, self.conv).block(axes)?;
         let pitch = extent(columns, width).checked_mul(format.channels)?;
         let (runs, values) = scratch.split_at_mut_checked(format.runs)?;
         let runs = bytemuck::must_cast_slice_mut(runs);
@@ -110,7 +110,7 @@ impl Layer<'_> {
                 for (x, width) in pieces(columns.positions, width) {
                     vectors.enable(
                         #[inline(always)]
-                        || source.stage([y, x], [height, width], pitch, values),
+                        || source.fill([y, x], [height, width], pitch, values),
                     )?;
                     let output = output.narrow(0, y, height)?.narrow(1, x, width)?;
                     let block = Block { values, runs, strides, output };

@@ -19,24 +19,24 @@ pub(crate) fn suits_pool(bound: &BoundPool) -> bool {
 pub(crate) fn pool(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()> {
     let Operands { op: pool, inputs: [input], output, .. } = call.open::<i8, i8>()?;
     let [low, high] = pool.limits.map(|limit| limit as i8);
-    sweep(&pool.axes, &input, &output, &mut |stretch| {
+    sweep(&pool.axes, &input, &output, &mut |segment| {
         vectors.enable(
             #[inline(always)]
             || {
-                let [pixels, rows, columns, channels] = stretch.cells.dims();
+                let [pixels, rows, columns, channels] = segment.cells.dims();
                 for pixel in 0..pixels {
-                    let (cells, output) = (stretch.cells.at(pixel)?, stretch.output.at(pixel)?);
+                    let (cells, output) = (segment.cells.at(pixel)?, segment.output.at(pixel)?);
                     for first in chunks(channels)? {
-                        let codes = if pool.reduction == Reduction::Max {
+                        let values = if pool.reduction == Reduction::Max {
                             let mut most = [low; LANES];
                             (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut most, i8::max))?;
-                            most.map(|code| code.min(high))
+                            most.map(|value| value.min(high))
                         } else {
                             let mut sums = [0; LANES];
                             (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut sums, add))?;
                             sums.map(|sum| pool.code(average(sum, rows * columns)))
                         };
-                        write(output, first, codes)?;
+                        write(output, first, values)?;
                     }
                 }
                 Some(())
@@ -82,8 +82,8 @@ fn chunks(channels: usize) -> Option<impl Iterator<Item = usize>> {
 }
 
 #[inline(always)]
-fn add(total: i32, code: i8) -> i32 {
-    total.wrapping_add(code.into())
+fn add(total: i32, value: i8) -> i32 {
+    total.wrapping_add(value.into())
 }
 
 /// Combines `[cell, channel]` into the totals of the channels from `first` on.
@@ -95,8 +95,8 @@ fn fold<W: Copy>(
     combine: impl Fn(W, i8) -> W,
 ) -> Option<()> {
     for cell in 0..cells.dims()[0] {
-        for (total, code) in totals.iter_mut().zip(read::<i8, LANES>(cells.at(cell)?, first)?) {
-            *total = combine(*total, code);
+        for (total, value) in totals.iter_mut().zip(read::<i8, LANES>(cells.at(cell)?, first)?) {
+            *total = combine(*total, value);
         }
     }
     Some(())

@@ -1,6 +1,6 @@
-//! Multiplies a staged block by every panel, [`TILE`] pixels at a time. Bounds are checked once for a
+//! Multiplies a block's input tile by every panel, [`TILE`] pixels at a time. Bounds are checked once for a
 //! block, and not in the loops. Those count with `each!`, since an adaptor that is not inlined puts
-//! the sums in memory.
+//! the accumulators in memory.
 
 use core::marker::PhantomData;
 
@@ -15,7 +15,7 @@ use crate::tensor::GridMut;
 /// The pixels that a micro-kernel computes at once.
 pub(super) const TILE: usize = 4;
 
-/// The staged input of a rectangle of output pixels.
+/// The padded input tile of a rectangle of output pixels.
 pub(super) struct Block<'a, T> {
     pub(super) values: &'a [T],
     /// Where each run starts, from a window's first value.
@@ -29,13 +29,13 @@ pub(super) struct Block<'a, T> {
 struct Pixel<T> {
     window: *const T,
     output: *mut i8,
-    /// What the filter's zero point adds to each of the pixel's sums.
+    /// What the filter's zero point adds to each of the pixel's accumulators.
     excess: i32,
 }
 
-/// The sums of a dense or a depthwise layer.
+/// The accumulators of a dense or a depthwise layer.
 pub(super) trait Products<V: Vectors> {
-    /// What the input is staged as.
+    /// The type of the input tile.
     type Value: Pod + From<i8> + Into<i32>;
 
     /// Whether the weights still have their zero point.
@@ -51,7 +51,7 @@ pub(super) trait Products<V: Vectors> {
     /// be one of that format's.
     unsafe fn add<const P: usize>(
         vectors: V,
-        sums: &mut [V::Sums; P],
+        accs: &mut [V::Accumulators; P],
         windows: [*const Self::Value; P],
         panel: &Panel<'_>,
     ) -> Option<()>;
@@ -80,7 +80,7 @@ impl<V: Vectors> Products<V> for Dense {
     #[inline(always)]
     unsafe fn add<const P: usize>(
         vectors: V,
-        sums: &mut [V::Sums; P],
+        accs: &mut [V::Accumulators; P],
         windows: [*const V::Value; P],
         panel: &Panel<'_>,
     ) -> Option<()> {
@@ -95,7 +95,7 @@ impl<V: Vectors> Products<V> for Dense {
                     values[pixel] =
                         unsafe { windows[pixel].add(run as usize).cast::<V::Step>().add(step).read_unaligned() };
                 });
-                vectors.dense(sums, values, &weights[step]);
+                vectors.dense(accs, values, &weights[step]);
             });
         }
         Some(())
@@ -116,7 +116,7 @@ impl<V: Vectors> Products<V> for Depthwise {
     #[inline(always)]
     unsafe fn add<const P: usize>(
         vectors: V,
-        sums: &mut [V::Sums; P],
+        accs: &mut [V::Accumulators; P],
         windows: [*const i16; P],
         panel: &Panel<'_>,
     ) -> Option<()> {
@@ -128,14 +128,14 @@ impl<V: Vectors> Products<V> for Depthwise {
                     let lanes = windows[pixel].add(panel.first);
                     [*lanes.add(pair[0] as usize).cast(), *lanes.add(pair[1] as usize).cast()]
                 };
-                sums[pixel] = vectors.depthwise(sums[pixel], taps, weights);
+                accs[pixel] = vectors.depthwise(accs[pixel], taps, weights);
             });
         }
         Some(())
     }
 }
 
-/// Writes every code of a block's output, from one group's `panels`.
+/// Writes all of a block's output, from one group's `panels`.
 #[inline(always)]
 pub(super) fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
     vectors: V,
@@ -169,11 +169,11 @@ pub(super) fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
             panel: Panel { weights, runs: block.runs, padded_len: format.padded_len, first },
             start: vectors.load(&table[0]),
             factors: vectors.factors::<RELU>(table),
-            codes: vectors.codes(header.codes),
+            range: vectors.range(header.range),
             filters: format.group_filters - first,
             products: PhantomData,
         };
-        // SAFETY: `list_pixels` checked the reach, and that each pixel has `group_filters` codes.
+        // SAFETY: `list_pixels` checked the reach, and that each pixel has `group_filters` outputs.
         unsafe {
             for tile in tiles {
                 pass.run(tile)?;
@@ -186,7 +186,8 @@ pub(super) fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
     Some(())
 }
 
-/// Fails unless `reach` values follow every run of every window, and every pixel has `filters` adjacent codes.
+/// Fails unless `reach` values follow every run of every window, and every pixel has `filters` adjacent
+/// outputs.
 #[inline(always)]
 fn list_pixels<T>(
     block: &Block<'_, T>,
@@ -213,9 +214,9 @@ fn list_pixels<T>(
 struct Pass<'a, V: Vectors, K, const RELU: bool> {
     vectors: V,
     panel: Panel<'a>,
-    start: V::Sums,
+    start: V::Accumulators,
     factors: V::Factors,
-    codes: V::Codes,
+    range: V::OutputRange,
     /// Those from the panel's first on.
     filters: usize,
     products: PhantomData<K>,
@@ -226,42 +227,42 @@ impl<V: Vectors, K: Products<V>, const RELU: bool> Pass<'_, V, K, RELU> {
     /// The pixels must be as [`list_pixels`] leaves them, for the format that the panel is of.
     #[inline(always)]
     unsafe fn run<const P: usize>(&self, pixels: &[Pixel<K::Value>; P]) -> Option<()> {
-        let (vectors, mut sums, mut windows) = (self.vectors, [self.start; P], [core::ptr::null(); P]);
+        let (vectors, mut accs, mut windows) = (self.vectors, [self.start; P], [core::ptr::null(); P]);
         each!(index < P => {
             windows[index] = pixels[index].window;
             if K::KEEPS_ZERO_POINT {
-                sums[index] = vectors.subtract(self.start, vectors.load(&[pixels[index].excess; LANES]));
+                accs[index] = vectors.subtract(self.start, vectors.load(&[pixels[index].excess; LANES]));
             }
         });
         // SAFETY: the caller vouches for the windows.
-        unsafe { K::add(vectors, &mut sums, windows, &self.panel)? };
-        // Unrolled by hand: a loop this long might stay one, and index the sums in memory.
-        macro_rules! finish {
+        unsafe { K::add(vectors, &mut accs, windows, &self.panel)? };
+        // Unrolled by hand: a loop this long might stay one, and index the accumulators in memory.
+        macro_rules! requantize {
             ($($index:literal)*) => {$(
-                if let (Some(&sums), Some(pixel)) = (sums.get($index), pixels.get($index)) {
-                    let codes = vectors.narrow(vectors.scale::<RELU>(sums, &self.factors), self.codes);
-                    // SAFETY: the pixel has `filters` codes from the panel's first on.
-                    unsafe { store(codes, pixel.output.add(self.panel.first), self.filters) };
+                if let (Some(&accs), Some(pixel)) = (accs.get($index), pixels.get($index)) {
+                    let values = vectors.narrow(vectors.scale::<RELU>(accs, &self.factors), self.range);
+                    // SAFETY: the pixel has `filters` outputs from the panel's first on.
+                    unsafe { store(values, pixel.output.add(self.panel.first), self.filters) };
                 }
             )*};
         }
         const { assert!(P <= 6) };
-        finish!(0 1 2 3 4 5);
+        requantize!(0 1 2 3 4 5);
         Some(())
     }
 }
 
 /// # Safety
-/// `room` codes must be writable at `to`.
+/// `room` outputs must be writable at `to`.
 #[inline(always)]
-unsafe fn store(codes: [i8; LANES], to: *mut i8, room: usize) {
+unsafe fn store(values: [i8; LANES], to: *mut i8, room: usize) {
     // SAFETY: the pieces add up to no more than `room`.
     unsafe {
         if room >= LANES {
-            return to.cast::<[i8; LANES]>().write(codes);
+            return to.cast::<[i8; LANES]>().write(values);
         }
-        // Pieces of fixed sizes, since calling `memcpy` would clobber the other pixels' sums.
-        let ([mut piece, high], mut to) = (bytemuck::must_cast::<_, [u64; 2]>(codes), to);
+        // Pieces of fixed sizes, since calling `memcpy` would clobber the other pixels' accumulators.
+        let ([mut piece, high], mut to) = (bytemuck::must_cast::<_, [u64; 2]>(values), to);
         if room & 8 != 0 {
             to.cast::<u64>().write_unaligned(piece);
             (piece, to) = (high, to.add(8));

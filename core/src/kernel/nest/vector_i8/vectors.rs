@@ -1,4 +1,4 @@
-//! What an instruction set supplies: operations on [`LANES`] sums at once.
+//! What an instruction set supplies: operations on [`LANES`] accumulators at once.
 
 use bytemuck::Pod;
 
@@ -8,17 +8,17 @@ use crate::Element;
 use crate::quant::Multiplier;
 use crate::tensor::{Grid, GridMut};
 
-/// A value of this type proves that the processor has the instructions. Sums wrap.
+/// A value of this type proves that the processor has the instructions. Accumulators wrap.
 ///
 /// The methods are fast only where they are inlined into the work given to [`enable`](Self::enable).
 pub(crate) trait Vectors: Copy {
-    /// [`LANES`] sums, in the order of a [`Table`]'s lanes.
-    type Sums: Copy;
+    /// [`LANES`] accumulators, in the order of a [`Table`]'s lanes.
+    type Accumulators: Copy;
     /// A table's multipliers, in the form that [`scale`](Self::scale) reads.
     type Factors;
     /// An output's zero point and limits.
-    type Codes: Copy;
-    /// What a dense layer's input is staged as.
+    type OutputRange: Copy;
+    /// The type of a dense layer's input tile.
     type Value: Pod + From<i8> + Into<i32>;
     /// The adjacent values of one pixel that one step of a dense layer takes.
     type Step: Pod;
@@ -28,32 +28,38 @@ pub(crate) trait Vectors: Copy {
     /// Runs `work` in a function that may use the instructions.
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
 
-    fn load(self, sums: &[i32; LANES]) -> Self::Sums;
-    /// `(codes - zero_point) * factor`, for a factor that is a multiple of `2^16`.
-    fn widen(self, codes: [i8; LANES], zero_point: i8, factor: i32) -> Self::Sums;
-    fn add(self, a: Self::Sums, b: Self::Sums) -> Self::Sums;
-    fn subtract(self, a: Self::Sums, b: Self::Sums) -> Self::Sums;
+    fn load(self, accs: &[i32; LANES]) -> Self::Accumulators;
+    /// `(values - zero_point) * factor`, for a factor that is a multiple of `2^16`.
+    fn widen(self, values: [i8; LANES], zero_point: i8, factor: i32) -> Self::Accumulators;
+    fn add(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
+    fn subtract(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
 
-    /// Adds one step of a dense layer to the sums of `P` pixels.
+    /// Adds one step of a dense layer to the accumulators of `P` pixels.
     fn dense<const P: usize>(
         self,
-        sums: &mut [Self::Sums; P],
+        accs: &mut [Self::Accumulators; P],
         values: [Self::Step; P],
         weights: &Self::Weights,
     );
-    /// Adds two taps of a depthwise layer to the sums of one pixel.
-    fn depthwise(self, sums: Self::Sums, taps: [[i16; LANES]; 2], weights: &[i16; 2 * LANES]) -> Self::Sums;
+    /// Adds two taps of a depthwise layer to the accumulators of one pixel.
+    fn depthwise(
+        self,
+        accs: Self::Accumulators,
+        taps: [[i16; LANES]; 2],
+        weights: &[i16; 2 * LANES],
+    ) -> Self::Accumulators;
     /// Weights for [`depthwise`](Self::depthwise) that are the same in every lane.
     fn repeat_weights(self, pair: [i16; 2]) -> [i16; 2 * LANES];
 
     fn factors<const RELU: bool>(self, table: &Table) -> Self::Factors;
     /// As [`Multiplier::apply`]. With `RELU` every lane must shift
-    /// right, and a negative sum gives any number that is not positive.
-    fn scale<const RELU: bool>(self, sums: Self::Sums, factors: &Self::Factors) -> Self::Sums;
+    /// right, and a negative accumulator gives any number that is not positive.
+    fn scale<const RELU: bool>(self, accs: Self::Accumulators, factors: &Self::Factors)
+    -> Self::Accumulators;
 
-    fn codes(self, zero_point_and_limits: [i8; 3]) -> Self::Codes;
+    fn range(self, zero_point_and_limits: [i8; 3]) -> Self::OutputRange;
     /// Adds the zero point and applies the limits.
-    fn narrow(self, steps: Self::Sums, codes: Self::Codes) -> [i8; LANES];
+    fn narrow(self, steps: Self::Accumulators, range: Self::OutputRange) -> [i8; LANES];
 }
 
 /// One multiplier in every lane.

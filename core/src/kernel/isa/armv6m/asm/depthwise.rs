@@ -10,7 +10,7 @@ use core::mem::offset_of;
 use super::{Frame, own};
 
 #[repr(C)]
-pub(crate) struct Quads {
+pub(crate) struct Channels {
     /// From each listed address to the first channel.
     pub(crate) offset: isize,
     pub(crate) offset_end: isize,
@@ -50,7 +50,7 @@ macro_rules! tap {
 /// The source is addresses, each with whole quads of channels from `offset` to `offset_end`, and one
 /// at least. Each quad has a panel as deep as the list with its own mantissas, and four outputs.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn multiply(frame: Frame<Quads>) {
+pub(crate) unsafe extern "C" fn multiply(frame: Frame<Channels>) {
     routine!(
         [
             r"ldr r2, [sp, #{source_end}]
@@ -87,7 +87,7 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Quads>) {
             .else
             mov r2, r11
             .endif",
-            lane_code!(),
+            requantize_lane!(),
             "strb r4, [r7]
             ldr r3, [sp, #{output_step}]
             adds r7, r7, r3
@@ -105,10 +105,10 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Quads>) {
             lane_detour!(),
             ".endr",
         ],
-        offset = own(offset_of!(Quads, offset)),
-        offset_end = own(offset_of!(Quads, offset_end)),
-        gap = own(offset_of!(Quads, gap)),
-        output = own(offset_of!(Quads, output)),
-        output_step = own(offset_of!(Quads, output_step)),
+        offset = own(offset_of!(Channels, offset)),
+        offset_end = own(offset_of!(Channels, offset_end)),
+        gap = own(offset_of!(Channels, gap)),
+        output = own(offset_of!(Channels, output)),
+        output_step = own(offset_of!(Channels, output_step)),
     )
 }

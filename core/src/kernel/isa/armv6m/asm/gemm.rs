@@ -3,14 +3,14 @@
 //! A word of the tile holds the values of two pixels as `a + (b << 16)`, so the products of two taps
 //! add up to `A + (B << 16)`. With weights within ±127, `A` and `B` stay within ±32,512, and rounding
 //! the word to its top half gives `B` exactly: `asrs` and `adcs` do that and total it. The words are
-//! totalled too, and may wrap. Taking the second pixel's sum out of that leaves the first one's.
+//! totalled too, and may wrap. Taking the second pixel's total out of that leaves the first one's.
 //!
 //! ```text
 //! r0 taps    r2, r3 weights     r8, r9 totals of words          r10 the tile's end
-//! r1 tile    r4, r6 products    r5, r7 totals of top halves     r11 the highest code
+//! r1 tile    r4, r6 products    r5, r7 totals of top halves     r11 the upper limit
 //! ```
 //!
-//! While storing, r0 is the channel, r1 its factor, and r12 the least sum that surely saturates.
+//! While storing, r0 is the channel, r1 its factor, and r12 the least accumulator that surely saturates.
 
 use core::mem::offset_of;
 
@@ -149,7 +149,7 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Tile>) {
             bl 80f
             b 7\pixel\()b
             .endr",
-            // Negative sums are half of a layer with no ReLU, so they get an estimate too.
+            // Negative accumulators are half of a layer with no ReLU, so they get an estimate too.
             "80: rsbs r2, r2, #0
             cmp r2, r12
             bhs 81f

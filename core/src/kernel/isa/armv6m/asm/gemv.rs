@@ -73,7 +73,7 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Pixel>) {
             mov r8, r9
             mov r9, r10
             mov r10, r11",
-            lane_code!(),
+            requantize_lane!(),
             "strb r4, [r7]
             adds r7, #1
             ldr r3, [sp, #{output_end}]

@@ -6,8 +6,8 @@
 
 /// A routine's body between saving and restoring registers, with the names that all routines share.
 ///
-/// The body ends by going to label 90. It may call label 91, which takes a sum in r2, a bias and
-/// shift in r3 and a mantissa in r4, puts the code in r4, and keeps all other registers but lr.
+/// The body ends by going to label 90. It may call label 91, which takes an accumulator in r2, a bias and
+/// shift in r3 and a mantissa in r4, puts the output in r4, and keeps all other registers but lr.
 macro_rules! routine {
     ([$($body:expr),* $(,)?] $(, $name:ident = $value:expr)* $(,)?) => {
         core::arch::naked_asm!(
@@ -33,11 +33,11 @@ macro_rules! routine {
             movs r1, r4
             mov r4, r12
             add r3, sp, #20 + {zero_point}
-            bl {code}
+            bl {requantize}
             mov r12, r4
             movs r4, r0
             pop {{r0-r3, pc}}",
-            code = sym crate::kernel::isa::armv6m::format::requantize::code,
+            requantize = sym crate::kernel::isa::armv6m::format::requantize::requantize,
             source = const super::common(offset_of!(Frame<()>, source)),
             source_end = const super::common(offset_of!(Frame<()>, source_end)),
             zero_point = const super::common(offset_of!(Frame<()>, range.zero_point)),
@@ -50,7 +50,7 @@ macro_rules! routine {
     };
 }
 
-/// Scales the magnitude in r2 by the factor in r4, as `codes` derives it, or goes to `$doubt`. The
+/// Scales the magnitude in r2 by the factor in r4, as `format::requantize` derives it, or goes to `$doubt`. The
 /// steps from zero are r4 plus the carry. It spoils r3.
 macro_rules! estimate {
     ($doubt:literal) => {
@@ -68,9 +68,9 @@ macro_rules! estimate {
     };
 }
 
-/// Puts the code for the sum in r2, which lacks its bias, in r4. The lane's bias is at `\lane` words
-/// from r0, and its mantissa as far from r5. It needs the highest code in r1 and the zero point in r6.
-macro_rules! lane_code {
+/// Requantises the accumulator in r2, which lacks its bias, into r4. The lane's bias is at `\lane` words
+/// from r0, and its mantissa as far from r5. It needs the highest output in r1 and the zero point in r6.
+macro_rules! requantize_lane {
     () => {
         concat!(
             r"ldr r3, [r0, #4 * \lane]
@@ -95,7 +95,7 @@ macro_rules! lane_code {
     };
 }
 
-/// The rarer ways through a `lane_code!`.
+/// The rarer ways through a `requantize_lane!`.
 macro_rules! lane_detour {
     () => {
         r"5\lane:

@@ -6,7 +6,7 @@ use crate::quant::Multiplier;
 /// A channel's shift takes this many bits, below its bias.
 pub(crate) const SHIFT_BITS: u32 = 6;
 
-/// The fraction bits of an estimate. The ten above them hold any code's distance from zero.
+/// The fraction bits of an estimate. The ten above them hold any output's distance from zero.
 pub(crate) const FRACTION_BITS: i32 = 22;
 
 /// `None` unless the bias fits above the shift, and the multiplier is below a half. The shift is what leaves

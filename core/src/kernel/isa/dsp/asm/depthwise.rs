@@ -1,15 +1,15 @@
-//! Four channels of a stretch of pixels: 10 cycles for 4 multiply-adds in a filter three wide, and
+//! Four channels of a row segment: 10 cycles for 4 multiply-adds in a filter three wide, and
 //! 14 in any other.
 //!
 //! ```text
-//! r0  weights    r2, r3  even and odd values     r6 - r9  sums           r11  column step
+//! r0  weights    r2, r3  even and odd values     r6 - r9  accs           r11  column step
 //! r1  input      r4, r5  even and odd weights    r10      -zero point    r12, lr  rows, columns
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::{RELU, SAVED, SIGNED, SUMS};
+use super::{ACC32, RELU, SAVED, SIGNED};
 
 /// The frame lies past the saved registers and one word of the routine's own.
 const FRAME: usize = SAVED + 4;
@@ -76,13 +76,13 @@ macro_rules! multiply_row {
 
 #[rustfmt::skip]
 macro_rules! store_lane {
-    ($sum:literal, $lane:literal) => {
+    ($acc:literal, $lane:literal) => {
         concat!(
             load_scaling!("r0", $lane),
             ".if {mode} == {SIGNED}\n",
-            "cmp ", $sum, ", #0\n",
+            "cmp ", $acc, ", #0\n",
             ".endif\n",
-            store_code!($sum, "r5", $lane),
+            requantize!($acc, "r5", $lane),
         )
     };
 }
@@ -91,7 +91,7 @@ macro_rules! store_lane {
 ///
 /// # Safety
 /// The frame's counts are positive, but for `rows` with `<ANY, ANY>`, and its steps stay within the
-/// input, the output and panels for `MODE`. For `SUMS` there is one pixel of one panel, and the
+/// input, the output and panels for `MODE`. For `ACC32` there is one pixel of one panel, and the
 /// output has four aligned words.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const COLUMNS: usize>(
@@ -110,9 +110,9 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         "str r2, [sp, #{output}]",
         "str r3, [sp]",
         "3:", // Each quad.
-        ".if {mode} == {SUMS}",
-        ".irp sum, r6, r7, r8, r9",
-        r"mov \sum, #0",
+        ".if {mode} == {ACC32}",
+        ".irp acc, r6, r7, r8, r9",
+        r"mov \acc, #0",
         ".endr",
         ".else",
         "ldm r0!, {{r6-r9}}",
@@ -163,11 +163,11 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         ".endif",
 
         "ldr r5, [sp, #{output}]",
-        ".if {mode} == {SUMS}",
+        ".if {mode} == {ACC32}",
         "stm r5, {{r6-r9}}",
         ".else",
         "ldr r12, [sp]",
-        begin_codes!(),
+        begin_requantize!(),
         store_lane!("r6", 0),
         store_lane!("r7", 1),
         store_lane!("r8", 2),
@@ -196,7 +196,7 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         ROWS = const ROWS,
         COLUMNS = const COLUMNS,
         ANY = const ANY,
-        SUMS = const SUMS,
+        ACC32 = const ACC32,
         SIGNED = const SIGNED,
         RELU = const RELU,
         rounding = const FRAME + offset_of!(Frame, rounding),

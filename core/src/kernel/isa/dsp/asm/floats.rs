@@ -1,10 +1,11 @@
 //! Eight filters of floats, on the FPU. With `f32` weights a multiply-add takes 3 cycles for three pixels,
-//! and 4.4 for one. Converting other weights takes up to 3 more for each. Nothing is fused: that is slower.
+//! and 4.4 for one. Converting other weights takes up to 3 more for each.
+//! A fused multiply-add would be slower.
 //!
 //! ```text
 //! r0       weights       r4, r5  steps to the next tap     r10  the weights' zero point    s0 - s2  values
 //! r1 - r3  the pixels    r6, r7  rows left, and columns    lr   taps left                  s3, s4   products
-//! r11, r12 weights       r8, r9  gaps after a row          s8 - s31  sums                  s5, s6   weights
+//! r11, r12 weights       r8, r9  gaps after a row          s8 - s31  accs                  s5, s6   weights
 //! ```
 
 use core::arch::naked_asm;
@@ -12,7 +13,7 @@ use core::arch::naked_asm;
 use crate::kernel::nest::direct::LANES;
 use crate::kernel::nest::direct::assembly::Frame;
 
-/// Adds each pixel's products to its sums.
+/// Adds each pixel's products to its accumulators.
 ///
 /// # Safety
 /// The weights are `U`: `i8`, `u16` for the bits of an `f16`, or `f32`. At each tap, each of `P` pixels
@@ -20,7 +21,7 @@ use crate::kernel::nest::direct::assembly::Frame;
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: bool>(
     frame: &Frame,
-    sums: &mut [[f32; LANES]; P],
+    accs: &mut [[f32; LANES]; P],
 ) {
     naked_asm!(
         ".fpu fpv4-sp-d16", // The least that a hard-float target has.
@@ -30,7 +31,7 @@ pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: boo
         r"vadd.f32 \even, \even, s3",
         r"vadd.f32 \odd, \odd, s4",
         ".endm",
-        // Two lanes from `lane` on, with their sums for each pixel.
+        // Two lanes from `lane` on, with their accumulators for each pixel.
         ".macro lanes lane, a, b, c, d, e, f",
         ".if {depthwise}",
         r"vldr s0, [r1, #4 * \lane]",

@@ -1,14 +1,14 @@
 //! Four filters by two pixels: 15 cycles for 16 multiply-adds, and about 9 for each output.
 //!
 //! ```text
-//! r0  weights      r2, r3  two values of pixel 0, 1      r6 - r9        sums of pixel 0
-//! r1  tile         r4, r5  two taps of lanes 0-1, 2-3    r10 - r12, lr  sums of pixel 1
+//! r0  weights      r2, r3  two values of pixel 0, 1      r6 - r9        accs of pixel 0
+//! r1  tile         r4, r5  two taps of lanes 0-1, 2-3    r10 - r12, lr  accs of pixel 1
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::{RELU, SAVED, SIGNED, SUMS};
+use super::{ACC32, RELU, SAVED, SIGNED};
 
 /// The quads in one turn of the inner loop. The first turn jumps in part way, so there is no loop
 /// for the remainder.
@@ -44,7 +44,7 @@ impl Routine {
 ///
 /// # Safety
 /// `quads` and `panels` are positive. `tile` has `4 * quads` words, and `weights` has that many
-/// panels for the mode, with scalings of their own. Each output has `4 * panels` bytes; for `SUMS`
+/// panels for the mode, with scalings of their own. Each output has `4 * panels` bytes; for `ACC32`
 /// there is one panel, and the first output has eight aligned words.
 #[inline(always)]
 pub(crate) unsafe fn multiply(
@@ -57,7 +57,7 @@ pub(crate) unsafe fn multiply(
     rounding: i32,
 ) {
     let skipped = quads.wrapping_neg() % UNROLL;
-    // SAFETY: the caller's promises are the routine's needs.
+    // SAFETY: the caller promises what the routine asks.
     unsafe {
         routine(Frame {
             weights,
@@ -72,21 +72,21 @@ pub(crate) unsafe fn multiply(
     }
 }
 
-/// Finishes lanes `$even` and `$odd` of both pixels. The odd lane's sums include the even one's.
+/// Requantises lanes `$even` and `$odd` of both pixels. The odd lane's accumulators include the even one's.
 #[rustfmt::skip]
 macro_rules! store_pair {
     ($even:literal, $odd:literal, $even0:literal, $odd0:literal, $even1:literal, $odd1:literal) => {
         concat!(
             load_scaling!("r0", $odd),
             "subs ", $odd0, ", ", $odd0, ", ", $even0, "\n",
-            store_code!($odd0, "r1", $odd),
+            requantize!($odd0, "r1", $odd),
             "subs ", $odd1, ", ", $odd1, ", ", $even1, "\n",
-            store_code!($odd1, "r5", $odd),
+            requantize!($odd1, "r5", $odd),
             load_scaling!("r0", $even),
             "lsls ", $even0, ", ", $even0, ", #8\n",
-            store_code!($even0, "r1", $even),
+            requantize!($even0, "r1", $even),
             "lsls ", $even1, ", ", $even1, ", #8\n",
-            store_code!($even1, "r5", $even),
+            requantize!($even1, "r5", $even),
         )
     };
 }
@@ -98,9 +98,9 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "push {{r0-r3}}",
         "push {{r4-r11, lr}}",
         "2:", // Each panel.
-        ".if {mode} == {SUMS}",
-        ".irp sum, r6, r7, r8, r9",
-        r"mov \sum, #0",
+        ".if {mode} == {ACC32}",
+        ".irp acc, r6, r7, r8, r9",
+        r"mov \acc, #0",
         ".endr",
         ".else",
         "ldm r0!, {{r6-r9}}",
@@ -140,11 +140,11 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "cmp r1, r2",
         "bne 3b",
         "ldr r1, [sp, #{outputs}]",
-        ".if {mode} == {SUMS}",
+        ".if {mode} == {ACC32}",
         "stm r1, {{r6-r12, lr}}",
         ".else",
         "ldr r5, [sp, #{outputs} + 4]",
-        begin_codes!(),
+        begin_requantize!(),
         store_pair!(0, 1, "r6", "r7", "r10", "r11"),
         store_pair!(2, 3, "r8", "r9", "r12", "lr"),
         "ldr r2, [sp, #{first_output_end}]",
@@ -160,7 +160,7 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "add sp, #16",
         "bx lr",
         mode = const MODE,
-        SUMS = const SUMS,
+        ACC32 = const ACC32,
         SIGNED = const SIGNED,
         RELU = const RELU,
         rounding = const SAVED + offset_of!(Frame, rounding),

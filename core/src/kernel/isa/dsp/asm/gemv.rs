@@ -1,14 +1,14 @@
 //! Four filters by one pixel, straight from its bytes: 20 cycles for 16 multiply-adds.
 //!
 //! ```text
-//! r0  weights     r2, r3   even and odd values     r8 - r11  sums
+//! r0  weights     r2, r3   even and odd values     r8 - r11  accs
 //! r1  values      r4 - r7  a quad's weights        r12       end of the values     lr  output
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::{RELU, SAVED, SIGNED, SUMS};
+use super::{ACC32, RELU, SAVED, SIGNED};
 
 /// The quads in one turn of the inner loop, as in [`gemm`](super::gemm).
 const UNROLL: usize = 4;
@@ -35,7 +35,7 @@ struct Frame {
 /// # Safety
 /// `quads` and `panels` are positive, and `values` has that many bytes. `weights` has that many
 /// panels for `MODE`, with scalings of their own if `shared` is null; if not, it points to one set.
-/// `output` has `4 * panels` bytes; for `SUMS` there is one panel, and it has four aligned words.
+/// `output` has `4 * panels` bytes; for `ACC32` there is one panel, and it has four aligned words.
 #[inline(always)]
 pub(crate) unsafe fn multiply<const MODE: u8>(
     weights: *const i32,
@@ -47,7 +47,7 @@ pub(crate) unsafe fn multiply<const MODE: u8>(
     rounding: i32,
 ) {
     let skipped = quads.wrapping_neg() % UNROLL;
-    // SAFETY: the caller's promises are the routine's needs.
+    // SAFETY: the caller promises what the routine asks.
     unsafe {
         routine::<MODE>(Frame {
             weights,
@@ -63,17 +63,17 @@ pub(crate) unsafe fn multiply<const MODE: u8>(
     }
 }
 
-/// Finishes lanes `$even` and `$odd`. The odd lane's sum includes the even one's.
+/// Requantises lanes `$even` and `$odd`. The odd lane's accumulator includes the even one's.
 #[rustfmt::skip]
 macro_rules! store_pair {
-    ($even:literal, $odd:literal, $even_sum:literal, $odd_sum:literal) => {
+    ($even:literal, $odd:literal, $even_acc:literal, $odd_acc:literal) => {
         concat!(
             load_scaling!("r5", $odd),
-            "subs ", $odd_sum, ", ", $odd_sum, ", ", $even_sum, "\n",
-            store_code!($odd_sum, "lr", $odd),
+            "subs ", $odd_acc, ", ", $odd_acc, ", ", $even_acc, "\n",
+            requantize!($odd_acc, "lr", $odd),
             load_scaling!("r5", $even),
-            "lsls ", $even_sum, ", ", $even_sum, ", #8\n",
-            store_code!($even_sum, "lr", $even),
+            "lsls ", $even_acc, ", ", $even_acc, ", #8\n",
+            requantize!($even_acc, "lr", $even),
         )
     };
 }
@@ -87,9 +87,9 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "mov lr, r1",
         "mov r12, r2",
         "2:", // Each panel.
-        ".if {mode} == {SUMS}",
-        ".irp sum, r8, r9, r10, r11",
-        r"mov \sum, #0",
+        ".if {mode} == {ACC32}",
+        ".irp acc, r8, r9, r10, r11",
+        r"mov \acc, #0",
         ".endr",
         ".else",
         "ldm r0!, {{r8-r11}}",
@@ -125,7 +125,7 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "adds r1, #4 * {UNROLL}",
         "cmp r1, r12",
         "bne 3b",
-        ".if {mode} == {SUMS}",
+        ".if {mode} == {ACC32}",
         "stm lr, {{r8-r11}}",
         ".else",
         "ldr r5, [sp, #{shared}]",
@@ -134,7 +134,7 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "mov r5, r0",
         "adds r0, #20",
         "4:",
-        begin_codes!(),
+        begin_requantize!(),
         store_pair!(0, 1, "r8", "r9"),
         store_pair!(2, 3, "r10", "r11"),
         "add lr, #4",
@@ -145,7 +145,7 @@ unsafe extern "C" fn routine<const MODE: u8>(frame: Frame) {
         "add sp, #16",
         "bx lr",
         mode = const MODE,
-        SUMS = const SUMS,
+        ACC32 = const ACC32,
         SIGNED = const SIGNED,
         RELU = const RELU,
         rounding = const SAVED + offset_of!(Frame, rounding),

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! r0  cells     r2      channels left    r5, r6  steps          r9       a cell                r11      maxima
-//! r1  output    r3, r4  rows, columns    r7      lowest code    r10, lr  rows, columns left    r8, r12  spare
+//! r1  output    r3, r4  rows, columns    r7      lower limit    r10, lr  rows, columns left    r8, r12  spare
 //! ```
 
 use core::arch::naked_asm;
@@ -38,7 +38,7 @@ pub(crate) unsafe extern "C" fn maxima(window: &Window) {
         "add r9, r6",
         "subs r10, #1",
         "bne 3b",
-        "ldr r8, [sp]", // The highest code.
+        "ldr r8, [sp]", // The highest output.
         "ssub8 r12, r11, r8",
         "sel r11, r8, r11",
         "str r11, [r1]",

@@ -1,4 +1,4 @@
-//! Sums for the quad kernels, whose values or weights do not suit the int8 routines.
+//! The mixed-precision micro-kernels.
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
@@ -17,19 +17,19 @@ pub(crate) unsafe fn dense<V, const BITS: usize, const P: usize>(
     weights: *const i32,
     patches: [*const V; P],
     len: usize,
-    sums: &mut [[i32; LANES]; P],
+    accs: &mut [[i32; LANES]; P],
 ) {
     const { assert!(size_of::<V>() == 2 && matches!(P, 1 | 2)) };
     let (first, last) = (patches[0].cast::<i16>(), patches[P - 1].cast());
-    // SAFETY: the caller's promises are the routine's needs.
-    unsafe { multiply::<BITS, P>(weights, first, first.add(len), last, sums) }
+    // SAFETY: the caller promises what the routine asks.
+    unsafe { multiply::<BITS, P>(weights, first, first.add(len), last, accs) }
 }
 
 /// Four filters by `P` pixels. A multiply-add takes 1.3 cycles for two pixels, and 1.7 for one.
 ///
 /// ```text
-/// r0  weights    r2, r3  two values of pixel 0, 1    r6 - r9        sums of pixel 0
-/// r1  values     r4, r5  weights, packed and not     r10 - r12, lr  sums of pixel 1
+/// r0  weights    r2, r3  two values of pixel 0, 1    r6 - r9        accs of pixel 0
+/// r1  values     r4, r5  weights, packed and not     r10 - r12, lr  accs of pixel 1
 /// ```
 ///
 /// # Safety
@@ -41,7 +41,7 @@ unsafe extern "C" fn multiply<const BITS: usize, const P: usize>(
     values: *const i16,
     end: *const i16,
     second: *const i16,
-    sums: &mut [[i32; LANES]; P],
+    accs: &mut [[i32; LANES]; P],
 ) {
     naked_asm!(
         enable_dsp!(),
@@ -54,15 +54,15 @@ unsafe extern "C" fn multiply<const BITS: usize, const P: usize>(
         "subs r3, r1",
         ".if {P} == 2",
         "push {{r2-r11, lr}}", // The first two words hold the end, and the bytes between the pixels.
-        ".irp sum, r10, r11, r12, lr",
-        r"mov \sum, #0",
+        ".irp acc, r10, r11, r12, lr",
+        r"mov \acc, #0",
         ".endr",
         ".else",
         "push {{r4-r9, lr}}",
         "mov r3, r2",
         ".endif",
-        ".irp sum, r6, r7, r8, r9",
-        r"mov \sum, #0",
+        ".irp acc, r6, r7, r8, r9",
+        r"mov \acc, #0",
         ".endr",
         "2:", // Each chunk.
         ".rept {CHUNK} / 2",
@@ -74,7 +74,7 @@ unsafe extern "C" fn multiply<const BITS: usize, const P: usize>(
         "ldr r4, [r0], #4",
         ".endif",
         "ldr r2, [r1], #4",
-        ".if {BITS} == 4", // A high nibble stays in place, and its sum is shifted at the end.
+        ".if {BITS} == 4", // A high nibble stays in place, and its acc is shifted at the end.
         "and r5, r4, #0x000F000F",
         "multiply r6, r10",
         "and r5, r4, #0x00F000F0",
@@ -135,28 +135,28 @@ unsafe extern "C" fn multiply<const BITS: usize, const P: usize>(
     );
 }
 
-/// Quads of channels of one pixel: 13 cycles a tap for int16, and 15 for int8.
+/// One pixel, four channels at a time: 13 cycles a tap for int16, and 15 for int8.
 ///
 /// ```text
-/// r0  window     r3  taps     r5  column step    r7  columns left    r8 - r11  sums
+/// r0  window     r3  taps     r5  column step    r7  columns left    r8 - r11  accs
 /// r1  offsets    r4  cells    r6  rows left      r2, r12, lr  values and weights
 /// ```
 ///
 /// # Safety
-/// The window's cells hold `X`, and there are sums for each of its quads.
+/// The window's cells hold `X`, and there are accumulators for each of its quads.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]) {
+pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, accs: *mut [i32; LANES]) {
     naked_asm!(
         enable_dsp!(),
         "ldr r3, [r0, #{quads}]",
-        "push {{r2-r11, lr}}", // The first two words hold the next sums, and the quads left.
+        "push {{r2-r11, lr}}", // The first two words hold the next accs, and the quads left.
         "negs r1, r1",
         "pkhbt r1, r1, r1, lsl #16",
         "ldm r0, {{r3-r5}}",
         "4:", // Each quad.
         "ldr r6, [r0, #{rows}]",
-        ".irp sum, r8, r9, r10, r11",
-        r"mov \sum, #0",
+        ".irp acc, r8, r9, r10, r11",
+        r"mov \acc, #0",
         ".endr",
         "2:", // Each row.
         "ldr r7, [r0, #{columns}]",
@@ -210,14 +210,14 @@ pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, s
     );
 }
 
-/// Scales sums as `Multiplier::apply` does, in 28 cycles each.
+/// Scales accumulators as `Multiplier::apply` does, in 28 cycles each.
 ///
-/// A mantissa `m` has its top bit, so `2 * m` wraps to `2 * m - 2^32`, and `smmlar` adds the sum back.
+/// A mantissa `m` has its top bit, so `2 * m` wraps to `2 * m - 2^32`, and `smmlar` adds the value back.
 /// The carry out of a right shift rounds ties upwards, so a negative value first loses one.
 ///
 /// ```text
-/// r0  records    r2  output          r4, r5  steps     r7      zero point    r10 - r12, lr  a lane
-/// r1  sums       r3  outputs left    r6      offset    r8, r9  limits
+/// r0  params     r2  output          r4, r5  steps     r7      zero point    r10 - r12, lr  a lane
+/// r1  accs       r3  outputs left    r6      offset    r8, r9  limits
 /// ```
 ///
 /// # Safety

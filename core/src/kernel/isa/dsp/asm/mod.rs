@@ -19,7 +19,7 @@ macro_rules! enable_dsp {
 }
 
 /// Comes before a panel's `load_scaling`s. For `RELU`, the addend in r3 is the same in every lane.
-macro_rules! begin_codes {
+macro_rules! begin_requantize {
     () => {
         ".if {mode} == {RELU}
          movs r3, #64
@@ -43,22 +43,23 @@ macro_rules! load_scaling {
     };
 }
 
-/// Stores the code for `$sum`, as `scaling` derives it. For `SIGNED`, the N flag must hold the sum's sign.
+/// Requantises and stores `$acc`, as `scaling` derives it. For `SIGNED`, the N flag must hold the
+/// accumulator's sign.
 #[rustfmt::skip]
-macro_rules! store_code {
-    ($sum:literal, $output:literal, $lane:literal) => {
+macro_rules! requantize {
+    ($acc:literal, $output:literal, $lane:literal) => {
         concat!(
-            "smmla ", $sum, ", ", $sum, ", r2, r3\n",
+            "smmla ", $acc, ", ", $acc, ", r2, r3\n",
             ".if {mode} == {SIGNED}\n",
             "it mi\n",
-            "submi ", $sum, ", #128\n",
+            "submi ", $acc, ", #128\n",
             ".endif\n",
-            "asrs ", $sum, ", ", $sum, ", r4\n",
+            "asrs ", $acc, ", ", $acc, ", r4\n",
             ".if {mode} == {RELU}\n",
-            "subs ", $sum, ", #255\n",
+            "subs ", $acc, ", #255\n",
             ".endif\n",
-            "ssat ", $sum, ", #8, ", $sum, ", asr #1\n",
-            "strb ", $sum, ", [", $output, ", #", $lane, "]\n",
+            "ssat ", $acc, ", #8, ", $acc, ", asr #1\n",
+            "strb ", $acc, ", [", $output, ", #", $lane, "]\n",
         )
     };
 }
@@ -74,10 +75,10 @@ pub(super) mod mixed;
 pub(super) mod rows;
 
 /// Starts from zero and stores the accumulators of one panel as they are.
-pub(super) const SUMS: u8 = 0;
-/// Stores codes, rounding negative sums exactly.
+pub(super) const ACC32: u8 = 0;
+/// Requantises, rounding negative accumulators exactly.
 pub(super) const SIGNED: u8 = 1;
-/// Stores codes, where every negative sum gives the lowest.
+/// Requantises, where every negative accumulator gives the lowest.
 pub(super) const RELU: u8 = 2;
 
 /// What a routine's `rounding` holds: the output's zero point and a half, in halves.

@@ -2,14 +2,14 @@
 //!
 //! ```text
 //! r0  the coarse input's factor   r3  output              r5 - r7   from the fine input   r12  zero point
-//! r1  coarse input                r4  the fine input's    r8        the coarse offset     q0, q1  codes
+//! r1  coarse input                r4  the fine input's    r8        the coarse offset     q0, q1  values
 //! r2  fine input                      zero point          r9 - r11  to the output         q6, q7  limits
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::Codes;
+use super::OutputRange;
 use crate::DType;
 use crate::op::Add;
 use crate::quant::Multiplier;
@@ -38,10 +38,10 @@ pub(crate) struct Frame {
     pub(crate) coarse_factor: i32,
     pub(crate) fine_zero: i32,
     pub(crate) from_fine: Scaling,
-    /// The coarse input's term for code 0.
+    /// The coarse input's term for the quantised value 0.
     pub(crate) coarse_offset: i32,
     pub(crate) to_output: Scaling,
-    pub(crate) codes: Codes,
+    pub(crate) range: OutputRange,
 }
 
 /// # Safety
@@ -59,7 +59,7 @@ pub(crate) unsafe extern "C" fn add_line(
         "push {{r4-r11, lr}}",
         "ldr lr, [sp, #36]",
         "vpush {{d12-d15}}",
-        load_codes!("r0", "32", "r12"),
+        load_range!("r0", "32", "r12"),
         "ldm r0, {{r0, r4-r11}}",
         "wlstp.32 lr, lr, 3f",
         "2:",
@@ -84,6 +84,6 @@ pub(crate) unsafe extern "C" fn add_line(
         "vpop {{d12-d15}}",
         "pop {{r4-r11, pc}}",
         HEADROOM = const HEADROOM,
-        codes = const offset_of!(Frame, codes),
+        range = const offset_of!(Frame, range),
     );
 }

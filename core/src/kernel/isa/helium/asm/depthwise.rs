@@ -1,16 +1,16 @@
 //! Eight channels of one pixel. Their multiply-adds take 6.5 cycles a tap in a window of nine taps,
-//! and 9 in any other. Eight codes then take about 20 more, and another 12 without a ReLU.
+//! and 9 in any other. Eight outputs then take about 20 more, and another 12 without a ReLU.
 //!
 //! ```text
-//! r0  weights     r12  zero point     q0  even sums     q2  values      q4      products
-//! r1  output                          q1  odd sums      q3  weights     q6, q7  the codes' limits
+//! r0  weights     r12  zero point     q0  even accs     q2  values      q4      products
+//! r1  output                          q1  odd accs      q3  weights     q6, q7  output limits
 //! r2  an address
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::Codes;
+use super::OutputRange;
 
 #[repr(C)]
 pub(crate) struct Frame {
@@ -22,13 +22,13 @@ pub(crate) struct Frame {
     /// The taps in a window.
     pub(crate) count: usize,
     pub(crate) multiplier: usize,
-    pub(crate) codes: Codes,
+    pub(crate) range: OutputRange,
 }
 
 pub(crate) type Routine = unsafe extern "C" fn(&Frame, *const i32, *mut i8, usize);
 
-/// Turns the sums into codes, in the halfwords of q0.
-macro_rules! finish {
+/// Requantises the accumulators into the halfwords of q0.
+macro_rules! requantize {
     () => {
         concat!(
             scale!("q0", "r0", "q4", "r2"),
@@ -46,7 +46,7 @@ macro_rules! finish {
 ///
 /// # Safety
 /// As [`any_window`], with nine taps, a multiplier of 1 and an even number of channels: the loop's
-/// predicate must not split a sum.
+/// predicate must not split an accumulator.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
     frame: &Frame,
@@ -58,7 +58,7 @@ pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
         ".cpu cortex-m55",
         "push {{r4-r11, lr}}",
         "vpush {{d8-d15}}",
-        load_codes!("r0", "16", "r12"),
+        load_range!("r0", "16", "r12"),
         "ldm r0, {{r4-r7}}",
         "adds r0, r5, #7",
         "bic r0, #7",
@@ -74,7 +74,7 @@ pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
         "2:", // Each pixel.
         "ldrd r0, r2, [sp, #4]",
         "dlstp.16 lr, r2",
-        "3:", // Each octet. The first tap starts the sums, and the biases are added to it.
+        "3:", // Each octet. The first tap starts the accs, and the biases are added to it.
         "vldrb.s16 q2, [r3], #8",
         "vldrb.s16 q3, [r0, #32]",
         "vmullb.s16 q0, q2, q3",
@@ -97,7 +97,7 @@ pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
         ".endif",
         "vadd.i32 q1, q1, q4",
         ".endr",
-        finish!(),
+        requantize!(),
         "vstrb.16 q0, [r1], #8",
         "letp lr, 3b",
         "ldrd r0, r2, [sp, #12]",
@@ -113,7 +113,7 @@ pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
         "vpop {{d8-d15}}",
         "pop {{r4-r11, pc}}",
         relu = const RELU as u8,
-        codes = const offset_of!(Frame, codes),
+        range = const offset_of!(Frame, range),
     );
 }
 
@@ -127,7 +127,7 @@ pub(crate) unsafe extern "C" fn nine_taps<const RELU: bool>(
 /// # Safety
 /// No count is zero. At each pixel, each of `count` taps has `channels` bytes, and the output has
 /// `multiplier` times as many. `weights` has a panel for each filter and octet. Past a multiplier of 2^13
-/// the scatter's offsets wrap, which puts codes in the wrong places of the output.
+/// the scatter's offsets wrap, which puts values in the wrong places of the output.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn any_window<const RELU: bool>(
     frame: &Frame,
@@ -140,7 +140,7 @@ pub(crate) unsafe extern "C" fn any_window<const RELU: bool>(
         "push {{r4-r11, lr}}",
         "vpush {{d8-d15}}",
         "push {{r3}}", // Pixels left.
-        load_codes!("r0", "16", "r12"),
+        load_range!("r0", "16", "r12"),
         "mov r8, r0",
         "mov r11, r1",
         "mov r7, r2",
@@ -174,7 +174,7 @@ pub(crate) unsafe extern "C" fn any_window<const RELU: bool>(
         "vmullt.s16 q4, q2, q3",
         "vadd.i32 q1, q1, q4",
         "le lr, 5b",
-        finish!(),
+        requantize!(),
         "cmp r10, #1",
         "bne 7f",
         "vpst",
@@ -206,6 +206,6 @@ pub(crate) unsafe extern "C" fn any_window<const RELU: bool>(
         steps = const offset_of!(Frame, input_step),
         count = const offset_of!(Frame, count),
         multiplier = const offset_of!(Frame, multiplier),
-        codes = const offset_of!(Frame, codes),
+        range = const offset_of!(Frame, range),
     );
 }

@@ -4,7 +4,7 @@
 //! Helium fuses each multiply-add, and takes subnormal numbers for zero.
 //!
 //! ```text
-//! r0       weights          r4, r5  steps to the next tap     r10  the weights' zero point    q0 - q5  sums
+//! r0       weights          r4, r5  steps to the next tap     r10  the weights' zero point    q0 - q5  accs
 //! r1 - r3  the pixels       r6, r7  rows left, and columns    r11  the tap's offset           q6, q7   weights
 //! r12      a value          r8, r9  gaps after a row
 //! ```
@@ -15,7 +15,7 @@ use crate::kernel::nest::direct::LANES;
 use crate::kernel::nest::direct::assembly::Frame;
 use crate::tensor::GridMut;
 
-/// Adds each pixel's products to its sums.
+/// Adds each pixel's products to its accumulators.
 ///
 /// # Safety
 /// The weights are `U`: `i8`, `u16` for the bits of an `f16`, or `f32`. At each tap, each of `P` pixels
@@ -23,15 +23,15 @@ use crate::tensor::GridMut;
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: bool>(
     frame: &Frame,
-    sums: &mut [[f32; LANES]; P],
+    accs: &mut [[f32; LANES]; P],
 ) {
     naked_asm!(
         ".cpu cortex-m55",
         "push {{r1, r4-r11, lr}}",
         "vpush {{d8-d15}}",
-        ".irp sum, 0, 1, 2, 3, 4, 5",
-        r".if \sum < 2 * {P}",
-        r"vldrw.u32 q\sum, [r1, #16 * \sum]",
+        ".irp acc, 0, 1, 2, 3, 4, 5",
+        r".if \acc < 2 * {P}",
+        r"vldrw.u32 q\acc, [r1, #16 * \acc]",
         ".endif",
         ".endr",
         "ldm r0, {{r0-r10}}",
@@ -90,9 +90,9 @@ pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: boo
         "subs r6, #1",
         "bne 2b",
         "ldr r1, [sp, #64]",
-        ".irp sum, 0, 1, 2, 3, 4, 5",
-        r".if \sum < 2 * {P}",
-        r"vstrw.32 q\sum, [r1, #16 * \sum]",
+        ".irp acc, 0, 1, 2, 3, 4, 5",
+        r".if \acc < 2 * {P}",
+        r"vstrw.32 q\acc, [r1, #16 * \acc]",
         ".endif",
         ".endr",
         "vpop {{d8-d15}}",
@@ -103,17 +103,17 @@ pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: boo
     );
 }
 
-/// Fills adjacent outputs with `sum * scale + bias` within `limits`, in 14 cycles for four. NaN stays NaN.
-/// All but the sums are the bits of floats. If `SHARED`, there is one scale.
+/// Fills adjacent outputs with `acc * scale + bias` within `limits`, in 14 cycles for four. NaN stays NaN.
+/// All but the accumulators are the bits of floats. If `SHARED`, there is one scale.
 #[inline(always)]
-pub(crate) fn finish<const SHARED: bool>(
-    sums: &[f32],
+pub(crate) fn scale<const SHARED: bool>(
+    accs: &[f32],
     [biases, scales]: [&[i32]; 2],
     [low, high]: [i32; 2],
     outputs: GridMut<'_, f32, 1>,
 ) -> Option<()> {
     let (outputs, len) = (outputs.contiguous()?, outputs.len());
-    let (sums, biases) = (sums.get(..len)?, biases.get(..len)?);
+    let (accs, biases) = (accs.get(..len)?, biases.get(..len)?);
     let (&first_scale, scales) = (scales.first()?, scales.get(..if SHARED { 1 } else { len })?);
     // SAFETY: the loop is predicated to the length that the outputs and each list were just found to have.
     // It restores the predicate register, which the compiler may be using and no clobber can name.
@@ -125,7 +125,7 @@ pub(crate) fn finish<const SHARED: bool>(
             "vmrs {low}, p0",
             "wlstp.32 lr, {len}, 3f",
             "2:",
-            "vldrw.u32 q0, [{sums}], #16",
+            "vldrw.u32 q0, [{accs}], #16",
             ".if {shared}",
             "vmul.f32 q0, q0, {scales}",
             ".else",
@@ -146,7 +146,7 @@ pub(crate) fn finish<const SHARED: bool>(
             len = in(reg) len,
             low = inout(reg) low => _,
             high = in(reg) high,
-            sums = inout(reg) sums.as_ptr() => _,
+            accs = inout(reg) accs.as_ptr() => _,
             biases = inout(reg) biases.as_ptr() => _,
             scales = inout(reg) if SHARED { first_scale } else { scales.as_ptr().expose_provenance() as i32 } => _,
             outputs = inout(reg) outputs.as_ptr() => _,

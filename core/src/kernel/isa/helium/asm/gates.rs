@@ -11,9 +11,9 @@ use crate::op::GATES;
 use crate::tensor::Grid;
 
 /// Takes adjacent values eight at a time.
-pub(crate) struct Octets;
+pub(crate) struct ByVectors;
 
-impl Product<i8> for Octets {
+impl Product<i8> for ByVectors {
     #[inline(always)]
     fn totals(hidden: Grid<'_, i8, 1>, zero_point: i32, rows: Grid<'_, i8, 2>) -> Option<[i32; GATES]> {
         let (hidden, mut totals) = (hidden.contiguous()?, [0; GATES]);

@@ -1,17 +1,17 @@
 //! Four filters by one pixel. 64 multiply-adds take 8 cycles if the patch is held in registers, and 9
-//! if it is streamed. Four codes then take 15 or 23 more, and another 6 without a ReLU.
+//! if it is streamed. Four outputs then take 15 or 23 more, and another 6 without a ReLU.
 //!
 //! ```text
-//! r0  weights         r4, r6, r8, r10  sums     r9   frame                     q0 - q3  the patch
+//! r0  weights         r4, r6, r8, r10  accs     r9   frame                     q0 - q3  the patch
 //! r1  values          r5  pixels left           r11  zero point                q4       weights
-//! r2  output          r7  the patch's start     r12  chunks, or if the patch   q5       codes
+//! r2  output          r7  the patch's start     r12  chunks, or if the patch   q5       values
 //! r3  filters left                                   is held, its last bytes   q6, q7   their limits
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::Codes;
+use super::OutputRange;
 
 /// In place of a number of held chunks: the patch is read again for each panel.
 pub(crate) const STREAMED: usize = 0;
@@ -23,7 +23,7 @@ pub(crate) struct Frame {
     pub(crate) panels: usize,
     pub(crate) depth: usize,
     pub(crate) shared: *const i32,
-    pub(crate) codes: Codes,
+    pub(crate) range: OutputRange,
 }
 
 pub(crate) type Routine = unsafe extern "C" fn(&Frame, *const i8, *mut i8, usize, &[isize; 2]);
@@ -54,7 +54,7 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool, const SHARED: bool, c
         "sub r1, r1, r3, lsl #2",
         "strd r0, r1, [sp]",
         "vpush {{d8-d15}}",
-        load_codes!("r9", "32", "r11"),
+        load_range!("r9", "32", "r11"),
         ".if {held}",
         "sub r12, #16 * ({held} - 1)",
         ".else",
@@ -79,9 +79,9 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool, const SHARED: bool, c
         "3:", // Each panel.
         ".irp chunk, 0, 1, 2, 3",
         r".if \chunk < {held}",
-        ".irp sum, r4, r6, r8, r10",
+        ".irp acc, r4, r6, r8, r10",
         "vldrb.u8 q4, [r0], #16",
-        r"vmlava.s8 \sum, q\chunk, q4",
+        r"vmlava.s8 \acc, q\chunk, q4",
         ".endr",
         ".endif",
         ".endr",
@@ -92,8 +92,8 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool, const SHARED: bool, c
         "dls lr, r12",
         "4:", // Each chunk. Its last load is of the next one's weights, or of what follows them.
         "vldrb.u8 q0, [r1], #16",
-        ".irp sum, r4, r6, r8, r10",
-        r"vmlava.s8 \sum, q0, q4",
+        ".irp acc, r4, r6, r8, r10",
+        r"vmlava.s8 \acc, q0, q4",
         "vldrb.u8 q4, [r0, #16]!",
         ".endr",
         "le lr, 4b",
@@ -132,6 +132,6 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool, const SHARED: bool, c
         held = const HELD,
         panels = const offset_of!(Frame, panels),
         shared = const offset_of!(Frame, shared),
-        codes = const offset_of!(Frame, codes),
+        range = const offset_of!(Frame, range),
     );
 }

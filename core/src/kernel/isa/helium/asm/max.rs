@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! r0  cells     r2      channels left    r5, r6  steps     r9   a cell       q0  maxima
-//! r1  output    r3, r4  rows, columns    r7, r8  limits    r12  rows left    q1  codes
+//! r1  output    r3, r4  rows, columns    r7, r8  limits    r12  rows left    q1  values
 //! ```
 
 use core::arch::naked_asm;

@@ -1,4 +1,4 @@
-//! The quad kernels' routines, for values or weights that do not suit the int8 ones.
+//! The mixed-precision micro-kernels.
 
 use core::arch::{asm, naked_asm};
 use core::mem::offset_of;
@@ -37,7 +37,7 @@ pub(crate) fn copy<T: crate::Plain>(from: Grid<'_, T, 1>, to: &mut [T]) -> Optio
 /// multiply-adds of int8, and 32 of int16.
 ///
 /// ```text
-/// r1  weights    r0, r2, r4, r12  sums    q0  values    q1, q2  weights    q3  a nibble's mask
+/// r1  weights    r0, r2, r4, r12  accs    q0  values    q1, q2  weights    q3  a nibble's mask
 /// ```
 ///
 /// # Safety
@@ -50,7 +50,7 @@ pub(crate) unsafe fn dense<V, const BITS: usize, const P: usize>(
     totals: &mut [[i32; LANES]; P],
 ) {
     const { assert!(P == 1) };
-    let mut sums = [0; LANES];
+    let mut accs = [0; LANES];
     // SAFETY: it reads the patch, and a weight for each lane and value.
     unsafe {
         asm!(
@@ -74,9 +74,9 @@ pub(crate) unsafe fn dense<V, const BITS: usize, const P: usize>(
             "vmlava.s{bits} r12, q0, q2",
             ".else",
             "vldrb.u8 q0, [{values}], #16",
-            ".irp sum, r0, r2, r4, r12",
+            ".irp acc, r0, r2, r4, r12",
             "vldrb.s{bits} q1, [r1], #128 / {bits}",
-            r"vmlava.s{bits} \sum, q0, q1",
+            r"vmlava.s{bits} \acc, q0, q1",
             ".endr",
             ".endif",
             "le lr, 2b",
@@ -86,26 +86,26 @@ pub(crate) unsafe fn dense<V, const BITS: usize, const P: usize>(
             chunks = in(reg) len * size_of::<V>() / VECTOR_BYTES,
             values = inout(reg) patches[0] => _,
             inout("r1") weights => _,
-            inout("r0") sums[0], inout("r2") sums[1], inout("r4") sums[2], inout("r12") sums[3],
+            inout("r0") accs[0], inout("r2") accs[1], inout("r4") accs[2], inout("r12") accs[3],
             out("lr") _, out("d0") _, out("d1") _, out("d2") _, out("d3") _,
             out("d4") _, out("d5") _, out("d6") _, out("d7") _,
             options(nostack, readonly),
         );
     }
-    totals[0] = sums;
+    totals[0] = accs;
 }
 
-/// Quads of channels of one pixel: 5 cycles a tap for int16, and 6 for int8.
+/// One pixel, four channels at a time: 5 cycles a tap for int16, and 6 for int8.
 ///
 /// ```text
-/// r0  quads left    r2  sums         r4  taps     r6      column step      r9 - r12  gaps    q1  values
-/// r1  zero point    r3  rows left    r5  cells    r7, r8  rows, columns    q0        sums    q2  weights
+/// r0  quads left    r2  accs         r4  taps     r6      column step      r9 - r12  gaps    q1  values
+/// r1  zero point    r3  rows left    r5  cells    r7, r8  rows, columns    q0        accs    q2  weights
 /// ```
 ///
 /// # Safety
-/// The window's cells hold `X`, and there are sums for each of its quads.
+/// The window's cells hold `X`, and there are accumulators for each of its quads.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, sums: *mut [i32; LANES]) {
+pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, accs: *mut [i32; LANES]) {
     naked_asm!(
         ".cpu cortex-m55",
         "push {{r4-r11, lr}}",
@@ -143,11 +143,11 @@ pub(crate) unsafe extern "C" fn depthwise<X>(window: &Window, zero_point: i32, s
     );
 }
 
-/// Scales sums as `Multiplier::apply` does, in 26 cycles for four.
+/// Scales accumulators as `Multiplier::apply` does, in 26 cycles for four.
 ///
 /// ```text
-/// r0  records    r2  output     r4, r5  steps     r7      zero point    q0  sums     q2      scatter
-/// r1  sums       r3  outputs    r6      offset    r8, r9  limits        q1  spare    q3, q4  limits
+/// r0  params     r2  output     r4, r5  steps     r7      zero point    q0  accs     q2      scatter
+/// r1  accs       r3  outputs    r6      offset    r8, r9  limits        q1  spare    q3, q4  limits
 /// ```
 ///
 /// # Safety

@@ -8,43 +8,43 @@
 //! only typed pointers, such as the `*const i32` of packed weights, and step by whole elements. Data at any
 //! offset goes through `vldrb` and `vstrb`. The M55's tests check each access.
 
-/// Scales the sums in `$sums` as `Multiplier::apply` does, by the scaling at `$at`, which it passes.
+/// Scales the accumulators in `$accs` as `Multiplier::apply` does, by the scaling at `$at`, which it passes.
 ///
 /// `vrshl` rounds ties upwards, so a negative value first loses one, in the lanes that shift right:
-/// `vqdmlah` by 1 adds a sign. `{relu}` leaves that out, since such values give the lowest code anyway.
+/// `vqdmlah` by 1 adds a sign. `{relu}` leaves that out, since such values give the lowest output anyway.
 #[rustfmt::skip]
 macro_rules! scale {
-    ($sums:literal, $at:literal, $spare_vector:literal, $spare:literal) => {
+    ($accs:literal, $at:literal, $spare_vector:literal, $spare:literal) => {
         concat!(
             ".if {relu} == 0\n",
             "vldrb.s32 ", $spare_vector, ", [", $at, "], #4\n",
-            "vshl.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+            "vshl.s32 ", $accs, ", ", $accs, ", ", $spare_vector, "\n",
             ".endif\n",
             "vldrw.u32 ", $spare_vector, ", [", $at, "], #16\n",
-            "vqrdmulh.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+            "vqrdmulh.s32 ", $accs, ", ", $accs, ", ", $spare_vector, "\n",
             ".if {relu} == 0\n",
             "vldrb.s32 ", $spare_vector, ", [", $at, "]\n",
-            "vand ", $spare_vector, ", ", $spare_vector, ", ", $sums, "\n",
+            "vand ", $spare_vector, ", ", $spare_vector, ", ", $accs, "\n",
             "movs ", $spare, ", #1\n",
-            "vqdmlah.s32 ", $sums, ", ", $spare_vector, ", ", $spare, "\n",
+            "vqdmlah.s32 ", $accs, ", ", $spare_vector, ", ", $spare, "\n",
             ".endif\n",
             "vldrb.s32 ", $spare_vector, ", [", $at, "], #4\n",
-            "vrshl.s32 ", $sums, ", ", $sums, ", ", $spare_vector, "\n",
+            "vrshl.s32 ", $accs, ", ", $accs, ", ", $spare_vector, "\n",
         )
     };
 }
 
-/// Loads the [`Codes`] in the frame at `$frame`: the limits into lanes of `$bits` in q6 and q7, and
+/// Loads the [`OutputRange`] in the frame at `$frame`: the limits into lanes of `$bits` in q6 and q7, and
 /// the zero point into `$zero_point`.
 #[rustfmt::skip]
-macro_rules! load_codes {
+macro_rules! load_range {
     ($frame:literal, $bits:literal, $zero_point:literal) => {
         concat!(
-            "ldr ", $zero_point, ", [", $frame, ", #{codes} + 4]\n",
+            "ldr ", $zero_point, ", [", $frame, ", #{range} + 4]\n",
             "vdup.", $bits, " q6, ", $zero_point, "\n",
-            "ldr ", $zero_point, ", [", $frame, ", #{codes} + 8]\n",
+            "ldr ", $zero_point, ", [", $frame, ", #{range} + 8]\n",
             "vdup.", $bits, " q7, ", $zero_point, "\n",
-            "ldr ", $zero_point, ", [", $frame, ", #{codes}]\n",
+            "ldr ", $zero_point, ", [", $frame, ", #{range}]\n",
         )
     };
 }
@@ -65,22 +65,22 @@ pub(super) use fill::{fill, ramp};
 
 use crate::kernel::nest::int8::format::Header;
 
-/// What turns a scaled sum into a code.
+/// The output's zero point and limits.
 #[repr(C)]
-pub(super) struct Codes {
+pub(super) struct OutputRange {
     zero_point: i32,
     min: i32,
     max: i32,
 }
 
-impl Codes {
+impl OutputRange {
     #[inline(always)]
     pub(super) fn new<T: Into<i32>>(zero_point: T, min: T, max: T) -> Self {
         Self { zero_point: zero_point.into(), min: min.into(), max: max.into() }
     }
 }
 
-impl From<Header> for Codes {
+impl From<Header> for OutputRange {
     #[inline(always)]
     fn from(header: Header) -> Self {
         Self::new(header.output_zero_point, header.clamp.min, header.clamp.max)

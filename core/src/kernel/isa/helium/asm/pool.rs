@@ -1,8 +1,8 @@
-//! Sums a window for four channels: 4 cycles a cell.
+//! Adds up a window for four channels: 4 cycles a cell.
 //!
 //! ```text
-//! r0  the row's start     r2  a cell       r4  columns                    q0  sums
-//! r1  totals              r3  rows left    r5, r12  row and cell steps    q1  codes
+//! r0  the row's start     r2  a cell       r4  columns                    q0  accs
+//! r1  totals              r3  rows left    r5, r12  row and cell steps    q1  values
 //! ```
 
 use core::arch::naked_asm;
@@ -10,7 +10,7 @@ use core::arch::naked_asm;
 use crate::kernel::nest::int8::LANES;
 use crate::tensor::Grid;
 
-/// Sums the first channels of `[row, column, channel]`, if they are adjacent. Spare lanes get zero.
+/// Adds up the first channels of `[row, column, channel]`, if they are adjacent. Spare lanes get zero.
 #[inline(always)]
 pub(crate) fn sums(cells: Grid<'_, i8, 3>, totals: &mut [i32; LANES]) -> Option<()> {
     // SAFETY: the counts and steps are the grid's own.

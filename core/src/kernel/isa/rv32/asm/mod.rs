@@ -36,27 +36,27 @@ macro_rules! leave {
     };
 }
 
-/// Stores the code for `$sum`, as `scaling` derives it. t0 and t1 hold the lowest and the highest code, and
-/// t3 to t5 the mantissa, the addend and the whole shift. It uses the labels 4 to 6.
-macro_rules! store_code {
-    ($sum:literal, $output:literal, $lane:literal) => {
+/// Requantises and stores `$acc`, as `scaling` derives it. t0 and t1 hold the lowest and the highest output,
+/// and t3 to t5 the mantissa, the addend and the whole shift. It uses the labels 4 to 6.
+macro_rules! requantize {
+    ($acc:literal, $output:literal, $lane:literal) => {
         lines! {
             [".if {relu}"]
             ["sb t0, ", $lane, "(", $output, ")"]
-            ["blez ", $sum, ", 6f"]
+            ["blez ", $acc, ", 6f"]
             [".endif"]
-            ["slli ", $sum, ", ", $sum, ", {SUM_SHIFT}"]
-            ["mulh ", $sum, ", ", $sum, ", t3"]
+            ["slli ", $acc, ", ", $acc, ", {ACC_SHIFT}"]
+            ["mulh ", $acc, ", ", $acc, ", t3"]
             [".if {relu} == 0"]
-            ["bgez ", $sum, ", 4f; addi ", $sum, ", ", $sum, ", -2; 4:"]
+            ["bgez ", $acc, ", 4f; addi ", $acc, ", ", $acc, ", -2; 4:"]
             [".endif"]
-            ["add ", $sum, ", ", $sum, ", t4"]
-            ["sra ", $sum, ", ", $sum, ", t5"]
+            ["add ", $acc, ", ", $acc, ", t4"]
+            ["sra ", $acc, ", ", $acc, ", t5"]
             [".if {relu} == 0"]
-            ["bge ", $sum, ", t0, 4f; mv ", $sum, ", t0; 4:"]
+            ["bge ", $acc, ", t0, 4f; mv ", $acc, ", t0; 4:"]
             [".endif"]
-            ["ble ", $sum, ", t1, 5f; mv ", $sum, ", t1; 5:"]
-            ["sb ", $sum, ", ", $lane, "(", $output, "); 6:"]
+            ["ble ", $acc, ", t1, 5f; mv ", $acc, ", t1; 5:"]
+            ["sb ", $acc, ", ", $lane, "(", $output, "); 6:"]
         }
     };
 }

@@ -4,15 +4,15 @@
 //! ```text
 //! a0 - a2  rows of input         s0 - s8       weights               t2               a value
 //! a3, a4   output, and its end   s9            bias                  t6, ra           products
-//! a5, a6   steps of those        a7, s10, s11  three windows' sums   t0, t1, t3 - t5  as `store_code`
+//! a5, a6   steps of those        a7, s10, s11  three windows' accs   t0, t1, t3 - t5  as `requantize`
 //! ```
 
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
 use super::{COMPRESSED, SAVED};
-use crate::kernel::isa::rv32::format::requantize::Codes;
-use crate::kernel::isa::rv32::format::scaling::SUM_SHIFT;
+use crate::kernel::isa::rv32::format::requantize::OutputRange;
+use crate::kernel::isa::rv32::format::scaling::ACC_SHIFT;
 
 /// Four biases, nine taps and the scalings.
 pub(crate) type Panel = [i32; 18];
@@ -38,34 +38,34 @@ pub(crate) struct Frame {
     pub(crate) pads_before: u32,
     pub(crate) pads_after: u32,
     pub(crate) padding: i32,
-    pub(crate) codes: Codes,
+    pub(crate) range: OutputRange,
 }
 
-/// Loads a column, and adds it to one or more sums: each `sum = start + column . weights`.
+/// Loads a column, and adds it to one or more accumulators: each `acc = start + column . weights`.
 macro_rules! column {
-    ($(($product:literal: $sum:literal = $start:literal + $top:literal $middle:literal $bottom:literal))+) => {
+    ($(($product:literal: $acc:literal = $start:literal + $top:literal $middle:literal $bottom:literal))+) => {
         lines! {
             ["lb t2, 0(a0); add a0, a0, a5"]
             $(["mul ", $product, ", t2, ", $top])+
-            $(["add ", $sum, ", ", $start, ", ", $product])+
+            $(["add ", $acc, ", ", $start, ", ", $product])+
             ["lb t2, 0(a1); add a1, a1, a5"]
             $(["mul ", $product, ", t2, ", $middle])+
-            $(["add ", $sum, ", ", $sum, ", ", $product])+
+            $(["add ", $acc, ", ", $acc, ", ", $product])+
             ["lb t2, 0(a2); add a2, a2, a5"]
             $(["mul ", $product, ", t2, ", $bottom])+
-            $(["add ", $sum, ", ", $sum, ", ", $product])+
+            $(["add ", $acc, ", ", $acc, ", ", $product])+
         }
     };
 }
 
-/// `sum = start +` the products of three weights with padding.
+/// `acc = start +` the products of three weights with padding.
 macro_rules! padding {
-    ($sum:literal = $start:literal + $a:literal $b:literal $c:literal) => {
+    ($acc:literal = $start:literal + $a:literal $b:literal $c:literal) => {
         lines! {
             ["lw t2, {padding}(sp)"]
             ["add t6, ", $a, ", ", $b, "; add t6, t6, ", $c]
             ["mul t6, t6, t2"]
-            ["add ", $sum, ", ", $start, ", t6"]
+            ["add ", $acc, ", ", $start, ", t6"]
         }
     };
 }
@@ -85,7 +85,7 @@ const FRAME: usize = SAVED + 12;
 const _: () = assert!(size_of::<Frame>() == 17 * 4 && FRAME + size_of::<Frame>() <= 144);
 
 /// Computes a row of output for four channels of each panel. `RELU` says that the zero point is the lowest
-/// code.
+/// output.
 ///
 /// # Safety
 /// `panels..end` is not empty. The frame's steps lead to every value that the windows of those channels
@@ -133,7 +133,7 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
         "24:",
         column!(("t6": "s10" = "s10" + "s1" "s4" "s7")),
         column!(("t6": "a7" = "s10" + "s2" "s5" "s8") ("ra": "s10" = "s9" + "s0" "s3" "s6")),
-        store_code!("a7", "a3", 0),
+        requantize!("a7", "a3", 0),
         "add a3, a3, a6; bne a3, a4, 24b",
         "25:",
         "lw t6, {pads_after}(sp); beqz t6, 30f",
@@ -148,13 +148,13 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
             ("ra": "s10" = "s11" + "s1" "s4" "s7")
             ("t2": "s11" = "s9" + "s0" "s3" "s6")
         ),
-        store_code!("a7", "a3", 0),
+        requantize!("a7", "a3", 0),
         "add a3, a3, a6; bne a3, a4, 27b",
         "28:",
         "lw t6, {pads_after}(sp); beqz t6, 30f",
         "29:", // The window that ends in padding.
         padding!("a7" = "s10" + "s2" "s5" "s8"),
-        store_code!("a7", "a3", 0),
+        requantize!("a7", "a3", 0),
         "30:",
         "lw t6, {next_input}(sp); lw ra, {next_output}(sp); lw a3, {inner_bytes}(sp)",
         "add a0, a0, t6; add a1, a1, t6; add a2, a2, t6",
@@ -164,7 +164,7 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
         leave!(144),
         relu = const RELU as u8,
         COMPRESSED = const COMPRESSED,
-        SUM_SHIFT = const SUM_SHIFT,
+        ACC_SHIFT = const ACC_SHIFT,
         LANE_BYTE = const SAVED,
         LANE_WORD = const SAVED + 4,
         END = const SAVED + 8,
@@ -181,8 +181,8 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
         pads_before = const FRAME + offset_of!(Frame, pads_before),
         pads_after = const FRAME + offset_of!(Frame, pads_after),
         padding = const FRAME + offset_of!(Frame, padding),
-        min = const FRAME + offset_of!(Frame, codes.min),
-        max = const FRAME + offset_of!(Frame, codes.max),
-        centre = const FRAME + offset_of!(Frame, codes.centre),
+        min = const FRAME + offset_of!(Frame, range.min),
+        max = const FRAME + offset_of!(Frame, range.max),
+        centre = const FRAME + offset_of!(Frame, range.centre),
     );
 }

@@ -4,7 +4,7 @@
 //! ```text
 //! a0 - a3  patches, then outputs     t0 - t3  a value of each pixel
 //! a4       weights                   t4, t5   products
-//! a5       a weight, or the frame    s0 - s11, a6, a7, t6, ra  sums, four for each lane
+//! a5       a weight, or the frame    s0 - s11, a6, a7, t6, ra  accs, four for each lane
 //! ```
 
 use core::arch::naked_asm;
@@ -12,8 +12,8 @@ use core::mem::offset_of;
 
 use super::{COMPRESSED, SAVED};
 use crate::kernel::isa::rv32::format::PIXELS;
-use crate::kernel::isa::rv32::format::requantize::Codes;
-use crate::kernel::isa::rv32::format::scaling::SUM_SHIFT;
+use crate::kernel::isa::rv32::format::requantize::OutputRange;
+use crate::kernel::isa::rv32::format::scaling::ACC_SHIFT;
 
 /// The operands of [`multiply`].
 #[repr(C)]
@@ -22,13 +22,13 @@ pub(crate) struct Frame {
     pub(crate) outputs: [*mut i8; PIXELS],
     /// The values in a patch.
     pub(crate) depth: usize,
-    pub(crate) codes: Codes,
+    pub(crate) range: OutputRange,
 }
 
 /// An instance of [`multiply`].
 pub(crate) type Routine = unsafe extern "C" fn(&Frame, *const i32, usize);
 
-/// Expands `$step` with each lane's number and sums.
+/// Expands `$step` with each lane's number and accumulators.
 macro_rules! each_lane {
     ($step:ident) => {
         lines! {
@@ -62,22 +62,22 @@ macro_rules! multiply_lane {
     };
 }
 
-/// Stores a lane's codes. t0 to t2 hold `Codes`, and t3 to t5 get the mantissa, addend and shift.
+/// Requantises and stores a lane. t0 to t2 hold `OutputRange`, and t3 to t5 get the mantissa, addend and shift.
 macro_rules! store_lane {
     ($lane:literal, $a:literal, $b:literal, $c:literal, $d:literal) => {
         lines! {
             ["lbu t5, 32 + ", $lane, "(a4)"]
             ["lw t3, 16 + 4 * ", $lane, "(a4)"]
             ["sll t4, t2, t5; addi t4, t4, 1; addi t5, t5, 1"]
-            [store_code!($a, "a0", $lane)]
-            [store_code!($b, "a1", $lane)]
-            [store_code!($c, "a2", $lane)]
-            [store_code!($d, "a3", $lane)]
+            [requantize!($a, "a0", $lane)]
+            [requantize!($b, "a1", $lane)]
+            [requantize!($c, "a2", $lane)]
+            [requantize!($d, "a3", $lane)]
         }
     };
 }
 
-/// Multiplies the patches by panels, and stores the codes. `RELU` says that the zero point is the lowest.
+/// Multiplies the patches by panels, and stores the outputs. `RELU` says that the zero point is the lowest.
 ///
 /// # Safety
 /// `channels` and the frame's `depth` are positive multiples of four. Each patch has `depth` values and each
@@ -130,7 +130,7 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool>(
         leave!(80),
         relu = const RELU as u8,
         COMPRESSED = const COMPRESSED,
-        SUM_SHIFT = const SUM_SHIFT,
+        ACC_SHIFT = const ACC_SHIFT,
         FRAME = const SAVED,
         PATCH_END = const SAVED + 4,
         CHANNELS = const SAVED + 8,
@@ -138,8 +138,8 @@ pub(crate) unsafe extern "C" fn multiply<const RELU: bool>(
         patches = const offset_of!(Frame, patches),
         outputs = const offset_of!(Frame, outputs),
         depth = const offset_of!(Frame, depth),
-        min = const offset_of!(Frame, codes.min),
-        max = const offset_of!(Frame, codes.max),
-        centre = const offset_of!(Frame, codes.centre),
+        min = const offset_of!(Frame, range.min),
+        max = const offset_of!(Frame, range.max),
+        centre = const offset_of!(Frame, range.centre),
     );
 }

@@ -1,6 +1,6 @@
 //! Panels for the RV32 kernels: `[biases, taps, scalings]`, where a tap is a byte for each lane.
 //!
-//! Biases have the input's zero point folded in, so padding must count as that code.
+//! Biases have the input's zero point folded in, so padding must count as that value.
 
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::format::{Format, pack_by_tap, weight_words};

@@ -1,6 +1,6 @@
-//! Turns sums into codes at run time, as `scaling` derives it.
+//! Requantisation in plain Rust, as `scaling` derives it.
 
-use super::scaling::SUM_SHIFT;
+use super::scaling::ACC_SHIFT;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::format::Header;
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
@@ -9,24 +9,24 @@ use crate::tensor::GridMut;
 /// What holds for every channel of a layer.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Codes {
+pub(crate) struct OutputRange {
     pub(crate) min: i32,
     pub(crate) max: i32,
     /// `2 * zero_point + 1`.
     pub(crate) centre: i32,
 }
 
-impl Codes {
+impl OutputRange {
     #[inline(always)]
     pub(crate) fn new(Header { output_zero_point, clamp, .. }: Header) -> Self {
         Self { min: clamp.min.into(), max: clamp.max.into(), centre: 2 * i32::from(output_zero_point) + 1 }
     }
 
-    /// Writes a code for each of the first lanes, as many as `output` has room for.
+    /// Requantises each of the first lanes, as many as `output` has room for.
     #[inline(never)]
     pub(crate) fn store(
         &self,
-        sums: &[i32; LANES],
+        accs: &[i32; LANES],
         scalings: &[i32; SCALING_WORDS],
         output: &GridMut<'_, i8, 1>,
     ) {
@@ -34,17 +34,17 @@ impl Codes {
         output.fill_from((0..output.len()).map(|lane| {
             let lane = lane % LANES;
             let shift = u32::from(bytemuck::bytes_of(&scalings[LANES])[lane]);
-            let high = ((i64::from(sums[lane] << SUM_SHIFT) * i64::from(scalings[lane])) >> 32) as i32;
+            let high = ((i64::from(accs[lane] << ACC_SHIFT) * i64::from(scalings[lane])) >> 32) as i32;
             let total = (high + 1 + 2 * (high >> 31)).wrapping_add(centre.wrapping_shl(shift));
             total.wrapping_shr(shift + 1).min(max).max(min) as i8
         }));
     }
 }
 
-/// Adds one tap's products to the sums that become codes.
+/// Adds one tap's products to the accumulators.
 #[inline(always)]
-pub(crate) fn accumulate(sums: &mut [i32; LANES], weights: &[i8; LANES], value: impl Fn(usize) -> i8) {
+pub(crate) fn accumulate(accs: &mut [i32; LANES], weights: &[i8; LANES], value: impl Fn(usize) -> i8) {
     each!(lane < LANES => {
-        sums[lane] = sums[lane].wrapping_add(i32::from(weights[lane]) * i32::from(value(lane)))
+        accs[lane] = accs[lane].wrapping_add(i32::from(weights[lane]) * i32::from(value(lane)))
     });
 }
