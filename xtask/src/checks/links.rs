@@ -1,13 +1,13 @@
 //! What a firmware image may link. A ban looks for text in symbols, and so would pass in silence after a
 //! rename. Each therefore has a control: a program in which it must fire.
 
+use std::any::type_name;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use object::{Object, ObjectSymbol};
 use tensorlet::KernelSet;
-use tensorlet::hook::Op;
 use tensorlet::op::{L2Normalize, Lstm, Resize};
 use tensorlet_compiler::{Layer, Plan};
 
@@ -20,8 +20,11 @@ const NEVER_NEEDED: [&str; 5] = ["panic", "fmt", "accept", "4pack", "attach"];
 /// No firmware has an allocator, so this program is the control.
 const ALLOCATOR: &str = "alloc";
 
-/// Ops whose names no other code has. The selftest runs each.
-const OPS: [&str; 3] = [Resize::NAME, L2Normalize::NAME, Lstm::NAME];
+/// The modules of the ops whose names no other code has. The selftest runs each.
+fn ops() -> impl Iterator<Item = &'static str> {
+    let types = [type_name::<Resize>(), type_name::<L2Normalize>(), type_name::<Lstm>()];
+    types.into_iter().map(|path| path.split("::").nth(2).expect("an op has a module in `op`"))
+}
 
 /// The strided loops of the general ops, which only the selftest with those ops has.
 const STRIDED_LOOPS: &str = "4walk";
@@ -88,7 +91,7 @@ pub fn check_model(board: Board, model: &Path, bench: &Measurement) -> Result<()
     let mut bans = NEVER_NEEDED
         .into_iter()
         .chain([ALLOCATOR])
-        .chain(OPS.into_iter().filter(is_absent))
+        .chain(ops().filter(is_absent))
         .chain(is_of_kernels_alone.then_some(STRIDED_LOOPS));
     refuse(bans.find_map(|ban| symbols.find(ban)))
 }
@@ -98,7 +101,7 @@ pub fn check_model(board: Board, model: &Path, bench: &Measurement) -> Result<()
 pub fn check_selftest(kernels: KernelSet, elf: &Path, has_general_ops: bool) -> Result<()> {
     let symbols = Symbols::read(elf)?;
     symbols.has_only_sets_within(kernels)?;
-    for ban in NEVER_NEEDED.into_iter().chain(OPS).chain(has_general_ops.then_some(STRIDED_LOOPS)) {
+    for ban in NEVER_NEEDED.into_iter().chain(ops()).chain(has_general_ops.then_some(STRIDED_LOOPS)) {
         ensure!(symbols.find(ban).is_some(), "the ban on {ban:?} misses the selftest, which has that code");
     }
     if cfg!(target_os = "linux") {
