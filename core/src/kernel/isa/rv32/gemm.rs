@@ -37,6 +37,8 @@ struct Tiles {
 impl Tiling for Tiles {
     type Tile<'a, 's> = Tiler<'a>;
 
+    const IS_ONLY_TILING: bool = true;
+
     #[inline(always)]
     fn start<'a, 's>(
         &self,

@@ -67,6 +67,9 @@ pub(crate) trait Tiling {
     /// A tile that is being filled.
     type Tile<'a, 's>;
 
+    /// Whether all the set's matrix products use this one, so that inlining the nest's set-up saves flash.
+    const IS_ONLY_TILING: bool = false;
+
     /// `pixels` is how many are to come.
     fn start<'a, 's>(
         &self,
@@ -83,7 +86,8 @@ pub(crate) fn run_tiled<T: Tiling>(layer: &mut Layer<'_>, tiling: T) -> Option<(
     let [images, height, width, _] = layer.output.dims();
     let (conv, zero_point) = (layer.conv, layer.packed.header.input_zero_point);
     for group in 0..conv.groups {
-        let (filters, input, output) = layer.group(group)?;
+        let (filters, input, output) =
+            if T::IS_ONLY_TILING { layer.group(group)? } else { layer.shared_group(group)? };
         let mut tile = tiling.start(filters, layer.scratch, images * height * width)?;
         sweep(&conv.axes, &input, &output, &mut |segment| {
             T::add(&mut tile, &Patches::new(conv, segment, zero_point), segment)
@@ -181,10 +185,18 @@ impl<'a, K: Gemm<P>, const P: usize> Tiler<'a, '_, K, P> {
     }
 }
 
+/// One group's filters, input and output.
+type Group<'a> = (Filters<'a>, Grid<'a, i8, 4>, GridMut<'a, i8, 4>);
+
 impl<'a> Layer<'a> {
-    /// One group's filters, input and output.
+    /// [`group`](Self::group), for an image to hold once.
     #[inline(never)]
-    fn group(&self, group: usize) -> Option<(Filters<'a>, Grid<'a, i8, 4>, GridMut<'a, i8, 4>)> {
+    fn shared_group(&self, group: usize) -> Option<Group<'a>> {
+        self.group(group)
+    }
+
+    #[inline(always)]
+    fn group(&self, group: usize) -> Option<Group<'a>> {
         let conv = self.conv;
         let (panels, first) = (conv.group_filters.div_ceil(LANES), group * conv.group_filters);
         Some((
