@@ -70,6 +70,9 @@ enum Task {
         /// Only this one
         #[arg(long, value_parser = PossibleValuesParser::new(cross::triples()))]
         target: Option<String>,
+        /// Only the microcontrollers
+        #[arg(long, conflicts_with = "target")]
+        firmware: bool,
     },
     /// Run clippy on the firmware, for each board
     Clippy,
@@ -142,7 +145,7 @@ fn main() -> ExitCode {
         Task::TestPackages { full } => new_user::check(full),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Sanitize { arguments } => sanitize::sanitize(&arguments),
-        Task::Build { target } => cross::build(target.as_deref()),
+        Task::Build { target, firmware } => cross::build(target.as_deref(), firmware),
         Task::Clippy => cross::clippy(),
         Task::Semver { base } => semver::check(&base),
         Task::Compile(arguments) => allow_closed_pipe(command::compile(&arguments)),

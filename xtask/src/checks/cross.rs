@@ -17,10 +17,11 @@ pub fn triples() -> impl Iterator<Item = &'static str> {
 }
 
 /// Links the bench image for microcontrollers, which fails if it could panic, and the command for Jetson.
-pub fn build(only: Option<&str>) -> Result<()> {
-    for triple in triples().filter(|&triple| only.is_none_or(|only| only == triple)) {
+pub fn build(only: Option<&str>, firmware_only: bool) -> Result<()> {
+    let is_wanted = |triple| only.is_none_or(|only| only == triple) && !(firmware_only && triple == AARCH64);
+    for triple in triples().filter(|&triple| is_wanted(triple)) {
         if triple == AARCH64 {
-            println!("{triple}: built {}", aarch64::build_command()?.display());
+            println!("{triple}: built {}", aarch64::build_command(&[])?.display());
             continue;
         }
         Build::new("bench").for_target(triple)?;

@@ -11,6 +11,7 @@ use crate::checks::tally::Tally;
 use crate::checks::{cases, features, released_api};
 use crate::examples::{c_example, camera, classify};
 use crate::gpu::{gpu_bundle, ptx};
+use crate::jetson::linux::FOR_EMULATOR;
 use crate::jetson::{aarch64, sdot_loop};
 use crate::models::run::Target;
 use crate::{setup, workspace};
@@ -74,7 +75,7 @@ pub fn test_aarch64() -> Result<()> {
 }
 
 fn aarch64_tests(tally: &mut Tally, own_cases: &[Case]) {
-    tally.check("aarch64: the sdot loops", || sdot_loop::check(&aarch64::build_command()?));
+    tally.check("aarch64: the sdot loops", || sdot_loop::check(&aarch64::build_command(FOR_EMULATOR)?));
     tally.check("aarch64: kernels against Reference", aarch64::selftest);
     tally.check("aarch64: the model options", || {
         crate::checks::model_options::check(Target::Aarch64(aarch64::A76))

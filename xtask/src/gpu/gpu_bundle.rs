@@ -53,7 +53,7 @@ pub fn check_on_stand_in() -> Result<()> {
 /// Runs a model with Jetson's `tensorlet --on cuda` in the same way, which takes far less building.
 pub fn check_command() -> Result<()> {
     let (folder, case) = (tempfile::tempdir()?, workspace::root().join("host-tests/cases/residual"));
-    let built = linux::build(AARCH64, &["--bin=tensorlet", "--lib"], &[])?;
+    let built = linux::build(AARCH64, &["--bin=tensorlet", "--lib"], linux::FOR_EMULATOR)?;
     linux::check_glibc(&built.join("tensorlet"))?;
     fs::copy(built.join("libcuda_sim.so"), folder.path().join("libcuda.so"))?;
     let status = linux::emulate(&built.join("tensorlet"))?

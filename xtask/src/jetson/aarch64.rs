@@ -10,7 +10,7 @@ use tensorlet::KernelSet;
 use tensorlet_cli::job::Job;
 use tensorlet_cli::samples::Samples;
 
-use crate::jetson::linux::{self, AARCH64};
+use crate::jetson::linux::{self, AARCH64, FOR_EMULATOR};
 use crate::workspace;
 
 /// One of QEMU's CPU models.
@@ -28,9 +28,9 @@ pub const A76: Core = Core { name: "aarch64", model: "cortex-a76", kernels: Kern
 /// It has none, as the original Nano's do not.
 pub const A53: Core = Core { name: "aarch64-a53", model: "cortex-a53", kernels: KernelSet::Neon };
 
-/// Gives the `tensorlet` command for Jetson.
-pub fn build_command() -> Result<PathBuf> {
-    Ok(linux::build(AARCH64, &["--bin=tensorlet"], &[])?.join("tensorlet"))
+/// Gives the `tensorlet` command for Jetson. `settings` change the release profile.
+pub fn build_command(settings: &[&str]) -> Result<PathBuf> {
+    Ok(linux::build(AARCH64, &["--bin=tensorlet"], settings)?.join("tensorlet"))
 }
 
 impl Core {
@@ -42,7 +42,7 @@ impl Core {
 
     /// Runs each job in a process of its own.
     pub fn run(self, threads: usize, jobs: &[Job]) -> Result<Vec<Samples>> {
-        let program = build_command()?;
+        let program = build_command(FOR_EMULATOR)?;
         self.check_detection(&program)?;
         jobs.par_iter().map(|job| self.run_job(&program, threads, job)).collect()
     }
@@ -88,7 +88,7 @@ impl Core {
 
 /// Runs the seeded suite on both cores at once.
 pub fn selftest() -> Result<()> {
-    let program = linux::build(AARCH64, &["--bin=selftest"], &[])?.join("selftest");
+    let program = linux::build(AARCH64, &["--bin=selftest"], FOR_EMULATOR)?.join("selftest");
     // What is missing is installed here, one thing at a time.
     let commands = [A76, A53].map(|core| anyhow::Ok((core, core.emulate(&program)?)));
     commands.into_par_iter().try_for_each(|command| {

@@ -19,6 +19,11 @@ const OLDEST_GLIBC: &str = "2.31";
 /// Every build names all, so that their dependencies have one set of features and are built once.
 const PACKAGES: [&str; 3] = ["cuda-sim", "tensorlet-cli", "tensorlet-suite"];
 
+/// Settings for a program that only an emulator runs. The kernels are compiled as users get them, and the rest in
+/// a third of the time.
+pub const FOR_EMULATOR: &[&str] =
+    &["opt-level=1", "package.'*'.opt-level=0", "package.tensorlet.opt-level=3", "package.libm.opt-level=3"];
+
 /// Builds `targets`, such as `--bin=tensorlet`, optimised and stripped, and gives the folder of the results.
 /// Zig links them, since it can do so for any glibc. `settings` change the release profile.
 pub fn build(triple: &str, targets: &[&str], settings: &[&str]) -> Result<PathBuf> {

@@ -13,6 +13,7 @@ use crate::boards::bench::measure;
 use crate::boards::board::Board;
 use crate::boards::profile;
 use crate::jetson::aarch64;
+use crate::jetson::linux::FOR_EMULATOR;
 use crate::models::command;
 use crate::models::run::Target;
 
@@ -32,7 +33,7 @@ pub fn bench(
         }
         Target::Aarch64(core) => {
             eprintln!("This runs under qemu-user, so the time says nothing about a Jetson.");
-            (core.emulate(&aarch64::build_command()?)?, "cpu")
+            (core.emulate(&aarch64::build_command(FOR_EMULATOR)?)?, "cpu")
         }
         Target::Board(board) => {
             return print(model, options, board, json);
