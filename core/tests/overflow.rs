@@ -154,7 +154,7 @@ fn every_kernel_for_deep_filters_equals_the_reference() -> Result<(), Error> {
     let int4 =
         Weights::fully_connected(Packed::<I4, 2>::new(&bytes[..DEPTH], [2, DEPTH])?, &[16.0], input, to);
 
-    let (mut packed, mut reached) = (Arena::<{ 2 * DEPTH + 256 }>::new(), Vec::new());
+    let (mut packed, mut reached) = (Arena::<{ 4 * DEPTH + 256 }>::new(), Vec::new());
     macro_rules! run {
         ($weights:expr, $output:expr) => {{
             let (weights, mut output, mut kernel) = ($weights, Array::new([$output]), String::new());

@@ -64,7 +64,7 @@ fn every_convolution_of_digits_gets_a_dsp_kernel() -> Result<()> {
     assert!(!convolutions.is_empty());
     for layer in convolutions {
         let kernel = layer.kernel();
-        assert!(kernel.is_some_and(|name| name.starts_with("dsp ")), "layer {}: {kernel:?}", layer.index());
+        assert!(kernel.is_some_and(|name| name.starts_with("dsp_")), "layer {}: {kernel:?}", layer.index());
     }
     Ok(())
 }

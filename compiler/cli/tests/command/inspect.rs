@@ -21,7 +21,7 @@ fn shows_the_tensors_the_layers_and_the_memory() {
             &["output 0", "int8[1, 7, 6, 8]"],
             &[
                 "CONV_2D",
-                &format!(" {kernels} "),
+                &format!(" {}_i8_gemm_", kernels.name().replace('-', "_")),
                 plan.layers()[0].kernel().unwrap(),
                 "24,192",
                 "int8[1, 7, 6, 8] -> int8[1, 7, 6, 8]",

@@ -20,7 +20,7 @@ const PANEL: usize = 16;
 const MISMATCH: Error = Error::new("conv", ErrorKind::WrongKernel);
 
 /// Records on `conv` how it is cut, if it is worth that, and what its parts need together.
-pub(in crate::backend::cpu) fn attach(
+pub(crate) fn attach(
     threads: Threads,
     kernel: &ConvKernel,
     conv: BoundConv,
@@ -42,7 +42,7 @@ pub(in crate::backend::cpu) fn attach(
     cuts.into_iter().flatten().find_map(|cut| Parts::new(kernel, &conv, cut).attach(conv)).unwrap_or(conv)
 }
 
-pub(in crate::backend::cpu) fn pack(
+pub(crate) fn pack(
     cut: Cut,
     kernel: &ConvKernel,
     conv: &BoundConv,
@@ -62,7 +62,7 @@ pub(in crate::backend::cpu) fn pack(
 }
 
 #[inline(never)]
-pub(in crate::backend::cpu) fn run(
+pub(crate) fn run(
     threads: Threads,
     processor: Processor,
     cut: Cut,

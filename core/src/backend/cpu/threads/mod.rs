@@ -22,7 +22,7 @@ const CACHE_LINE: usize = 64;
 
 /// How a [`Cpu`](crate::Cpu) shares its work.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Threads {
+pub(crate) struct Threads {
     count: u8,
     grain: u32,
 }

@@ -14,7 +14,7 @@
 
 use core::mem::offset_of;
 
-use super::{Frame, own};
+use super::{Frame, common, own};
 use crate::kernel::isa::armv6m::format::PIXELS;
 
 #[repr(C)]

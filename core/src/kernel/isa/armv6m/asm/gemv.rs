@@ -7,7 +7,7 @@
 
 use core::mem::offset_of;
 
-use super::{Frame, own};
+use super::{Frame, common, own};
 
 #[repr(C)]
 pub(crate) struct Pixel {

@@ -38,11 +38,11 @@ macro_rules! routine {
             movs r4, r0
             pop {{r0-r3, pc}}",
             requantize = sym crate::kernel::isa::armv6m::format::requantize::requantize,
-            source = const super::common(offset_of!(Frame<()>, source)),
-            source_end = const super::common(offset_of!(Frame<()>, source_end)),
-            zero_point = const super::common(offset_of!(Frame<()>, range.zero_point)),
-            max = const super::common(offset_of!(Frame<()>, range.max)),
-            floor = const super::common(offset_of!(Frame<()>, range.floor)),
+            source = const common(offset_of!(Frame<()>, source)),
+            source_end = const common(offset_of!(Frame<()>, source_end)),
+            zero_point = const common(offset_of!(Frame<()>, range.zero_point)),
+            max = const common(offset_of!(Frame<()>, range.max)),
+            floor = const common(offset_of!(Frame<()>, range.floor)),
             shift_bits = const crate::kernel::isa::armv6m::format::scaling::SHIFT_BITS,
             fraction_bits = const crate::kernel::isa::armv6m::format::scaling::FRACTION_BITS,
             $($name = const $value,)*
