@@ -173,7 +173,8 @@ fn every_kernel_for_deep_filters_equals_the_reference() -> Result<(), Error> {
             reached.push(kernel);
         }};
     }
-    run!(int8, [0_i8; 2]);
+    // With no zero point, it would get a tuned kernel.
+    run!(int8.zero_point(1), [0_i8; 2]);
     run!(int4, [0_i8; 2]);
     run!(int8.int16_output(), [0_i16; 2]);
     run!(int4.int16_output(), [0_i16; 2]);

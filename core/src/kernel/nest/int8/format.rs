@@ -14,6 +14,9 @@ pub(crate) const LANES: usize = 4;
 /// The output channel in each lane of a panel. Unused lanes come last, and hold zeros.
 pub(crate) type Lanes = [Option<usize>; LANES];
 
+/// Gets a panel, one of its lanes, and that lane's output channel.
+type PackLane<'a> = &'a dyn Fn(&mut [i32], usize, usize) -> Option<()>;
+
 /// The numbers that hold for the whole layer.
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
@@ -67,13 +70,13 @@ impl Format {
         rest.split_at_mut_checked(self.table_words)
     }
 
-    /// The panel loop of every packer. `pack` gets a panel, a lane and that lane's output channel.
+    /// The panel loop of every packer.
     pub(crate) fn for_each_lane(
         &self,
         nest: Nest,
         conv: &ConvGeometry,
         mut panels: &mut [i32],
-        pack: &dyn Fn(&mut [i32], usize, usize) -> Option<()>,
+        pack: PackLane<'_>,
     ) -> Option<()> {
         for index in 0..self.panels {
             let panel = panels.split_off_mut(..self.panel_words)?;
