@@ -79,7 +79,7 @@ impl<'a> Layer<'a> {
         self.facts.shape
     }
 
-    /// What the codes stand for, unless the tensor holds plain numbers.
+    /// What the quantised values stand for, unless the tensor holds plain numbers.
     pub fn quantization(self) -> Option<Quantization> {
         self.facts.quantization
     }
@@ -114,8 +114,8 @@ impl<'a> Layer<'a> {
     }
 
     fn real<T: Element + Into<i64>>(self, position: usize) -> f32 {
-        let codes = self.quantization().unwrap_or(Quantization::new(1.0, 0));
-        codes.scale() * self.element::<T>(position).into().wrapping_sub(codes.zero_point().into()) as f32
+        let params = self.quantization().unwrap_or(Quantization::new(1.0, 0));
+        params.scale() * self.element::<T>(position).into().wrapping_sub(params.zero_point().into()) as f32
     }
 
     fn element<T: Element>(self, position: usize) -> T {

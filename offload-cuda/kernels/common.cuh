@@ -79,8 +79,8 @@ struct Multiplier {
     }
 };
 
-// From steps to the codes of an output.
-struct Codes {
+// From steps to the quantised values of an output.
+struct OutputRange {
     i32 zero_point, lowest, highest;
 
     // Clamping comes first, so that the sum cannot overflow.

@@ -1,4 +1,4 @@
-// Convolution of the codes that the product kernels do not take: int16 on either side, weights with a zero
+// Convolution of the quantised values that the product kernels do not take: int16 on either side, weights with a zero
 // point, an f64 factor, or a layer that can overflow. A thread makes one output.
 #include "overflow.cuh"
 #include "packet.cuh"
@@ -20,7 +20,7 @@ struct Direct {
     i32 input_zero_point, weight_zero_point;
     // A `Rounding`, and a flag.
     u16 rounding, can_overflow;
-    Codes codes;
+    OutputRange range;
 };
 static_assert(sizeof(Direct) == 256, "src/ops/conv_direct.rs has its twin");
 
@@ -68,7 +68,7 @@ template <class X, class Y> INLINE void direct(const Direct& p) {
                 : p.can_overflow     ? (p.rounding == ONCE ? apply_wide_saturating(multiplier, sum) : apply_saturating(multiplier, sum))
                 : p.rounding == ONCE ? i32(apply_wide(multiplier, sum))
                                      : multiplier.apply(i32(sum));
-    global<Y>(output + filter * p.output_strides[3]) = p.codes.of(steps);
+    global<Y>(output + filter * p.output_strides[3]) = p.range.of(steps);
 }
 
 KERNEL(128) conv_direct_i8(Direct p) { direct<i8, i8>(p); }

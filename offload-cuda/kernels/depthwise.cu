@@ -13,7 +13,7 @@ struct Depthwise {
     // The threads for one pixel, and the filters for one channel.
     Divisor packets, multiplier;
     u32 threads, padding;
-    Codes codes;
+    OutputRange range;
     f32 lowest, highest;
     u32 unused;
 };
@@ -80,7 +80,7 @@ template <class T, u32 N, u32 SIZE> INLINE void depthwise(const Depthwise& p) {
     Values& output = global<Values>(p.output + image * p.output_strides[0] + y * p.output_strides[1] + x * p.output_strides[2] + filter * p.output_strides[3]);
     if constexpr (SAME<T, i8>) {
         Words mantissas = global<Words>(record + p.record_pitch), exponents = global<Words>(record + 2 * p.record_pitch);
-        output = Values::of([&](u32 i) { return p.codes.of(Multiplier{mantissas[i], exponents[i]}.apply(sums[i])); });
+        output = Values::of([&](u32 i) { return p.range.of(Multiplier{mantissas[i], exponents[i]}.apply(sums[i])); });
     } else {
         output = Values::of([&](u32 i) { return limit(sums[i], p.lowest, p.highest); });
     }

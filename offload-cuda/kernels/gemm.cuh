@@ -58,7 +58,7 @@ struct Product {
     u32 padding;
     u32 columns;
     Type output_type;
-    Codes codes;
+    OutputRange range;
     f32 lowest, highest;
     u32 unused;
 };
@@ -124,6 +124,6 @@ template <class Sum, u32 SIDE, u32 THREADS> struct Epilogue {
         }
     }
 
-    INLINE i32 activate(const Product& p, i32 sum, u32 i) const { return p.codes.of(multipliers[i].apply(u32(sum) + biases[i])); }
+    INLINE i32 activate(const Product& p, i32 sum, u32 i) const { return p.range.of(multipliers[i].apply(u32(sum) + biases[i])); }
     INLINE f32 activate(const Product& p, f32 sum, u32 i) const { return limit(sum + biases[i], p.lowest, p.highest); }
 };

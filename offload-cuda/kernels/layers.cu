@@ -78,7 +78,7 @@ KERNEL(POOL_THREADS) pool_f32(const Pool pool) { pool_windows<f32>(pool, __uint_
 struct Sum {
     i64 start;
     Multiplier multiplier;
-    Codes codes;
+    OutputRange range;
     u32 unused;
 };
 
@@ -93,7 +93,7 @@ template <class T, class Total> INLINE void quantized_sum(const Lines<2, Sum>& l
         return [x = at[1].load<T>()](u32 i) { return Total(x[i]); };
     });
     Sum op = lines.op;
-    if (share.leads()) global<T>(share.start[0]) = op.codes.of(scaled(op.multiplier, Total(op.start) + total));
+    if (share.leads()) global<T>(share.start[0]) = op.range.of(scaled(op.multiplier, Total(op.start) + total));
 }
 
 KERNEL(MAX_THREADS) quantized_sum_i8(const Lines<2, Sum> lines) { quantized_sum<i8, u32>(lines); }

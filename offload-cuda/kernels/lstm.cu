@@ -42,23 +42,23 @@ INLINE i32 scaled(Multiplier multiplier, u64 total) { return apply_wide_saturati
 
 struct CodeUnit {
     Multiplier recurrent[GATES], to_cell, to_hidden;
-    Codes hidden;
+    OutputRange hidden;
     i32 cell_shift, cell_lowest, cell_highest;
     SigmoidTable table;
 
-    INLINE i32 centred(i32 code) const { return code - hidden.zero_point; }
+    INLINE i32 centred(i32 q) const { return q - hidden.zero_point; }
 
     template <class Total> INLINE i32 advance(const i16 (&shares)[GATES], const Total (&totals)[GATES], i16& cell) const {
         i32 gates[GATES];
         UNROLL for (u32 gate = 0; gate < GATES; gate++)
             gates[gate] = 3 * saturate(shares[gate] + saturate(scaled(recurrent[gate], totals[gate])));
-        i32 kept = saturate(Multiplier{1 << 30, -14}.apply(logistic_code(table, gates[1]) * cell));
-        i32 added = saturate(apply_clamped(to_cell, logistic_code(table, gates[0]) * tanh_code(table, gates[2])));
+        i32 kept = saturate(Multiplier{1 << 30, -14}.apply(logistic_i16(table, gates[1]) * cell));
+        i32 added = saturate(apply_clamped(to_cell, logistic_i16(table, gates[0]) * tanh_i16(table, gates[2])));
         cell = min(max(kept + added, cell_lowest), cell_highest);
 
         u32 right = max(-cell_shift, 0);
         i32 steps = (i32(u32(3 * cell) << max(cell_shift, 0)) + (1 << right >> 1)) >> right;
-        return hidden.of(apply_clamped(to_hidden, tanh_code(table, steps) * logistic_code(table, gates[3])));
+        return hidden.of(apply_clamped(to_hidden, tanh_i16(table, steps) * logistic_i16(table, gates[3])));
     }
 };
 

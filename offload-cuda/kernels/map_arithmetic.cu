@@ -1,4 +1,4 @@
-// Products, quotients, exact sums and comparisons of codes, as the core's `Arithmetic` defines them.
+// Products, quotients, exact sums and comparisons of quantised values, as the core's `Arithmetic` defines them.
 #include "division.cuh"
 #include "map.cuh"
 #include "overflow.cuh"
@@ -20,7 +20,7 @@ struct Arithmetic {
     u64 fault;
     i32 zero_points[2];
     Multiplier to_common[2], to_output;
-    Codes codes;
+    OutputRange range;
     // The inputs' steps are multiplied by it before they are brought to a common scale.
     i32 gain;
     // A comparison's result if the first is less, equal and greater, from the lowest bit up.
@@ -29,15 +29,15 @@ struct Arithmetic {
 
     INLINE i32 common(u32 input, i32 steps) const { return to_common[input].apply(u32(steps) * gain); }
 
-    INLINE i32 multiply(i32 a, i32 b) const { return codes.of(apply_clamped(to_output, a * b)); }
-    INLINE i32 divide(i32 a, i32 b) const { return codes.of(scaled_quotient(a, b, to_output)); }
+    INLINE i32 multiply(i32 a, i32 b) const { return range.of(apply_clamped(to_output, a * b)); }
+    INLINE i32 divide(i32 a, i32 b) const { return range.of(scaled_quotient(a, b, to_output)); }
 
     INLINE i32 prelu(i32 x, i32 slope) const {
-        return codes.of(x >= 0 ? apply_clamped(to_common[0], x) : apply_clamped(to_output, x * slope));
+        return range.of(x >= 0 ? apply_clamped(to_common[0], x) : apply_clamped(to_output, x * slope));
     }
 
     INLINE i32 add_exactly(i32 a, i32 b) const {
-        return codes.of(apply_saturating(to_output, apply_unbounded(to_common[0], a) + apply_unbounded(to_common[1], b)));
+        return range.of(apply_saturating(to_output, apply_unbounded(to_common[0], a) + apply_unbounded(to_common[1], b)));
     }
 
     INLINE i32 squared_difference(i32 a, i32 b) const {
@@ -75,7 +75,7 @@ static_assert(sizeof(Map<3, Arithmetic>) == 352);
         });                                                                                                    \
     }
 
-#define CODES(T)                                       \
+#define VALUES(T)                                       \
     FORMULA(multiply, T, each<T>, false)               \
     FORMULA(add_exactly, T, each_rolled, false)        \
     FORMULA(divide, T, each_rolled, true)              \
@@ -83,5 +83,5 @@ static_assert(sizeof(Map<3, Arithmetic>) == 352);
     FORMULA(prelu, T, each<T>, false)                  \
     FORMULA(compare, T, each<u8>, false)
 
-CODES(i8) CODES(i16)
+VALUES(i8) VALUES(i16)
 FORMULA(checked_division, i32, each_rolled, true)

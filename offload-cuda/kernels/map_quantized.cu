@@ -1,21 +1,21 @@
-// Sums and conversions of codes.
-#include "codes.cuh"
+// Sums and conversions of quantised values.
+#include "quantized.cuh"
 #include "overflow.cuh"
 
 struct Add {
     i32 zero_points[2];
     Multiplier to_common[2], to_output;
-    Codes codes;
+    OutputRange range;
     // Of the second term.
     i32 sign;
 
-    template <class T> INLINE i32 term(u32 input, i32 code) const {
+    template <class T> INLINE i32 term(u32 input, i32 q) const {
         constexpr u32 HEADROOM = SAME<T, i8> ? 20 : 15;
-        return to_common[input].apply((code - zero_points[input]) * (1 << HEADROOM));
+        return to_common[input].apply((q - zero_points[input]) * (1 << HEADROOM));
     }
 
     template <class T> INLINE void run(Each<Run, 3> at) const {
-        auto add = [&](i32 a, i32 b) { return codes.of(to_output.apply(term<T>(0, a) + sign * term<T>(1, b))); };
+        auto add = [&](i32 a, i32 b) { return range.of(to_output.apply(term<T>(0, a) + sign * term<T>(1, b))); };
         at[0].store(each<T>(add, at[1].load<T>(), at[2].load<T>()));
     }
 };
@@ -25,17 +25,17 @@ struct Convert {
     i32 zero_point;
     f32 scale;
     Multiplier multiplier;
-    Codes codes;
+    OutputRange range;
     // Only for rectifying: what a negative number is multiplied by, before and after it is rounded.
     Multiplier negative;
     i32 signs[2];
     u32 unused;
 
-    INLINE i32 steps(i32 code) const { return u32(code) - zero_point; }
+    INLINE i32 steps(i32 q) const { return u32(q) - zero_point; }
 
     // For an output of 32 bits, where the limits less the zero point may overflow.
-    INLINE i32 wide_code(i64 steps) const {
-        return min(max(steps + codes.zero_point, i64(codes.lowest)), i64(codes.highest));
+    INLINE i32 of_wide(i64 steps) const {
+        return min(max(steps + range.zero_point, i64(range.lowest)), i64(range.highest));
     }
 
     INLINE i32 rectified(i32 steps) const {
@@ -45,56 +45,56 @@ struct Convert {
 
 static_assert(sizeof(Map<3, Add>) == 336 && sizeof(Map<2, Convert>) == 280);
 
-KERNEL(THREADS) add_codes(const Map<3, Add> map) {
+KERNEL(THREADS) quantized_add_i8(const Map<3, Add> map) {
     map.run([&](Each<Run, 3> at) { map.op.run<i8>(at); });
 }
 
-KERNEL(THREADS) add_wide_codes(const Map<3, Add> map) {
+KERNEL(THREADS) quantized_add_i16(const Map<3, Add> map) {
     map.run([&](Each<Run, 3> at) { map.op.run<i16>(at); });
 }
 
 KERNEL(THREADS) quantize(const Map<2, Convert> map) {
-    auto code = [&](f32 x) { return map.op.codes.of(cast<i32>(roundf(x / map.op.scale))); };
-    map.run([&](Each<Run, 2> at) { store_codes(map.op.to, at[0], each<i32>(code, at[1].load<f32>())); });
+    auto quantized = [&](f32 x) { return map.op.range.of(cast<i32>(roundf(x / map.op.scale))); };
+    map.run([&](Each<Run, 2> at) { store_values(map.op.to, at[0], each<i32>(quantized, at[1].load<f32>())); });
 }
 
 KERNEL(THREADS) dequantize(const Map<2, Convert> map) {
-    auto real = [&](i32 code) { return map.op.scale * map.op.steps(code); };
-    map.run([&](Each<Run, 2> at) { at[0].store(each<f32>(real, load_codes(map.op.from, at[1]))); });
+    auto real = [&](i32 q) { return map.op.scale * map.op.steps(q); };
+    map.run([&](Each<Run, 2> at) { at[0].store(each<f32>(real, load_values(map.op.from, at[1]))); });
 }
 
 KERNEL(THREADS) requantize(const Map<2, Convert> map) {
     const Convert& op = map.op;
-    auto code = [&](i32 code) { return op.wide_code(op.multiplier.apply(op.steps(code))); };
-    map.run([&](Each<Run, 2> at) { store_codes(op.to, at[0], each<i32>(code, load_codes(op.from, at[1]))); });
+    auto requantized = [&](i32 q) { return op.of_wide(op.multiplier.apply(op.steps(q))); };
+    map.run([&](Each<Run, 2> at) { store_values(op.to, at[0], each<i32>(requantized, load_values(op.from, at[1]))); });
 }
 
 KERNEL(THREADS) requantize_saturating(const Map<2, Convert> map) {
     const Convert& op = map.op;
-    auto code = [&](i32 code) { return op.wide_code(apply_unbounded(op.multiplier, i64(code) - op.zero_point)); };
-    map.run([&](Each<Run, 2> at) { store_codes(op.to, at[0], each_rolled(code, load_codes(op.from, at[1]))); });
+    auto requantized = [&](i32 q) { return op.of_wide(apply_unbounded(op.multiplier, i64(q) - op.zero_point)); };
+    map.run([&](Each<Run, 2> at) { store_values(op.to, at[0], each_rolled(requantized, load_values(op.from, at[1]))); });
 }
 
 KERNEL(THREADS) requantize_bytes(const Map<2, Convert> map) {
     const Convert& op = map.op;
-    // Flipping the top bit of a signed code adds 128 to it.
+    // Flipping the top bit of a signed value adds 128 to it.
     i32 flip = op.from == I8 ? 128 : 0;
-    auto code = [&](i32 byte) { return op.codes.of(op.multiplier.apply(op.steps((byte ^ flip) - flip))); };
-    map.run([&](Each<Run, 2> at) { at[0].store(each<u8>(code, at[1].load<u8>())); });
+    auto q = [&](i32 byte) { return op.range.of(op.multiplier.apply(op.steps((byte ^ flip) - flip))); };
+    map.run([&](Each<Run, 2> at) { at[0].store(each<u8>(q, at[1].load<u8>())); });
 }
 
 KERNEL(THREADS) rectify(const Map<2, Convert> map) {
-    auto code = [&](i32 code) { return map.op.codes.of(map.op.rectified(map.op.steps(code))); };
-    map.run([&](Each<Run, 2> at) { at[0].store(each<i16>(code, at[1].load<i16>())); });
+    auto requantized = [&](i32 q) { return map.op.range.of(map.op.rectified(map.op.steps(q))); };
+    map.run([&](Each<Run, 2> at) { at[0].store(each<i16>(requantized, at[1].load<i16>())); });
 }
 
 KERNEL(THREADS) invert_roots(const Map<2, Convert> map) {
     constexpr i32 FRACTION_BITS = 20;
-    auto code = [&](i32 code) {
-        i32 steps = map.op.steps(code);
+    auto requantized = [&](i32 q) {
+        i32 steps = map.op.steps(q);
         Multiplier root = inverse_root(steps);
         root.exponent += FRACTION_BITS;
-        return map.op.codes.of(steps > 0 ? apply_clamped(map.op.multiplier, root.apply(1)) : I32_MAX);
+        return map.op.range.of(steps > 0 ? apply_clamped(map.op.multiplier, root.apply(1)) : I32_MAX);
     };
-    map.run([&](Each<Run, 2> at) { at[0].store(each_rolled(code, at[1].load<i16>())); });
+    map.run([&](Each<Run, 2> at) { at[0].store(each_rolled(requantized, at[1].load<i16>())); });
 }

@@ -1,10 +1,10 @@
-// The product of two matrices of codes. A team of threads shares each output's sum.
+// The product of two matrices of quantised values. A team of threads shares each output's sum.
 #include "fold.cuh"
 #include "overflow.cuh"
 
 struct Matmul {
     Multiplier multiplier;
-    Codes codes;
+    OutputRange range;
     i32 zero_points[2];
     u32 rounds_twice;
 };
@@ -26,7 +26,7 @@ template <class T, class Total, bool SATURATES = false> INLINE void matmul(const
             return Total((a[i] - op.zero_points[0]) * (b[i] - op.zero_points[1]));
         };
     });
-    if (share.leads()) global<T>(share.start[0]) = op.codes.of(steps<SATURATES>(op, total));
+    if (share.leads()) global<T>(share.start[0]) = op.range.of(steps<SATURATES>(op, total));
 }
 
 KERNEL(MAX_THREADS) quantized_matmul_i8(const Products products) { matmul<i8, u32>(products); }

@@ -38,20 +38,20 @@ INLINE i32 logarithm(i32 x) {
     return doubled(multiply(quarters * (1 << 23), LN_2) + quotient, 1);
 }
 
-// Gives every member of a team the merger of `term` of each code in its row.
+// Gives every member of a team the merger of `term` of each quantised value in its row.
 template <class X, class Op, class Total, class Merge, class Term>
-INLINE Total fold_codes(const Share<2, Op>& share, Total identity, Merge merge, Term term) {
+INLINE Total fold_row(const Share<2, Op>& share, Total identity, Merge merge, Term term) {
     return share.template fold<WIDTH<X>>(identity, merge, [&](Each<Run, 2> at) {
         return [&, x = at[1].load<X>()](u32 i) { return term(x[i]); };
     });
 }
 
 template <class X, class Op> INLINE i32 peak_of(const Share<2, Op>& share) {
-    return fold_codes<X>(share, -32768, Greater(), [](i32 code) { return code; });
+    return fold_row<X>(share, -32768, Greater(), [](i32 q) { return q; });
 }
 
-// Writes `result` of each code in this thread's share.
-template <class X, class Y, class Op, class F> INLINE void map_codes(const Share<2, Op>& share, F result) {
+// Writes `result` of each quantised value in this thread's share.
+template <class X, class Y, class Op, class F> INLINE void map_row(const Share<2, Op>& share, F result) {
     share.for_each([&](Each<Run, 2> at) {
         auto x = at[1].load<X>();
         at[0].store(Packet<Y, WIDTH<X>>::of([&](u32 i) { return Y(result(x[i])); }));
@@ -75,31 +75,31 @@ constexpr u32 SUM_BITS = 12;
 // Those of one row. The whole block must construct them. A sum that overflows is halved to fit if `HALVES`, and
 // else saturates.
 template <bool HALVES> struct Exponentials {
-    // In Q0, by a code's distance below the peak.
+    // In Q0, by a quantised value's distance below the peak.
     const i32* table;
     i32 peak, sum, halvings = 0;
 
     INLINE Exponentials(const Share<2, Softmax>& share) {
-        constexpr u32 CODES = 256;
-        __shared__ i32 exponentials[CODES];
+        constexpr u32 VALUES = 256;
+        __shared__ i32 exponentials[VALUES];
         Softmax op = share.lines.op;
-        ROLLED for (i32 below = threadIdx.x; below < CODES; below += blockDim.x) {
+        ROLLED for (i32 below = threadIdx.x; below < VALUES; below += blockDim.x) {
             exponentials[below] = below > op.radius ? 0 : exp_of_negative(op.to_exponent.apply(-below));
         }
         __syncthreads();
         table = exponentials;
         peak = peak_of<i8>(share);
-        auto term = [&](i32 code) { return (u32(of(code)) + (1 << SUM_BITS >> 1)) >> SUM_BITS; };
+        auto term = [&](i32 q) { return (u32(of(q)) + (1 << SUM_BITS >> 1)) >> SUM_BITS; };
         if constexpr (HALVES) {
-            u64 whole = fold_codes<i8>(share, u64(0), Plus(), [&](i32 code) { return u64(term(code)); });
+            u64 whole = fold_row<i8>(share, u64(0), Plus(), [&](i32 q) { return u64(term(q)); });
             halvings = max(33 - __clzll(whole), 0);
             sum = whole >> halvings;
         } else {
-            sum = fold_codes<i8>(share, 0, SaturatingPlus(), [&](i32 code) { return i32(term(code)); });
+            sum = fold_row<i8>(share, 0, SaturatingPlus(), [&](i32 q) { return i32(term(q)); });
         }
     }
 
-    INLINE i32 of(i32 code) const { return table[u8(peak - code)]; }
+    INLINE i32 of(i32 q) const { return table[u8(peak - q)]; }
 };
 
 template <class Y> INLINE void softmax_of_int8(const Softmaxes& lines) {
@@ -111,8 +111,8 @@ template <class Y> INLINE void softmax_of_int8(const Softmaxes& lines) {
     // The peak alone adds 1, so the sum is (1 + fraction) * 2^doublings.
     u32 zeros = __clz(row.sum), doublings = SUM_BITS - zeros + row.halvings, to_steps = doublings + 31 - BITS;
     i32 reciprocal = to_steps < 32 ? reciprocal_of_one_plus(u32(row.sum) << zeros & I32_MAX) : 0;
-    map_codes<i8, Y>(share, [&](i32 code) {
-        return min(shift_right(multiply(reciprocal, row.of(code)), to_steps % 32) - HALF, HALF - 1);
+    map_row<i8, Y>(share, [&](i32 q) {
+        return min(shift_right(multiply(reciprocal, row.of(q)), to_steps % 32) - HALF, HALF - 1);
     });
 }
 
@@ -130,9 +130,9 @@ KERNEL(MAX_THREADS) log_softmax_i8(const Softmaxes lines) {
 
     Softmax op = lines.op;
     i32 log_of_sum = logarithm(row.sum) + LN_2 * row.halvings;
-    map_codes<i8, i8>(share, [&](i32 code) {
-        i32 steps = shift_right(saturated(i64(op.to_exponent.apply(code - row.peak)) - log_of_sum), TO_STEPS);
-        return row.peak - code > op.radius ? -128 : Codes{127, -128, 127}.of(steps);
+    map_row<i8, i8>(share, [&](i32 q) {
+        i32 steps = shift_right(saturated(i64(op.to_exponent.apply(q - row.peak)) - log_of_sum), TO_STEPS);
+        return row.peak - q > op.radius ? -128 : OutputRange{127, -128, 127}.of(steps);
     });
 }
 
@@ -163,13 +163,13 @@ KERNEL(MAX_THREADS) softmax_i16(const Lines<2, TabledSoftmax> lines) {
     Share share(lines);
     i32 peak = peak_of<i16>(share), radius = lines.op.radius;
     Multiplier to_exponent = lines.op.to_exponent;
-    auto exponential = [&](i32 code) { return interpolate(exponentials, to_exponent.apply(max(code - peak, -radius)) + 32767); };
-    i32 sum = fold_codes<i16>(share, 0, SaturatingPlus(), exponential);
+    auto exponential = [&](i32 q) { return interpolate(exponentials, to_exponent.apply(max(q - peak, -radius)) + 32767); };
+    i32 sum = fold_row<i16>(share, 0, SaturatingPlus(), exponential);
     if (!share.has_line) return;
 
     u32 bits = 31 - __clz(sum | 1);
     i32 reciprocal = interpolate(lines.op.reciprocal, shift_right(sum << (30 - bits), 14) - (3 << 15));
-    map_codes<i16, i16>(share, [&](i32 code) { return min(shift_right(exponential(code) * reciprocal, bits), 32767); });
+    map_row<i16, i16>(share, [&](i32 q) { return min(shift_right(exponential(q) * reciprocal, bits), 32767); });
 }
 
 // L2 normalisation
@@ -182,14 +182,14 @@ template <class T> INLINE void l2_normalize(const Lines<2, L2Normalize>& lines) 
     constexpr i32 OUTPUT_BITS = 7;
     Share share(lines);
     i32 zero_point = lines.op.zero_point;
-    Multiplier root = inverse_root(fold_codes<T>(share, 0, SaturatingPlus(), [&](i32 code) {
-        return (code - zero_point) * (code - zero_point);
+    Multiplier root = inverse_root(fold_row<T>(share, 0, SaturatingPlus(), [&](i32 q) {
+        return (q - zero_point) * (q - zero_point);
     }));
     // Uint8 is scaled up before the product, and int8 within it.
     i32 lowest = SAME<T, u8> ? 0 : -128, early_bits = SAME<T, u8> ? OUTPUT_BITS : 0;
-    Codes codes = {lowest + 128, lowest, lowest + 255};
+    OutputRange range = {lowest + 128, lowest, lowest + 255};
     root.exponent += OUTPUT_BITS - early_bits;
-    map_codes<T, T>(share, [&](i32 code) { return codes.of(root.apply((code - zero_point) * (1 << early_bits))); });
+    map_row<T, T>(share, [&](i32 q) { return range.of(root.apply((q - zero_point) * (1 << early_bits))); });
 }
 
 KERNEL(MAX_THREADS) l2_normalize_i8(const Lines<2, L2Normalize> lines) { l2_normalize<i8>(lines); }

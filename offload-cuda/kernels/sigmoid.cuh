@@ -1,4 +1,4 @@
-// The logistic function and tanh of int16 codes: the core's `quant::sigmoid`, bit for bit.
+// The logistic function and tanh of int16 values: the core's `quant::sigmoid`, bit for bit.
 // Arguments count steps of 1 / (3 * 4096), and results have 15 fraction bits.
 #pragma once
 #include "common.cuh"
@@ -30,12 +30,12 @@ template <u32 BITS> INLINE i32 interpolate_sigmoid(const SigmoidTable& table, i3
     return position >> BITS < 255 ? (low << BITS) + i32(position % (1 << BITS)) * (high - low) : beyond;
 }
 
-INLINE i32 logistic_code(const SigmoidTable& table, i32 x) {
+INLINE i32 logistic_i16(const SigmoidTable& table, i32 x) {
     i32 value = interpolate_sigmoid<9>(table, x, 0x7fff << 10);
     return ((x >= 0 ? value : (1 << 25) - 1 - value) + (1 << 9)) >> 10;
 }
 
-INLINE i32 tanh_code(const SigmoidTable& table, i32 x) {
+INLINE i32 tanh_i16(const SigmoidTable& table, i32 x) {
     i32 value = interpolate_sigmoid<8>(table, x, 0xffff << 8) - (1 << 23);
     return ((x >= 0 ? value : -1 - value) + (1 << 7)) >> 8;
 }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use tensorlet::hook::{Call, Operand};
 
 pub(crate) use self::parameters::{
-    Axis, Codes, Divisor, Multiplier, Strided, byte_stride, code_of, narrow, type_code,
+    Axis, Divisor, Multiplier, OutputRange, Strided, byte_stride, code_of, narrow, type_code,
 };
 use crate::driver::Node;
 pub(crate) use crate::driver::{Launch, Module};

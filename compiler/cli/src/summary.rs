@@ -42,13 +42,19 @@ pub fn print(out: &mut impl Write, model: &Model, outputs: &Samples) -> io::Resu
     Ok(())
 }
 
-/// Floats, or what codes stand for. Indices, counts and truths are neither.
+/// Floats, or what quantised values stand for. Indices, counts and truths are neither.
 fn reals(tensor: &TensorInfo, bytes: &[u8]) -> Option<Vec<f32>> {
     Some(match (tensor.dtype(), tensor.quantization()) {
         (DType::F32, _) => elements(bytes).collect(),
-        (DType::I8, Some(codes)) => elements::<i8>(bytes).map(|code| codes.dequantize(code)).collect(),
-        (DType::U8, Some(codes)) => elements::<u8>(bytes).map(|code| codes.dequantize(code)).collect(),
-        (DType::I16, Some(codes)) => elements::<i16>(bytes).map(|code| codes.dequantize(code)).collect(),
+        (DType::I8, Some(params)) => {
+            elements::<i8>(bytes).map(|quantized| params.dequantize(quantized)).collect()
+        }
+        (DType::U8, Some(params)) => {
+            elements::<u8>(bytes).map(|quantized| params.dequantize(quantized)).collect()
+        }
+        (DType::I16, Some(params)) => {
+            elements::<i16>(bytes).map(|quantized| params.dequantize(quantized)).collect()
+        }
         _ => return None,
     })
 }

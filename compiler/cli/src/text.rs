@@ -23,11 +23,11 @@ pub fn real(value: f32) -> String {
 
 /// An input's or an output's name, type, shape and quantisation.
 pub fn described(tensor: &TensorInfo) -> String {
-    let codes = tensor
+    let params = tensor
         .quantization()
-        .map(|codes| format!(", scale {}, zero point {}", codes.scale(), codes.zero_point()));
+        .map(|params| format!(", scale {}, zero point {}", params.scale(), params.zero_point()));
     // `{:?}` keeps a name's control characters away from the terminal.
-    format!("{:?}: {tensor}{}", tensor.name(), codes.unwrap_or_default())
+    format!("{:?}: {tensor}{}", tensor.name(), params.unwrap_or_default())
 }
 
 #[cfg(test)]

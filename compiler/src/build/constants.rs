@@ -34,7 +34,7 @@ impl Builder {
 
     /// The scalar that stands for zero among the elements of `like`: its zero point, if it is quantised.
     pub(super) fn zero_like(&mut self, like: &Value) -> Value {
-        let zero_point = if is_quantized(like) { like.codes().zero_point() } else { 0 };
+        let zero_point = if is_quantized(like) { like.quant_params().zero_point() } else { 0 };
         self.integer_scalar(like.dtype(), zero_point.into())
     }
 

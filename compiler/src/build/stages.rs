@@ -42,7 +42,7 @@ impl Builder {
         let stage = |(op, limit): (Binary, f32)| {
             let limit = match result.dtype() {
                 DType::F32 => self.constant(&[], &[limit]),
-                _ => self.constant(&[], &[result.codes().quantize::<i8>(limit)]),
+                _ => self.constant(&[], &[result.quant_params().quantize::<i8>(limit)]),
             };
             (Op::Map(MapOp::Binary(op)), Some(limit))
         };

@@ -92,7 +92,7 @@ fn port(port: &Port<'_>) -> String {
         port.constant(),
         port.elements(','),
         port.offset,
-        port.codes.literal(),
+        port.params.literal(),
     )
 }
 

@@ -106,18 +106,18 @@ mod tests {
     use tensorlet::{Activation, Quantization};
 
     use super::*;
-    use crate::graph::spelled;
+    use crate::graph::recipe;
 
     #[test]
     fn an_op_is_written_as_it_was_made() -> Result<(), tensorlet::Error> {
         let (half, window) = (Quantization::new(0.5, -1), Window::new([2, 3]).stride([2, 2]));
-        let pool = spelled!(Pool::max(window).activation(Activation::Relu, half));
+        let pool = recipe!(Pool::max(window).activation(Activation::Relu, half));
         assert_eq!(pool.op, Pool::max(window).activation(Activation::Relu, half));
         assert_eq!(
             recipe("Pool", &pool.calls),
             "Pool::max(Window::new([2, 3]).stride([2, 2])).activation(Activation::Relu, Quantization::new(0.5, -1))"
         );
-        let softmax = spelled!(Softmax::new(half, f32::INFINITY)?);
+        let softmax = recipe!(Softmax::new(half, f32::INFINITY)?);
         assert_eq!(
             recipe("Softmax", &softmax.calls),
             "valid(Softmax::new(Quantization::new(0.5, -1), 1.0 / 0.0))"

@@ -11,7 +11,7 @@ pub(super) struct Port<'a> {
     /// `input` if it is the only one, else like `input_image`.
     pub(super) name: String,
     pub(super) tensor: &'a TensorInfo,
-    pub(super) codes: Quantization,
+    pub(super) params: Quantization,
     pub(super) offset: usize,
 }
 
@@ -53,11 +53,11 @@ impl Port<'_> {
 
     pub(super) fn description(&self) -> String {
         match self.tensor.quantization() {
-            Some(codes) => format!(
+            Some(params) => format!(
                 "`{}`, with scale {:?} and zero point {}",
                 self.tensor,
-                codes.scale(),
-                codes.zero_point()
+                params.scale(),
+                params.zero_point()
             ),
             None => format!("`{}`", self.tensor),
         }
@@ -71,7 +71,7 @@ pub(super) fn ports<'a>(plan: &'a Plan<'_>) -> [Vec<Port<'a>>; 2] {
         let port = |(name, port): (String, &'a graph::Port)| Port {
             name,
             tensor: &port.info,
-            codes: port.value.codes(),
+            params: port.value.quant_params(),
             offset: plan.offset(port),
         };
         names.into_iter().zip(ports).map(port).collect()

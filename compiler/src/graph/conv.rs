@@ -190,8 +190,8 @@ impl ConvLayer {
 
     /// The bytes of the element of `input` that padding stands for.
     pub(crate) fn padding_of(input: &Value) -> Vec<u8> {
-        let code = if input.dtype() == DType::F32 { 0 } else { input.codes().zero_point() };
-        code.to_le_bytes()[..input.dtype().size()].to_vec()
+        let zero = if input.dtype() == DType::F32 { 0 } else { input.quant_params().zero_point() };
+        zero.to_le_bytes()[..input.dtype().size()].to_vec()
     }
 
     fn weights(&self, input: &Value, output: &Value) -> Result<AnyWeights<'_>, Error> {
@@ -209,8 +209,8 @@ impl ConvLayer {
                 Bias::I64(bias) => hook::Bias::I64(bias),
                 Bias::F32(bias) => hook::Bias::F32(bias),
             },
-            input: input.codes(),
-            output: output.codes(),
+            input: input.quant_params(),
+            output: output.quant_params(),
             activation: self.activation,
             scaling: self.scaling,
         })

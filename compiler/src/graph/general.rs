@@ -105,7 +105,7 @@ fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option
         (Op::Find(op, _), &[x, y]) => {
             ("find", vec![among(x, ELEMENTS)?, among(y, &[I32, I64])?], Some(op.to_argument()))
         }
-        (Op::Matmul, &[a, b, y]) => {
+        (Op::Contract, &[a, b, y]) => {
             let sums = if a == F32 { F32 } else { I32 };
             ("contract", vec![alike(&[a, b], &[I8, I16, I32, F32])?, among(y, &[sums])?], None)
         }
@@ -127,7 +127,7 @@ pub(super) fn bind(node: &Node) -> Result<AnyBound, Error> {
             bind_selection(name, axes, x, y).map(AnyBound::Fold1)
         }
         (Op::Reduce(_, axes), [x, y]) => bind_reduction(name, axes, x, y).map(AnyBound::Fold1),
-        (Op::Matmul, [a, b, y]) => bind_matmul([a, b], y).map(AnyBound::Fold2),
+        (Op::Contract, [a, b, y]) => bind_matmul([a, b], y).map(AnyBound::Fold2),
         (&Op::Gather(axis), [x, indices, y]) => bind_gather(axis, [x, indices], y).map(AnyBound::Along2),
         (Op::FloatSoftmax, [x, y]) => bind_normalization(name, -1, [x], y).map(AnyBound::Along1),
         _ => Err(mismatch()),
@@ -172,10 +172,10 @@ pub(super) fn run<B: Backend>(
         (&Op::Find(op, _), AnyStep::Fold1(step)) => {
             with!(T in elements = x(step) => with!(I [I32 i32, I64 i64] y(step) => machine.find::<(T, I)>(op, step)))
         }
-        (Op::Matmul, AnyStep::Fold2(step)) if y(step) == DType::F32 => {
+        (Op::Contract, AnyStep::Fold2(step)) if y(step) == DType::F32 => {
             machine.contract::<(f32, f32)>(Contract, step)
         }
-        (Op::Matmul, AnyStep::Fold2(step)) => {
+        (Op::Contract, AnyStep::Fold2(step)) => {
             with!(T [I8 i8, I16 i16, I32 i32] x(step) => machine.contract::<(T, i32)>(Contract, step))
         }
         (Op::Gather(_), AnyStep::Along2(step)) => {

@@ -16,7 +16,7 @@ pub(crate) use bytes::Bytes;
 pub(crate) use conv::*;
 pub(crate) use general::{Generic, MapOp};
 pub(crate) use op::{AnyBound, AnyStep, CoreOp, Op, Site};
-pub(crate) use recipe::{Argument, Call, Recipe, ToArgument, noted, spelled};
+pub(crate) use recipe::{Argument, Call, Recipe, ToArgument, noted, recipe};
 pub(crate) use repeat::{Advance, Repeat, Unrolled};
 pub use tensor::TensorInfo;
 use tensorlet::{DType, Error, MAX_RANK, Quantization};

@@ -61,7 +61,8 @@ macro_rules! families {
             Map(MapOp),
             Reduce(Reduce, Vec<isize>),
             Find(Extreme, Vec<isize>),
-            Matmul,
+            /// A product of matrices of plain numbers.
+            Contract,
             /// Along this axis. The indices are a vector, or have the rank of the values.
             Gather(isize),
             /// Along the last axis.

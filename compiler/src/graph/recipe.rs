@@ -20,30 +20,30 @@ pub(crate) struct Call {
 }
 
 /// Evaluates `Type::function(..)`, with any `?` and method calls after it, to a [`Recipe`].
-macro_rules! spelled {
+macro_rules! recipe {
     ($type:ident :: $function:ident $arguments:tt $($rest:tt)*) => {{
         let mut calls = Vec::new();
-        spelled!(@call calls; [$type::$function] $function $arguments $($rest)*)
+        recipe!(@call calls; [$type::$function] $function $arguments $($rest)*)
     }};
     (@call $calls:ident; [$($callee:tt)*] $function:ident ($($argument:expr),* $(,)?) $($rest:tt)*) => {{
         $calls.push($crate::graph::Call { function: stringify!($function), arguments: Vec::new(), can_fail: false });
         let op = $($callee)*($($crate::graph::noted(&mut $calls, $argument)),*);
-        spelled!(@then $calls; op $($rest)*)
+        recipe!(@then $calls; op $($rest)*)
     }};
     (@then $calls:ident; $op:ident ? $($rest:tt)*) => {{
         $calls.last_mut().into_iter().for_each(|call| call.can_fail = true);
         let op = $op?;
-        spelled!(@then $calls; op $($rest)*)
+        recipe!(@then $calls; op $($rest)*)
     }};
     (@then $calls:ident; $op:ident . $method:ident $($rest:tt)*) => {
-        spelled!(@call $calls; [$op.$method] $method $($rest)*)
+        recipe!(@call $calls; [$op.$method] $method $($rest)*)
     };
     (@then $calls:ident; $op:ident) => {
         $crate::graph::Recipe { op: $op, calls: $calls }
     };
 }
 
-pub(crate) use spelled;
+pub(crate) use recipe;
 
 /// Adds `argument` to the last call, and hands it back.
 pub(crate) fn noted<T: ToArgument>(calls: &mut [Call], argument: T) -> T {

@@ -35,7 +35,7 @@ impl TensorInfo {
         &self.shape
     }
 
-    /// What the codes stand for, unless it holds plain numbers.
+    /// What the quantised values stand for, unless it holds plain numbers.
     pub fn quantization(&self) -> Option<Quantization> {
         self.quantization
     }

@@ -44,8 +44,8 @@ impl Value {
         self.quantization
     }
 
-    /// The quantisation; with none, codes stand for themselves.
-    pub(crate) fn codes(&self) -> Quantization {
+    /// The quantisation; with none, quantised values stand for themselves.
+    pub(crate) fn quant_params(&self) -> Quantization {
         self.quantization.unwrap_or(Quantization::new(1.0, 0))
     }
 

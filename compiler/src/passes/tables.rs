@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use tensorlet::DType;
 use tensorlet::op::Lookup;
 
-use crate::graph::{BufferId, Bytes, Content, Graph, MapOp, Node, Op, Value, spelled};
+use crate::graph::{BufferId, Bytes, Content, Graph, MapOp, Node, Op, Value, recipe};
 use crate::interpreter::Interpreter;
 
-const CODES: usize = 256;
+const ENTRIES: usize = 256;
 
-/// A buffer whose every element is a function of the code at the same index of `root`.
+/// A buffer whose every element is a function of the quantised value at the same index of `root`.
 #[derive(Clone)]
 struct Function {
     root: Value,
@@ -26,14 +26,18 @@ pub(super) fn tabulate(graph: &mut Graph) {
         let Node { origin, name, unrolled, op, inputs, output } = node;
         let is_one_already = inputs.contains(&function.root)
             && matches!(op, Op::Lookup(_) | Op::Convert(_) | Op::Map(MapOp::Copy));
-        if let Some(root) = function.root.reshaped(output.shape()).filter(|_| holds_codes(&output)) {
+        if let Some(root) = function.root.reshaped(output.shape()).filter(|_| is_8_bit(&output)) {
             let (op, inputs) = match function.table.iter().copied().eq(0..=u8::MAX) {
                 true => (Op::Map(MapOp::Copy), vec![root]),
                 false if is_one_already => (op, inputs),
                 false => {
-                    let table =
-                        graph.add(output.dtype(), &[CODES], None, Content::Constant(function.table.clone()));
-                    (Op::Lookup(spelled!(Lookup::bytes())), vec![root, table])
+                    let table = graph.add(
+                        output.dtype(),
+                        &[ENTRIES],
+                        None,
+                        Content::Constant(function.table.clone()),
+                    );
+                    (Op::Lookup(recipe!(Lookup::bytes())), vec![root, table])
                 }
             };
             graph.nodes[index] = Node { origin, name, unrolled, op, inputs, output: output.clone() };
@@ -42,11 +46,11 @@ pub(super) fn tabulate(graph: &mut Graph) {
     }
 }
 
-fn holds_codes(value: &Value) -> bool {
+fn is_8_bit(value: &Value) -> bool {
     matches!(value.dtype(), DType::I8 | DType::U8)
 }
 
-/// Runs the node on every code, if all its inputs are functions of one root, or single constants.
+/// Runs the node on every quantised value, if all its inputs are functions of one root, or single constants.
 fn function_of(graph: &Graph, functions: &HashMap<BufferId, Function>, node: &Node) -> Option<Function> {
     if !node.op.is_elementwise() || !graph.is_computed(&node.output) || !graph.is_whole(&node.output) {
         return None;
@@ -65,19 +69,19 @@ fn function_of(graph: &Graph, functions: &HashMap<BufferId, Function>, node: &No
             if *root.get_or_insert_with(|| function.root.clone()) != function.root {
                 return None;
             }
-            (vec![CODES], function.table)
+            (vec![ENTRIES], function.table)
         };
         inputs.push(trial.add(input.dtype(), &shape, None, Content::Constant(bytes)));
     }
-    let (root, output) = (root?, trial.add(node.output.dtype(), &[CODES], None, Content::Computed));
+    let (root, output) = (root?, trial.add(node.output.dtype(), &[ENTRIES], None, Content::Computed));
     let mut interpreter = Interpreter::default();
     interpreter.run(&trial, &Node { inputs, output: output.clone(), ..node.clone() }).ok()?;
     Some(Function { root, table: interpreter.0.remove(&output.buffer)?.into() })
 }
 
-/// Codes that are no function of others are their own root. State is none, since it may change.
+/// Quantised values that are no function of others are their own root. State is none, since it may change.
 fn known(graph: &Graph, functions: &HashMap<BufferId, Function>, value: &Value) -> Option<Function> {
     let own = || Function { root: value.clone(), table: (0..=u8::MAX).collect::<Vec<_>>().into() };
     let function = functions.get(&value.buffer).filter(|_| graph.is_whole(value)).cloned();
-    function.or_else(|| (holds_codes(value) && graph.is_computed(value)).then(own))
+    function.or_else(|| (is_8_bit(value) && graph.is_computed(value)).then(own))
 }

@@ -120,7 +120,7 @@ impl Layer<'_> {
     /// Whether it adds up floats, which each backend may do in its own order.
     #[doc(hidden)]
     pub fn sums_floats(&self) -> bool {
-        matches!(self.node.op, Op::Conv(_) | Op::Matmul | Op::Reduce(Reduce::Sum | Reduce::Mean, _))
+        matches!(self.node.op, Op::Conv(_) | Op::Contract | Op::Reduce(Reduce::Sum | Reduce::Mean, _))
             && self.node.output.dtype() == DType::F32
     }
 

@@ -231,7 +231,7 @@ pub trait Backend: RunAll {
         submit(inputs, Target::of(output)?, |[x], y| sum.bind(x, y), |call| Run::<Sum>::run(self, call))
     }
 
-    /// Maps each code through a table.
+    /// Maps each quantised value through a table.
     fn lookup<T: Code, const R: usize>(
         &mut self,
         lookup: &Lookup,

@@ -139,7 +139,7 @@ macro_rules! floats {
 
 floats!(f16 => f32, bf16 => f32, f32 => f32, f64 => f64);
 
-macro_rules! codes {
+macro_rules! quantized {
     ($($type:ty),*) => {$(
         impl Code for $type {
             #[inline(always)]
@@ -150,4 +150,4 @@ macro_rules! codes {
     )*};
 }
 
-codes!(i8, u8, i16);
+quantized!(i8, u8, i16);

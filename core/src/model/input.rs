@@ -64,7 +64,7 @@ pub(crate) struct Quantizer {
 impl Quantizer {
     #[inline]
     pub(crate) fn quantize<T: Code>(&mut self, real: f32) -> T {
-        let unbounded = self.quantization.unbounded_code(real);
+        let unbounded = self.quantization.quantize_unbounded(real);
         let value = T::saturate(unbounded);
         self.lost += usize::from(real.is_nan() || value.cast_to::<i32>() != unbounded);
         value

@@ -167,9 +167,9 @@ pub(crate) fn run<M: Map>(call: AddCall<'_, Host>) -> Option<()> {
 fn add_of<M: Map, T: Code>(call: AddCall<'_, Host>) -> Option<()> {
     let add = &call.bound().op().op;
     M::zip(call, move |a: T, b: T| -> T {
-        let term = |code: T, input: usize| {
+        let term = |quantized: T, input: usize| {
             let (zero_point, to_common) = add.terms[input];
-            to_common.apply((code.cast_to::<i32>() - zero_point) << Add::headroom(T::DTYPE))
+            to_common.apply((quantized.cast_to::<i32>() - zero_point) << Add::headroom(T::DTYPE))
         };
         let (a, b) = (term(a, 0), term(b, 1));
         let steps = add.to_output.apply(if add.subtracts { a - b } else { a + b });

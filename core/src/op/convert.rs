@@ -1,4 +1,4 @@
-//! Between floats and codes, and between one quantisation and another.
+//! Between floats and quantised values, and between one quantisation and another.
 
 use super::Op;
 use super::loops::{ByIndex, Map};
@@ -8,7 +8,7 @@ use crate::quant::{Multiplier, max_steps, saturated};
 use crate::{Code, DType, Dims, Element, Error, ErrorKind, Host, MAX_RANK, Quantization};
 
 /// Changes how each element is stored, and keeps the number that it stands for as nearly as it
-/// can. Codes are `i8`, `u8` or `i16`, and floats are `f32`. Requantising takes `i32` codes too.
+/// can. Quantised values are `i8`, `u8` or `i16`, and floats are `f32`. Requantising takes `i32` values too.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Convert(#[doc(hidden)] pub Conversion);
 
@@ -28,11 +28,11 @@ pub struct Requantize {
     /// The input's, then the output's.
     pub zero_points: [i32; 2],
     pub multiplier: Multiplier,
-    /// The least and the greatest code. Binding narrows them to the output's type.
+    /// The least and the greatest value. Binding narrows them to the output's type.
     pub limits: [i32; 2],
 }
 
-/// Requantises `i16` codes, with another factor below zero.
+/// Requantises `i16` values, with another factor below zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(hidden)]
 pub struct Rectify {
@@ -43,7 +43,7 @@ pub struct Rectify {
     pub signs: [i8; 2],
 }
 
-/// One over the square root of `i16` codes.
+/// One over the square root of `i16` values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(hidden)]
 pub struct InverseRoot {
@@ -70,23 +70,23 @@ impl Conversion {
 
 impl Requantize {
     #[inline(always)]
-    pub(crate) fn apply<const SATURATES: bool>(&self, code: i32) -> i32 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, quantized: i32) -> i32 {
         let ([from, to], [min, max]) = (self.zero_points, self.limits);
-        let code = match SATURATES {
-            true => {
-                saturated(self.multiplier.apply_unbounded(i64::from(code) - i64::from(from)) + i64::from(to))
-            }
-            false => self.multiplier.apply(code.wrapping_sub(from)).saturating_add(to),
+        let quantized = match SATURATES {
+            true => saturated(
+                self.multiplier.apply_unbounded(i64::from(quantized) - i64::from(from)) + i64::from(to),
+            ),
+            false => self.multiplier.apply(quantized.wrapping_sub(from)).saturating_add(to),
         };
-        code.max(min).min(max)
+        quantized.max(min).min(max)
     }
 }
 
 impl Rectify {
     #[inline(always)]
-    pub(crate) fn apply<const SATURATES: bool>(&self, code: i16) -> i16 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, quantized: i16) -> i16 {
         let ([from, to], [before, after]) = (self.zero_points.map(i32::from), self.signs.map(i32::from));
-        let steps = match i32::from(code) - from {
+        let steps = match i32::from(quantized) - from {
             steps @ 0.. => self.positive.scale::<SATURATES>(steps),
             steps if SATURATES => self.negative.scale::<true>(steps * before).saturating_mul(after),
             steps => self.negative.apply(steps * before).wrapping_mul(after),
@@ -112,24 +112,24 @@ impl InverseRoot {
     }
 
     #[inline(always)]
-    pub(crate) fn apply<const SATURATES: bool>(&self, code: i16) -> i16 {
+    pub(crate) fn apply<const SATURATES: bool>(&self, quantized: i16) -> i16 {
         let [from, to] = self.zero_points.map(i32::from);
-        Code::saturate(self.of_steps::<SATURATES>(i32::from(code) - from).saturating_add(to))
+        Code::saturate(self.of_steps::<SATURATES>(i32::from(quantized) - from).saturating_add(to))
     }
 }
 
 impl Convert {
-    /// From floats to codes, as [`Quantization::quantize`] does.
+    /// From floats to quantised values, as [`Quantization::quantize`] does.
     pub const fn quantize(to: Quantization) -> Self {
         Self(Conversion::Quantize(to))
     }
 
-    /// From codes to floats.
+    /// From quantised values to floats.
     pub const fn dequantize(from: Quantization) -> Self {
         Self(Conversion::Dequantize(from))
     }
 
-    /// From codes to other codes, in integer arithmetic. Results saturate.
+    /// From quantised values to others, in integer arithmetic. Results saturate.
     ///
     /// # Errors
     /// If a scale is not positive and finite.
@@ -137,7 +137,7 @@ impl Convert {
         Self::requantize_within(from, to, [i32::MIN, i32::MAX])
     }
 
-    /// As [`requantize`](Self::requantize), with the least and the greatest code to write.
+    /// As [`requantize`](Self::requantize), with the least and the greatest value to write.
     pub const fn requantize_within(
         from: Quantization,
         to: Quantization,
@@ -146,32 +146,32 @@ impl Convert {
         attempt!(Quantization::new(from.scale(), 0).check(REQUANTIZE, DType::I8));
         attempt!(Quantization::new(to.scale(), 0).check(REQUANTIZE, DType::I8));
         let multiplier = attempt!(ratio(from.scale() as f64 / to.scale() as f64));
-        let (what, found, rule) = ("the least code", limits[0] as i64, "not be above the greatest");
+        let (what, found, rule) = ("the least value", limits[0] as i64, "not be above the greatest");
         ensure!(limits[0] <= limits[1], REQUANTIZE, ErrorKind::Parameter { what, found, rule });
         let zero_points = [from.zero_point(), to.zero_point()];
         Ok(Self(Conversion::Requantize(Requantize { zero_points, multiplier, limits })))
     }
 
-    /// From sums of products, whose scale no `f32` holds, to codes with this zero point.
+    /// From sums of products, whose scale no `f32` holds, to quantised values with this zero point.
     #[doc(hidden)]
     pub const fn rescale(factor: f64, zero_point: i32) -> Result<Self, Error> {
         let (multiplier, limits) = (attempt!(ratio(factor)), [i32::MIN, i32::MAX]);
         Ok(Self(Conversion::Requantize(Requantize { zero_points: [0, zero_point], multiplier, limits })))
     }
 
-    /// TFLite's LEAKY_RELU of `i16` codes.
+    /// TFLite's LEAKY_RELU of `i16` values.
     #[doc(hidden)]
     pub const fn leaky_relu(from: Quantization, to: Quantization, slope: f32) -> Result<Self, Error> {
         Self::rectify(from, to, slope.abs(), [1, if slope < 0.0 { -1 } else { 1 }])
     }
 
-    /// TFLite's ABS of `i16` codes.
+    /// TFLite's ABS of `i16` values.
     #[doc(hidden)]
     pub const fn abs(from: Quantization, to: Quantization) -> Result<Self, Error> {
         Self::rectify(from, to, 1.0, [-1, 1])
     }
 
-    /// TFLite's RSQRT of `i16` codes, as [`InverseRoot::new`] describes it.
+    /// TFLite's RSQRT of `i16` values, as [`InverseRoot::new`] describes it.
     #[doc(hidden)]
     pub const fn inverse_root(zero_points: [i16; 2], factor: f64) -> Result<Self, Error> {
         Ok(Self(Conversion::InverseRoot(attempt!(InverseRoot::new(zero_points, factor)))))
@@ -209,8 +209,8 @@ impl Convert {
                 "dequantize"
             }
             Conversion::Requantize(Requantize { zero_points, limits, .. }) => {
-                attempt!(codes_of(input.dtype(), zero_points[0]));
-                let [min, max] = attempt!(codes_of(output.dtype(), zero_points[1]));
+                attempt!(range_of(input.dtype(), zero_points[0]));
+                let [min, max] = attempt!(range_of(output.dtype(), zero_points[1]));
                 each!(i < limits.len() => {
                     limits[i] = if limits[i] < min { min } else if limits[i] > max { max } else { limits[i] };
                 });
@@ -233,8 +233,8 @@ const fn ratio(factor: f64) -> Result<Multiplier, Error> {
     Multiplier::checked(REQUANTIZE, factor)
 }
 
-/// The least and the greatest code of a type, if it has codes and `zero_point` is one.
-const fn codes_of(dtype: DType, zero_point: i32) -> Result<[i32; 2], Error> {
+/// The least and the greatest value of a type, if that type can be quantised and holds `zero_point`.
+const fn range_of(dtype: DType, zero_point: i32) -> Result<[i32; 2], Error> {
     if let DType::I32 = dtype {
         return Ok([i32::MIN, i32::MAX]);
     }
@@ -282,14 +282,14 @@ pub(crate) fn run<M: Map>(call: ConvertCall<'_, Host>) -> Option<()> {
         (Conversion::Dequantize(from), U8, _) => M::map(call, |x| from.dequantize::<u8>(x)),
         (Conversion::Dequantize(from), ..) => M::map(call, |x| from.dequantize::<i16>(x)),
         (conversion, dtype, _) if M::ALWAYS_SATURATES || conversion.can_overflow(dtype) => {
-            between_codes::<M, true>(call)
+            between_integers::<M, true>(call)
         }
-        _ => between_codes::<M, false>(call),
+        _ => between_integers::<M, false>(call),
     }
 }
 
 #[inline(always)]
-fn between_codes<M: Map, const SATURATES: bool>(call: ConvertCall<'_, Host>) -> Option<()> {
+fn between_integers<M: Map, const SATURATES: bool>(call: ConvertCall<'_, Host>) -> Option<()> {
     match (&call.bound().op().op.0, call.bound().inputs()[0].dtype()) {
         (Conversion::Requantize(op), DType::I8) => requantize::<M, i8, SATURATES>(op, call),
         (Conversion::Requantize(op), DType::U8) => requantize::<M, u8, SATURATES>(op, call),

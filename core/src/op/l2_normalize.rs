@@ -10,7 +10,7 @@ const NAME: &str = "l2_normalize";
 
 /// Scales each row along the last axis of an int8 or uint8 tensor to length 1. Zeros stay zeros.
 ///
-/// The sum of a row's squared steps saturates at `2^31`, which takes over 33,000 codes.
+/// The sum of a row's squared steps saturates at `2^31`, which takes over 33,000 values.
 ///
 /// ```
 /// use tensorlet::{Array, Backend, Cpu, Quantization, op::L2Normalize};
@@ -32,7 +32,7 @@ impl L2Normalize {
     /// The quantisation of a uint8 result.
     pub const UINT8_OUTPUT: Quantization = Quantization::new(1.0 / 128.0, 128);
 
-    /// For an input whose codes follow this quantisation.
+    /// For an input with this quantisation.
     pub const fn new(input: Quantization) -> Self {
         Self { input }
     }
@@ -81,12 +81,15 @@ fn run(call: L2NormalizeCall<'_, Host>) -> Option<()> {
 }
 
 #[inline(never)]
-fn normalize<T: Code>(call: L2NormalizeCall<'_, Host>, code: impl Fn(i32, Multiplier) -> i32) -> Option<()> {
+fn normalize<T: Code>(
+    call: L2NormalizeCall<'_, Host>,
+    requantize: impl Fn(i32, Multiplier) -> i32,
+) -> Option<()> {
     let Operands { op, inputs: [input], output, .. } = call.open::<T, T>()?;
     for row in output.line_starts() {
         let steps = input.line(row)?.values().map(|value| value.cast_to::<i32>() - op.input.zero_point());
         let root = inverse_root(steps.clone().fold(0, |sum, steps: i32| sum.saturating_add(steps * steps)));
-        output.line(row)?.fill_from(steps.map(|steps| T::saturate(code(steps, root))));
+        output.line(row)?.fill_from(steps.map(|steps| T::saturate(requantize(steps, root))));
     }
     Some(())
 }

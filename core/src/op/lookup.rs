@@ -1,4 +1,4 @@
-//! Functions of one code that are read from a table.
+//! Functions of one quantised value that are read from a table.
 
 use super::Op;
 use super::loops::{ByIndex, Map};
@@ -13,15 +13,15 @@ const POINTS: usize = 513;
 /// The index of a segment, and a result for each of its inputs.
 const PATCH_ENTRIES: usize = 1 + 128;
 
-/// Maps each code through a table, which is a contiguous operand of the output's type.
+/// Maps each quantised value through a table, which is a contiguous operand of the output's type.
 ///
 /// ```
 /// use tensorlet::op::Lookup;
 /// use tensorlet::{Backend, Cpu, Tensor};
 ///
 /// let halves: [i8; 256] = core::array::from_fn(|byte| byte as i8 / 2);
-/// let (codes, mut output) = ([-100_i8, 7], [0; 2]);
-/// let (x, table) = (Tensor::from_slice(&codes, [2])?, Tensor::from_slice(&halves, [256])?);
+/// let (values, mut output) = ([-100_i8, 7], [0; 2]);
+/// let (x, table) = (Tensor::from_slice(&values, [2])?, Tensor::from_slice(&halves, [256])?);
 /// Cpu::new().lookup(&Lookup::bytes(), &x, &table, &mut Tensor::from_mut_slice(&mut output, [2])?)?;
 /// assert_eq!(output, [-50, 3]);
 /// # Ok::<(), tensorlet::Error>(())
@@ -29,7 +29,7 @@ const PATCH_ENTRIES: usize = 1 + 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lookup(#[doc(hidden)] pub Reading);
 
-/// How a code becomes a place in the table.
+/// How a quantised value becomes a place in the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum Reading {
@@ -40,7 +40,7 @@ pub enum Reading {
     Tanh(SigmoidInput),
 }
 
-/// Takes an int16 code to the steps that the sigmoid's table is read in.
+/// Takes an int16 value to the steps that the sigmoid's table is read in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct SigmoidInput {
@@ -52,15 +52,15 @@ impl Lookup {
     /// The table for [`logistic`](Self::logistic) and [`tanh`](Self::tanh).
     pub const SIGMOID_TABLE: &'static [i16; 256] = &sigmoid::TABLE;
 
-    /// What the codes that [`logistic`](Self::logistic) and [`tanh`](Self::tanh) write stand for.
+    /// What the quantised values that [`logistic`](Self::logistic) and [`tanh`](Self::tanh) write stand for.
     pub const SIGMOID_OUTPUT: Quantization = Quantization::new(1.0 / 32768.0, 0);
 
-    /// From `i8` or `u8` to either. A code's byte, read as unsigned, is its index among 256 entries.
+    /// From `i8` or `u8` to either. A quantised value's byte, read as unsigned, is its index among 256 entries.
     pub const fn bytes() -> Self {
         Self(Reading::Bytes)
     }
 
-    /// From `i16` to `i16`, along straight lines between 513 entries. Entry `i` is for code `128 * i - 32768`.
+    /// From `i16` to `i16`, along straight lines between 513 entries. Entry `i` is for the value `128 * i - 32768`.
     pub const fn interpolated() -> Self {
         Self(Reading::Interpolated)
     }
@@ -72,7 +72,7 @@ impl Lookup {
         Self(Reading::Patched { patches })
     }
 
-    /// The logistic function of `i16` codes, given [`SIGMOID_TABLE`](Self::SIGMOID_TABLE).
+    /// The logistic function of `i16` values, given [`SIGMOID_TABLE`](Self::SIGMOID_TABLE).
     ///
     /// # Errors
     /// If the zero point is not 0, or the scale is not from 0 to 16/3.
@@ -80,7 +80,7 @@ impl Lookup {
         Ok(Self(Reading::Logistic(attempt!(SigmoidInput::new(input, 1)))))
     }
 
-    /// The hyperbolic tangent of `i16` codes, given [`SIGMOID_TABLE`](Self::SIGMOID_TABLE).
+    /// The hyperbolic tangent of `i16` values, given [`SIGMOID_TABLE`](Self::SIGMOID_TABLE).
     ///
     /// # Errors
     /// As [`logistic`](Self::logistic).
@@ -92,15 +92,15 @@ impl Lookup {
     #[doc(hidden)]
     pub const fn bind(
         &self,
-        codes: &Operand,
+        input: &Operand,
         table: &Operand,
         output: &Operand,
     ) -> Result<BoundLookup, Error> {
         if let Reading::Bytes = self.0 {
-            attempt!(expect_bytes("input", codes));
+            attempt!(expect_bytes("input", input));
             attempt!(expect_bytes("output", output));
         } else {
-            attempt!(codes.expect_dtype(NAME, "input", DType::I16));
+            attempt!(input.expect_dtype(NAME, "input", DType::I16));
             attempt!(output.expect_dtype(NAME, "output", DType::I16));
         }
         let mut entries = [1; MAX_RANK];
@@ -112,9 +112,9 @@ impl Lookup {
         attempt!(table.expect_dtype(NAME, "the table", output.dtype()));
         attempt!(table.expect_dims(NAME, "the table", entries));
         ensure!(table.layout.is_contiguous(), NAME, ErrorKind::NeedsCopy { dims: table.shape() });
-        attempt!(output.expect_dims(NAME, "output", codes.layout.dims()));
+        attempt!(output.expect_dims(NAME, "output", input.layout.dims()));
 
-        let map = attempt!(Bound::new(NAME, *self, [*codes], *output)).elementwise();
+        let map = attempt!(Bound::new(NAME, *self, [*input], *output)).elementwise();
         let bound = attempt!(Bound::new(NAME, *map.op(), [map.inputs()[0], *table], *map.output()));
         Ok(bound.allowing_in_place().apart_from(1))
     }
@@ -153,31 +153,32 @@ impl SigmoidInput {
     }
 
     #[inline(always)]
-    pub(crate) fn apply(self, code: i16) -> i32 {
+    pub(crate) fn apply(self, quantized: i16) -> i32 {
         let half = (1_u32.wrapping_shl(self.shift.into()) >> 1) as i32;
-        (i32::from(code) * i32::from(self.factor)).wrapping_add(half).wrapping_shr(self.shift.into())
+        (i32::from(quantized) * i32::from(self.factor)).wrapping_add(half).wrapping_shr(self.shift.into())
     }
 }
 
 /// What [`Lookup::interpolated`] gives.
 #[inline(always)]
-fn interpolate(points: &[i16; POINTS], code: i16) -> i16 {
-    let (start, end) = (i32::from(points[segment_of(code)]), i32::from(points[segment_of(code) + 1]));
-    (start + (((end - start) * i32::from(code & 127) + 64) >> 7)) as i16
+fn interpolate(points: &[i16; POINTS], quantized: i16) -> i16 {
+    let (start, end) =
+        (i32::from(points[segment_of(quantized)]), i32::from(points[segment_of(quantized) + 1]));
+    (start + (((end - start) * i32::from(quantized & 127) + 64) >> 7)) as i16
 }
 
 /// What [`Lookup::patched`] gives.
 #[inline(always)]
-fn interpolate_patched(points: &[i16; POINTS], patches: &[[i16; PATCH_ENTRIES]], code: i16) -> i16 {
-    match patches.iter().find(|patch| patch[0] == segment_of(code) as i16) {
-        Some([_, results @ ..]) => results[(code & 127) as usize],
-        None => interpolate(points, code),
+fn interpolate_patched(points: &[i16; POINTS], patches: &[[i16; PATCH_ENTRIES]], quantized: i16) -> i16 {
+    match patches.iter().find(|patch| patch[0] == segment_of(quantized) as i16) {
+        Some([_, results @ ..]) => results[(quantized & 127) as usize],
+        None => interpolate(points, quantized),
     }
 }
 
 #[inline(always)]
-fn segment_of(code: i16) -> usize {
-    usize::from((code.cast_unsigned() ^ 0x8000) >> 7)
+fn segment_of(quantized: i16) -> usize {
+    usize::from((quantized.cast_unsigned() ^ 0x8000) >> 7)
 }
 
 /// A validated [`Lookup`].

@@ -9,7 +9,7 @@ use crate::{Cast, DType, Error, ErrorKind, Host, Layout, MAX_RANK, Quantization}
 
 const NAME: &str = "matmul";
 
-/// Multiplies matrices of int8 or int16 codes, which are the last two axes. Leading axes broadcast.
+/// Multiplies matrices of int8 or int16 values, which are the last two axes. Leading axes broadcast.
 ///
 /// Results saturate. Zero points are from -128 to 127, for int16 too.
 /// A constant right side is faster as a [`Conv`](super::Conv).
@@ -106,7 +106,7 @@ impl Matmul {
 
     /// The result for the true total of a bound op.
     #[inline(always)]
-    pub(crate) fn saturated_code<T: Summed>(&self, total: i64) -> T {
+    pub(crate) fn requantize_saturating<T: Summed>(&self, total: i64) -> T {
         let steps = match self.rounds_twice {
             true => self.multiplier.apply_saturating(total),
             false => self.multiplier.apply_wide_saturating(total),
@@ -116,7 +116,7 @@ impl Matmul {
 
     /// The same, faster, for an op that cannot overflow.
     #[inline(always)]
-    pub(crate) fn code<T: Summed>(&self, total: T::Wide) -> T {
+    pub(crate) fn requantize<T: Summed>(&self, total: T::Wide) -> T {
         let steps = match T::DTYPE {
             DType::I16 => self.multiplier.apply_wide(total.cast_to()),
             _ => self.multiplier.apply(total.cast_to()),
@@ -170,14 +170,14 @@ pub(crate) fn reference<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
     let Operands { op: matmul, inputs: [lhs, rhs], output, .. } = call.open::<T, T>()?;
     let [lhs_zero, rhs_zero, _] = matmul.zero_points;
     for start in output.line_starts() {
-        let (row, matrix, codes) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
-        for column in 0..codes.len() {
+        let (row, matrix, results) = (lhs.line(start)?, rhs.matrix(start)?, output.line(start)?);
+        for column in 0..results.len() {
             let mut total = 0_i64;
             for (k, left) in row.values().enumerate() {
                 let right = matrix.get([k, column])?.cast_to::<i32>() - rhs_zero;
                 total = total.wrapping_add(((left.cast_to::<i32>() - lhs_zero) * right).into());
             }
-            codes.set([column], matmul.saturated_code(total))?;
+            results.set([column], matmul.requantize_saturating(total))?;
         }
     }
     Some(())

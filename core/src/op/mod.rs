@@ -71,7 +71,7 @@ pub(crate) mod internal {
     pub use super::lookup::{BoundLookup, LookupCall, Reading, SigmoidInput};
     pub use super::lstm::{BoundLstm, LstmCall, LstmScaling};
     pub use super::map::{BoundMap, CastOp, CopyOp, Fill, MapCall, Select, bind as bind_map};
-    pub use super::matmul::{BoundMatmul, Matmul as QuantizedMatmul, MatmulCall};
+    pub use super::matmul::{BoundMatmul, MatmulCall};
     pub use super::pair::Limits;
     pub use super::pool::{BoundPool, PoolCall, PoolGeometry, Reduction};
     pub use super::resize::{BoundResize, ResizeCall, ResizeGeometry, Sampling};
@@ -99,7 +99,7 @@ macro_rules! for_each_op {
                 L2Normalize => l2_normalize(input): <L2Normalize, 1, MAX_RANK>, reference;
                 Lookup => lookup(input, table): <Merged<Lookup>, 2, MAX_RANK>, tuned;
                 Lstm => lstm(gates, weights, hidden, cell): <Lstm, 4, 3>, tuned;
-                QuantizedMatmul => quantized_matmul(lhs, rhs): <Matmul, 2, MAX_RANK>, tuned;
+                Matmul => quantized_matmul(lhs, rhs): <Matmul, 2, MAX_RANK>, tuned;
                 Pool => pool(input): <PoolGeometry, 1, 4>, tuned;
                 Resize => resize(input): <ResizeGeometry, 1, 4>, reference;
                 Softmax => softmax(input): <Softmax, 1, MAX_RANK>, reference;

@@ -4,7 +4,7 @@ use super::Add;
 use crate::call::{Bound, Merged, Operand};
 use crate::{Activation, DType, Error, ErrorKind, MAX_RANK, Quantization};
 
-/// The codes that an op may write: those of int16, until it is bound to int8.
+/// The quantised values that an op may write: those of int16, until it is bound to int8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Limits {
@@ -17,7 +17,7 @@ impl Limits {
 
     pub(super) const fn new(activation: Activation, output: Quantization) -> Self {
         let (low, high) = activation.limits();
-        Self::ALL.narrowed(output.unbounded_code(low), output.unbounded_code(high))
+        Self::ALL.narrowed(output.quantize_unbounded(low), output.quantize_unbounded(high))
     }
 
     pub(super) const fn of_int8(self) -> Self {
@@ -29,9 +29,9 @@ impl Limits {
     }
 
     #[inline(always)]
-    pub(crate) const fn apply(self, code: i32) -> i32 {
-        let code = if code < self.min as i32 { self.min as i32 } else { code };
-        if code > self.max as i32 { self.max as i32 } else { code }
+    pub(crate) const fn apply(self, quantized: i32) -> i32 {
+        let quantized = if quantized < self.min as i32 { self.min as i32 } else { quantized };
+        if quantized > self.max as i32 { self.max as i32 } else { quantized }
     }
 }
 

@@ -15,8 +15,8 @@ const UNLIMITED: [i16; 2] = [i16::MIN, i16::MAX];
 
 /// Reduces each window of an image, channel by channel.
 ///
-/// An output of codes keeps the input's quantisation. Padding takes no part: a window of nothing else
-/// averages to code 0 or NaN, and its maximum is the lowest code or minus infinity.
+/// A quantised output keeps the input's quantisation. Padding takes no part: a window of nothing else
+/// averages to the value 0 or NaN, and its maximum is the lowest value or minus infinity.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Pool {
@@ -41,7 +41,7 @@ pub enum Reduction {
 }
 
 impl Pool {
-    /// The mean. Of codes, ties are rounded away from zero.
+    /// The mean. Of quantised values, ties are rounded away from zero.
     pub const fn average(window: Window) -> Self {
         Self { reduction: Reduction::Average, window, limits: UNLIMITED }
     }
@@ -51,11 +51,11 @@ impl Pool {
         Self { reduction: Reduction::Max, window, limits: UNLIMITED }
     }
 
-    /// Limits an output of codes, which follow `quantization`.
+    /// Limits an output that has this `quantization`.
     pub const fn activation(self, activation: Activation, quantization: Quantization) -> Self {
         let (low, high) = activation.limits();
-        let codes = [quantization.unbounded_code(low), quantization.unbounded_code(high)];
-        Self { limits: within(codes, UNLIMITED), ..self }
+        let range = [quantization.quantize_unbounded(low), quantization.quantize_unbounded(high)];
+        Self { limits: within(range, UNLIMITED), ..self }
     }
 
     /// The shape of the result for an input of `[batch, height, width, channels]`.
@@ -72,7 +72,7 @@ impl Pool {
     pub const fn bind(&self, input: &Operand, output: &Operand) -> Result<BoundPool, Error> {
         let (input, output) = (attempt!(input.with_rank(NAME)), attempt!(output.with_rank(NAME)));
         // No more cells than these always have a sum that fits in an `i32`.
-        let (dtype, codes, max_cells, rule) = match (input.dtype(), self.limits) {
+        let (dtype, range, max_cells, rule) = match (input.dtype(), self.limits) {
             (DType::F32, UNLIMITED) => (DType::F32, UNLIMITED, 1 << 23, "be at most 2^23"),
             (DType::I16, _) => (DType::I16, UNLIMITED, 1 << 16, "be at most 2^16 for int16"),
             (DType::U8, _) => (DType::U8, [0, 255], 1 << 23, "be at most 2^23"),
@@ -86,7 +86,7 @@ impl Pool {
         let axes = attempt!(self.window.place(NAME, [height, width]));
         let cells = axes[0].size.saturating_mul(axes[1].size);
         ensure!(cells <= max_cells, NAME, ErrorKind::parameter("the window's area", cells, rule));
-        let limits = within([self.limits[0] as i32, self.limits[1] as i32], codes);
+        let limits = within([self.limits[0] as i32, self.limits[1] as i32], range);
         Bound::new(NAME, PoolGeometry { axes, reduction: self.reduction, limits }, [input], output)
     }
 }
@@ -99,23 +99,23 @@ pub struct PoolGeometry {
     pub axes: [Axis; 2],
     #[doc(hidden)]
     pub reduction: Reduction,
-    /// The least and the greatest code to write.
+    /// The least and the greatest value to write.
     #[doc(hidden)]
     pub limits: [i16; 2],
 }
 
 impl PoolGeometry {
     #[inline(always)]
-    pub(crate) fn code<T: Code>(&self, result: i32) -> T {
+    pub(crate) fn limited<T: Code>(&self, result: i32) -> T {
         T::of_i64(result.max(self.limits[0].into()).min(self.limits[1].into()).into())
     }
 }
 
-const fn within(codes: [i32; 2], [low, high]: [i16; 2]) -> [i16; 2] {
+const fn within(range: [i32; 2], [low, high]: [i16; 2]) -> [i16; 2] {
     let mut limited = [low; 2];
-    each!(i < codes.len() => {
-        if codes[i] > low as i32 {
-            limited[i] = if codes[i] < high as i32 { codes[i] as i16 } else { high };
+    each!(i < range.len() => {
+        if range[i] > low as i32 {
+            limited[i] = if range[i] < high as i32 { range[i] as i16 } else { high };
         }
     });
     limited
@@ -183,7 +183,7 @@ fn of_integers<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
             Reduction::Average => average(sum, cells),
             Reduction::Max => max.into(),
         };
-        output.set(index, pool.code(result))?;
+        output.set(index, pool.limited(result))?;
     }
     Some(())
 }

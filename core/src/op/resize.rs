@@ -11,7 +11,7 @@ const NAME: &str = "resize";
 /// The longest side whose positions fit in an `i32`, and exactly in an `f32`.
 const MAX_SIDE: usize = 1 << 20;
 
-/// Resizes an image to the output's height and width, channel by channel. Codes keep their quantisation.
+/// Resizes an image to the output's height and width, channel by channel. Quantised values keep their quantisation.
 ///
 /// As in TFLite, int8 and int16 pixels are placed to a 1024th and need no floats, and uint8 is
 /// interpolated in `f32`. Only four pixels go into each result, so shrinking a lot aliases.

@@ -26,10 +26,10 @@ const NAME: &str = "softmax";
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Softmax {
-    /// Takes a code's distance from its row's peak to an exponent: in Q5, or for int16 in the table's steps.
+    /// Takes a quantised value's distance from its row's peak to an exponent: in Q5, or for int16 in the table's steps.
     #[doc(hidden)]
     pub to_exponent: Multiplier,
-    /// Codes further than this below the peak count for nothing, or for int16 as little as they can.
+    /// Quantised values further than this below the peak count for nothing, or for int16 as little as they can.
     #[doc(hidden)]
     pub radius: u16,
     #[doc(hidden)]
@@ -166,9 +166,9 @@ fn each_row<X: Code, Y: Code>(
 
 #[inline(never)]
 fn of_int8<Y: Code>(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, Y, 1>) -> Option<()> {
-    let codes = input.values().inspect(|_| keep_rolled!());
-    let peak = codes.clone().max()?;
-    let exponentials = codes.map(|code| exponential(softmax, i32::from(code) - i32::from(peak)));
+    let values = input.values().inspect(|_| keep_rolled!());
+    let peak = values.clone().max()?;
+    let exponentials = values.map(|quantized| exponential(softmax, i32::from(quantized) - i32::from(peak)));
     let (sum, halvings) = match size_of::<Y>() {
         1 => (saturated_sum(exponentials.clone()), 0),
         _ => halved_sum(exponentials.clone()),
@@ -193,7 +193,7 @@ fn logarithms(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, i8,
     const LN_2: i32 = 46_516_320;
 
     let peak = input.values().max()?;
-    let offsets = input.values().map(|code| i32::from(code) - i32::from(peak));
+    let offsets = input.values().map(|quantized| i32::from(quantized) - i32::from(peak));
     let (sum, halvings) = halved_sum(offsets.clone().map(|offset| exponential(softmax, offset)));
     let log_of_sum = logarithm(sum).saturating_add(LN_2.saturating_mul(halvings as i32));
     output.fill_from(offsets.map(|offset| {
@@ -206,7 +206,7 @@ fn logarithms(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, i8,
     Some(())
 }
 
-/// The exponential, in Q0, of an int8 code that is `offset` from its row's peak.
+/// The exponential, in Q0, of an int8 value that is `offset` from its row's peak.
 #[inline(never)]
 fn exponential(softmax: &Softmax, offset: i32) -> i32 {
     if offset < -i32::from(softmax.radius) { 0 } else { exp_of_negative(softmax.to_exponent.apply(offset)) }
@@ -230,17 +230,17 @@ fn halved_sum(exponentials: impl Iterator<Item = i32>) -> (i32, u32) {
 fn of_int16(softmax: &Softmax, input: Grid<'_, i16, 1>, output: GridMut<'_, i16, 1>) -> Option<()> {
     let peak = input.values().max()?;
     let exponentials =
-        input.values().map(|code| tabled_exponential(softmax, i32::from(code) - i32::from(peak)));
+        input.values().map(|quantized| tabled_exponential(softmax, i32::from(quantized) - i32::from(peak)));
     let sum = exponentials.clone().fold(0, i32::saturating_add);
 
-    // The sum's leading bits are 1 + x in 65536ths, and the table's codes have x = 1/2 at zero.
+    // The sum's leading bits are 1 + x in 65536ths, and the table's values have x = 1/2 at zero.
     let bits = sum.checked_ilog2()?;
     let reciprocal = RECIPROCAL.at(shift_right(sum << (30 - bits), 14) - (3 << 15));
     output.fill_from(exponentials.map(|exp| i16::saturate(shift_right(exp * reciprocal, bits))));
     Some(())
 }
 
-/// The exponential, in 32768ths, of an int16 code that is `offset` from its row's peak.
+/// The exponential, in 32768ths, of an int16 value that is `offset` from its row's peak.
 #[inline(never)]
 fn tabled_exponential(softmax: &Softmax, offset: i32) -> i32 {
     EXPONENTIAL.at(softmax.to_exponent.apply(offset.max(-i32::from(softmax.radius))) + i32::from(i16::MAX))

@@ -32,7 +32,7 @@ pub struct Sum {
     zero_points: [i32; 2],
 }
 
-/// A code that can be summed.
+/// A quantised value that can be summed.
 pub trait Summed: Code + Into<i32> {}
 
 impl Summed for i8 {}
@@ -174,7 +174,7 @@ pub struct SumGeometry {
 
 impl SumGeometry {
     #[inline(always)]
-    pub(crate) fn code<T: Summed>(&self, total: impl Accumulator) -> T {
+    pub(crate) fn requantize<T: Summed>(&self, total: impl Accumulator) -> T {
         T::saturate(total.scaled(self.multiplier).saturating_add(self.zero_point))
     }
 }
@@ -227,7 +227,7 @@ pub(crate) fn reference<T: Summed, A: Accumulator>(call: SumCall<'_, Host>) -> O
         for term in indices(summed) {
             total = total.binary(Binary::Add, input.get(from_fn(|axis| index[axis] + term[axis]))?.cast_to());
         }
-        output.set(index, sum.code(total))?;
+        output.set(index, sum.requantize(total))?;
     }
     Some(())
 }

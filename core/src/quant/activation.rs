@@ -3,7 +3,7 @@
 use super::Quantization;
 use crate::Real;
 
-/// A limit on an op's real output, which costs only a clamp of its codes.
+/// A limit on an op's real output, which costs only a clamp of its quantised values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -45,7 +45,7 @@ pub(crate) fn limit(value: f32, low: f32, high: f32) -> f32 {
     value.limited(low, high)
 }
 
-/// The int8 codes that an op may write.
+/// The int8 values that an op may write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Clamp {
@@ -58,13 +58,13 @@ impl Clamp {
 
     pub(crate) const fn new(activation: Activation, output: Quantization) -> Self {
         let (low, high) = activation.limits();
-        let (min, max) = (output.unbounded_code(low), output.unbounded_code(high));
+        let (min, max) = (output.quantize_unbounded(low), output.quantize_unbounded(high));
         Self { min: Self::ALL.apply(min), max: Self::ALL.apply(max) }
     }
 
     #[inline(always)]
-    pub(crate) const fn apply(self, code: i32) -> i8 {
-        let code = if code < self.min as i32 { self.min as i32 } else { code };
-        (if code > self.max as i32 { self.max as i32 } else { code }) as i8
+    pub(crate) const fn apply(self, quantized: i32) -> i8 {
+        let quantized = if quantized < self.min as i32 { self.min as i32 } else { quantized };
+        (if quantized > self.max as i32 { self.max as i32 } else { quantized }) as i8
     }
 }

@@ -17,7 +17,7 @@ pub use rounding::Rounding;
 
 use crate::{Code, DType, Error, ErrorKind};
 
-/// How integer codes stand for real numbers: `real = scale * (code - zero_point)`.
+/// How integers stand for real numbers: `real = scale * (quantized - zero_point)`.
 ///
 /// ```
 /// use tensorlet::Quantization;
@@ -34,34 +34,34 @@ pub struct Quantization {
 }
 
 impl Quantization {
-    /// Ops refuse a scale that is not positive and finite, and a zero point that is not a code.
+    /// Ops refuse a scale that is not positive and finite, and a zero point that is outside the type's range.
     pub const fn new(scale: f32, zero_point: i32) -> Self {
         Self { scale, zero_point }
     }
 
-    /// The real distance between neighbouring codes.
+    /// The real distance between neighbouring values.
     pub const fn scale(self) -> f32 {
         self.scale
     }
 
-    /// The code for zero.
+    /// The quantised value for zero.
     pub const fn zero_point(self) -> i32 {
         self.zero_point
     }
 
-    /// The code nearest to `real`. Ties go away from zero, and NaN gives the zero point.
+    /// The quantised value nearest to `real`. Ties go away from zero, and NaN gives the zero point.
     #[inline]
     pub fn quantize<T: Code>(self, real: f32) -> T {
-        T::saturate(self.unbounded_code(real))
+        T::saturate(self.quantize_unbounded(real))
     }
 
-    /// The number that `code` stands for.
+    /// The number that `quantized` stands for.
     #[inline]
-    pub fn dequantize<T: Code>(self, code: T) -> f32 {
-        self.scale * code.cast_to::<i32>().wrapping_sub(self.zero_point) as f32
+    pub fn dequantize<T: Code>(self, quantized: T) -> f32 {
+        self.scale * quantized.cast_to::<i32>().wrapping_sub(self.zero_point) as f32
     }
 
-    pub(crate) const fn unbounded_code(self, real: f32) -> i32 {
+    pub(crate) const fn quantize_unbounded(self, real: f32) -> i32 {
         let steps = real / self.scale;
         let whole = steps as i32;
         let fraction = steps - whole as f32;

@@ -1,4 +1,4 @@
-//! The logistic function and tanh of int16 codes, as TFLite interpolates them in one table.
+//! The logistic function and tanh of int16 values, as TFLite interpolates them in one table.
 
 /// The logistic function of `index / 24`, as the bits of 16-bit fractions.
 pub(crate) type Table = [i16; 256];

@@ -35,25 +35,25 @@ impl SoftmaxTable {
         [&EXPONENTIAL, &RECIPROCAL]
     }
 
-    /// The codes span `width`, and `zero` stands for 0.
+    /// The quantised values span `width`, and `zero` stands for 0.
     const fn sample(curve: Curve, width: f32, zero: i16) -> Self {
         const STEPS: f32 = u16::MAX as f32;
         const LIMITS: [f32; 2] = [i16::MIN as f32, i16::MAX as f32];
         let (scale, output_scale) = (width / STEPS, 2.0 / STEPS);
         let [first, last] = [scale * (LIMITS[0] - zero as f32), scale * (LIMITS[1] - zero as f32)];
         let step = (last - first) / SEGMENTS as f32;
-        let to_codes = (STEPS + 1.0) / (output_scale * LIMITS[1] - output_scale * LIMITS[0]);
+        let to_steps = (STEPS + 1.0) / (output_scale * LIMITS[1] - output_scale * LIMITS[0]);
 
         let (mut ends, mut value) = ([0; _], curve.at(first));
         each!(i < SEGMENTS => {
             let next = curve.at(first + (i + 1) as f32 * step);
-            let (start, middle) = (round(value * to_codes), curve.at(first + i as f32 * step + step / 2.0));
+            let (start, middle) = (round(value * to_steps), curve.at(first + i as f32 * step + step / 2.0));
             // The segment's start takes half of the error at its middle.
-            let error = round((next * to_codes + start) / 2.0) - round(middle * to_codes);
+            let error = round((next * to_steps + start) / 2.0) - round(middle * to_steps);
             ends[i] = (start - round(error / 2.0)) as i16;
             value = next;
         });
-        ends[SEGMENTS] = round(curve.at(last) * to_codes) as i16;
+        ends[SEGMENTS] = round(curve.at(last) * to_steps) as i16;
         Self(ends)
     }
 
@@ -76,10 +76,10 @@ mod tests {
 
     #[test]
     fn the_tables_follow_the_real_functions() {
-        for code in -32768..=32767 {
-            let x = f64::from(code + 32768) / 65536.0;
-            assert!((f64::from(EXPONENTIAL.at(code)) - 32768.0 * (10.0 * (x - 1.0)).exp()).abs() < 2.5);
-            assert!((f64::from(RECIPROCAL.at(code)) - 32768.0 / (1.0 + x)).abs() < 2.5);
+        for quantized in -32768..=32767 {
+            let x = f64::from(quantized + 32768) / 65536.0;
+            assert!((f64::from(EXPONENTIAL.at(quantized)) - 32768.0 * (10.0 * (x - 1.0)).exp()).abs() < 2.5);
+            assert!((f64::from(RECIPROCAL.at(quantized)) - 32768.0 / (1.0 + x)).abs() < 2.5);
         }
     }
 }

@@ -71,7 +71,7 @@ macro_rules! tests {
 tests! {
     seeded_layers: SEEDED_LAYERS on tensor_cores reaches [
         "mma_i8", "conv_direct", "lstm", "lookup", "resize", "quantized_matmul", "softmax_i", "log_softmax",
-        "l2_normalize", "add_wide_codes", "multiply", "divide", "squared_difference", "prelu", "rectify",
+        "l2_normalize", "quantized_add_i16", "multiply", "divide", "squared_difference", "prelu", "rectify",
         "invert_roots", "checked_division", "add_exactly"
     ];
     seeded_layers_without_tensor_cores: SEEDED_LAYERS on plain reaches ["gemm_i8"];
@@ -90,6 +90,6 @@ tests! {
         reaches ["mma_i8", "mma_wide_i8", "depthwise_3x3", "depthwise_i8"];
     convolutions_without_tensor_cores: CONVOLUTIONS on plain reaches ["gemm_i8"];
     float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "depthwise_f32"];
-    other_layers: LAYERS on orin reaches ["pool", "add_codes", "quantize", "dequantize", "requantize"];
+    other_layers: LAYERS on orin reaches ["pool", "quantized_add_i8", "quantize", "dequantize", "requantize"];
     refusals: REFUSALS on orin reaches [];
 }

@@ -82,10 +82,10 @@ fn main() -> Result<()> {
 /// The class with the greatest score, and that score as a real number.
 fn best(output: &TensorInfo, scores: &[u8]) -> Result<(usize, f32)> {
     let scores = TensorRef::new(output.dtype(), &[output.elements()], scores)?;
-    let codes = output.quantization().unwrap_or(Quantization::new(1.0, 0));
+    let params = output.quantization().unwrap_or(Quantization::new(1.0, 0));
     let reals: Vec<f32> = match output.dtype() {
-        DType::I8 => scores.typed::<i8, 1>()?.iter().map(|&code| codes.dequantize(code)).collect(),
-        DType::U8 => scores.typed::<u8, 1>()?.iter().map(|&code| codes.dequantize(code)).collect(),
+        DType::I8 => scores.typed::<i8, 1>()?.iter().map(|&quantized| params.dequantize(quantized)).collect(),
+        DType::U8 => scores.typed::<u8, 1>()?.iter().map(|&quantized| params.dequantize(quantized)).collect(),
         _ => scores.typed::<f32, 1>()?.iter().copied().collect(),
     };
     let class = tensorlet::View::from(&reals[..]).argmax().context("the model gives no scores")?;

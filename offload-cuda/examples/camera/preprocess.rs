@@ -79,7 +79,7 @@ impl Preprocessor {
                 gpu.convert(&quantize, reals, &mut input.reinterpret::<u8, 3>(dims)?)?
             }
             (DType::F32, _) => gpu.copy(reals, &mut input.reinterpret(dims)?)?,
-            _ => bail!("the model takes {}, which is neither floats nor 8-bit codes", self.input),
+            _ => bail!("the model takes {}, which is neither floats nor 8-bit values", self.input),
         }
         Ok(())
     }

@@ -107,17 +107,17 @@ impl From<hook::Multiplier> for Multiplier {
     }
 }
 
-/// From steps to the codes of an output.
+/// From steps to the quantised values of an output.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Codes {
+pub(crate) struct OutputRange {
     pub(crate) zero_point: i32,
     pub(crate) lowest: i32,
     pub(crate) highest: i32,
 }
 
-impl Codes {
-    /// Every code of `dtype`, which is int8, uint8 or int16.
+impl OutputRange {
+    /// Every quantised value of `dtype`, which is int8, uint8 or int16.
     pub(crate) fn all(zero_point: i32, dtype: DType) -> Self {
         let (lowest, highest) = match dtype {
             DType::I8 => (i8::MIN.into(), i8::MAX.into()),

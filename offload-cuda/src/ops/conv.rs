@@ -57,7 +57,7 @@ impl Cuda {
                 output: Strided::new(output, bound.output()),
                 padding: kernel.input_zero_point,
                 records: Records { pointer: packed, stride: 4, pitch: list_bytes as i64 },
-                limits: Limits { codes: kernel.codes, floats: kernel.float_limits },
+                limits: Limits { range: kernel.range, floats: kernel.float_limits },
             };
             // SAFETY: the operands are the call's, and the packed bytes are as many as the format's.
             unsafe {

@@ -1,11 +1,11 @@
-//! Starts the plain convolution kernel, for the codes that the product kernels do not take.
+//! Starts the plain convolution kernel, for the quantised values that the product kernels do not take.
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::DType::{self, I8, I16};
 use tensorlet::hook::Rounding;
 
 use super::conv::{Layer, Places};
-use crate::launch::{Axis, Codes, Divisor, Launch, Module, module};
+use crate::launch::{Axis, Divisor, Launch, Module, OutputRange, module};
 use crate::{Cuda, Result};
 
 static MODULE: Module = module!("conv_direct");
@@ -35,13 +35,13 @@ struct Parameters {
     weight_zero_point: i32,
     rounding: u16,
     can_overflow: u16,
-    codes: Codes,
+    range: OutputRange,
 }
 
 impl Cuda {
     /// # Safety
     /// The layer's parts are memory that `with_pointers` is lending, with the dims that its geometry gives.
-    /// Its input and its output hold codes, the second of the type `output`, and it has four lists of records.
+    /// Its input and its output hold quantised values, the second of the type `output`, and it has four lists of records.
     pub(super) unsafe fn launch_direct(
         &self,
         layer: &Layer<'_>,
@@ -67,7 +67,7 @@ impl Cuda {
             weight_zero_point: direct.weight_zero_point.into(),
             rounding: direct.rounding as u16,
             can_overflow: direct.can_overflow.into(),
-            codes: layer.limits.codes,
+            range: layer.limits.range,
         };
         // SAFETY: the caller's promise, and the kernel has the operands' types.
         unsafe { self.launch(Launch::covering(&MODULE, kernel, parameters.threads, THREADS), &parameters) }

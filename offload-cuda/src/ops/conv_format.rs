@@ -2,7 +2,7 @@
 //!
 //! The packed form is some lists with a word for each filter, and then the weights: by filter, or for a
 //! depthwise layer by tap. Zeros round every list and row up to 16 bytes. Weights are widened to int8
-//! between codes, and to `f32` between floats.
+//! between quantised values, and to `f32` between floats.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ use tensorlet::hook::{BoundConv, CheckedWeights, ConvGeometry, Overlap};
 use tensorlet::op::Needs;
 
 use super::conv_direct::Direct;
-use crate::launch::Codes;
+use crate::launch::OutputRange;
 
 /// What a layer needs beside its packed weights.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +21,7 @@ pub struct ConvKernel {
     pub(super) arithmetic: Arithmetic,
     is_depthwise: bool,
     pub(super) input_zero_point: i8,
-    pub(super) codes: Codes,
+    pub(super) range: OutputRange,
     pub(super) float_limits: [f32; 2],
 }
 
@@ -77,7 +77,7 @@ impl ConvKernel {
                 can_overflow,
             }),
         };
-        let [zero_point, lowest, highest] = weights.output_codes();
+        let [zero_point, lowest, highest] = weights.output_limits();
         let kernel = Self {
             dtypes: dtypes(conv),
             arithmetic,
@@ -87,7 +87,7 @@ impl ConvKernel {
             } else {
                 weights.input_zero_point()
             },
-            codes: Codes { zero_point, lowest, highest },
+            range: OutputRange { zero_point, lowest, highest },
             float_limits: weights.activation().limits().into(),
         };
         (kernel, conv.for_kernel(Needs::new(kernel.format(conv.op()).bytes, 0), [Overlap::Never]))

@@ -1,4 +1,4 @@
-//! Functions of one code that are read from a table.
+//! Functions of one quantised value that are read from a table.
 
 use std::array::from_fn;
 
@@ -27,7 +27,7 @@ impl Run<op::Lookup> for Cuda {
     fn run(&mut self, call: LookupCall<'_, Device>) -> Result<()> {
         const UNUSED: SigmoidInput = SigmoidInput { factor: 0, shift: 0 };
 
-        let (codes, output) = (&call.bound().inputs()[0], call.bound().output());
+        let (source, output) = (&call.bound().inputs()[0], call.bound().output());
         let reading = call.bound().op().op.0;
         let patches = if let Reading::Patched { patches } = reading { patches.into() } else { 0 };
         let (name, input) = match reading {
@@ -40,7 +40,7 @@ impl Run<op::Lookup> for Cuda {
         let kernel = MapKernel::new("lookup", &LOOKUP, name, output.dtype());
         let nest = Nest::by_output(from_fn(|axis| Loop {
             len: output.layout().dims()[axis],
-            strides: [byte_stride(output, axis), byte_stride(codes, axis)],
+            strides: [byte_stride(output, axis), byte_stride(source, axis)],
         }));
         self.with_pointers(&call, |pointers| {
             let (factor, shift) = (input.factor.into(), u32::from(input.shift) % 32);

@@ -6,7 +6,7 @@ use tensorlet::hook::{LstmCall, Run};
 use tensorlet::op;
 use tensorlet::op::Lookup;
 
-use crate::launch::{Codes, Launch, Module, Multiplier, Strided, module, narrow};
+use crate::launch::{Launch, Module, Multiplier, OutputRange, Strided, module, narrow};
 use crate::{Cuda, Device, Result};
 
 static LSTM: Module = module!("lstm");
@@ -41,7 +41,7 @@ struct CodeUnit {
     recurrent: [Multiplier; 4],
     to_cell: Multiplier,
     to_hidden: Multiplier,
-    hidden: Codes,
+    hidden: OutputRange,
     cell_shift: i32,
     cell_limits: [i32; 2],
     table: [i16; 256],
@@ -65,7 +65,7 @@ impl Run<op::Lstm> for Cuda {
             recurrent: scaling.recurrent.map(Multiplier::from),
             to_cell: scaling.to_cell.into(),
             to_hidden: scaling.to_hidden.into(),
-            hidden: Codes::all(scaling.zero_point, dtype),
+            hidden: OutputRange::all(scaling.zero_point, dtype),
             cell_shift: scaling.cell_shift,
             cell_limits: scaling.cell_limits.map(i32::from),
             table: *Lookup::SIGMOID_TABLE,

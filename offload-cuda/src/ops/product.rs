@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use tensorlet::DType;
 
-use crate::launch::{Axis, Codes};
+use crate::launch::{Axis, OutputRange};
 
 /// The widest access.
 pub(super) const CHUNK_BYTES: u32 = 16;
@@ -53,11 +53,11 @@ pub(super) struct Records {
     pub(super) pitch: i64,
 }
 
-/// The range of a convolution's outputs, as codes or as floats.
+/// The range of a convolution's outputs, as quantised values or as floats.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Limits {
-    pub(super) codes: Codes,
+    pub(super) range: OutputRange,
     pub(super) floats: [f32; 2],
 }
 

@@ -1,4 +1,4 @@
-//! The product of two matrices of codes.
+//! The product of two matrices of quantised values.
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::MAX_RANK;
@@ -7,7 +7,7 @@ use tensorlet::op;
 
 use super::lines::Lines;
 use super::walk::{Loop, addresses, kernel_for};
-use crate::launch::{Codes, Module, Multiplier, module};
+use crate::launch::{Module, Multiplier, OutputRange, module};
 use crate::{Cuda, Device, Result};
 
 static QUANTIZED_MATMUL: Module = module!("quantized_matmul");
@@ -19,7 +19,7 @@ const COLUMNS: usize = MAX_RANK - 1;
 #[repr(C)]
 struct Matmul {
     multiplier: Multiplier,
-    codes: Codes,
+    range: OutputRange,
     zero_points: [i32; 2],
     rounds_twice: u32,
 }
@@ -32,10 +32,10 @@ impl Run<op::Matmul> for Cuda {
             true => kernel_for!(only "matmul", "quantized_matmul_saturating", dtype, I8 "i8", I16 "i16")?,
             false => kernel_for!(only "matmul", "quantized_matmul", dtype, I8 "i8", I16 "i16")?,
         };
-        let codes = Codes::all(zero_point, dtype);
+        let range = OutputRange::all(zero_point, dtype);
         let matmul = Matmul {
             multiplier: bound.op().multiplier.into(),
-            codes,
+            range,
             zero_points,
             rounds_twice: bound.op().rounds_twice.into(),
         };

@@ -8,7 +8,7 @@ use tensorlet::op;
 use super::lines::Lines;
 use super::pool::LAYERS;
 use super::walk::{Loop, kernel_for};
-use crate::launch::{Codes, Multiplier};
+use crate::launch::{Multiplier, OutputRange};
 use crate::{Cuda, Device, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -16,7 +16,7 @@ use crate::{Cuda, Device, Result};
 struct Sum {
     start: i64,
     multiplier: Multiplier,
-    codes: Codes,
+    range: OutputRange,
     unused: u32,
 }
 
@@ -29,8 +29,8 @@ impl Run<op::Sum> for Cuda {
             false => kernel_for!(only "sum", "quantized_sum", input.dtype(), I8 "i8", I16 "i16")?,
         };
         let size = input.dtype().size();
-        let codes = Codes::all(op.zero_point, input.dtype());
-        let sum = Sum { multiplier: op.multiplier.into(), codes, start: op.start, unused: 0 };
+        let range = OutputRange::all(op.zero_point, input.dtype());
+        let sum = Sum { multiplier: op.multiplier.into(), range, start: op.start, unused: 0 };
 
         let (mut starts, mut along) = (Loop::<2>::over(bound, input), [Loop::ONCE; MAX_RANK]);
         for axis in (0..MAX_RANK).filter(|&axis| output.layout().dims()[axis] == 1) {

@@ -136,7 +136,7 @@ impl Camera {
         let frames: Vec<_> = (0..FRAMES * height * self.pitch).map(noise).collect();
 
         // These spread the pixels over most codes, and differently in each channel.
-        let scale = codes_of(input)?.scale();
+        let scale = quantization_of(input)?.scale();
         let [mean, std] = [[120.5, 131.0, 109.25], [1.1, 1.3, 0.9].map(|it| it / scale)];
         let [mean, std] = [&mean, &std].map(|all| &all[..self.channels.len()]);
         let mut expected = Samples::filled(model.inputs(), Some(FRAMES), || 0);
@@ -187,7 +187,7 @@ impl Camera {
             &Tensor::from_slice(&cropped, [1, height, width, channels])?,
             &mut Tensor::from_mut_slice(&mut resized, input.shape().try_into()?)?,
         )?;
-        let codes = codes_of(input)?;
+        let codes = quantization_of(input)?;
         let reals =
             resized.iter().zip((0..channels).cycle()).map(|(&it, at)| (f32::from(it) - mean[at]) / std[at]);
         Ok(match input.dtype() {
@@ -197,7 +197,7 @@ impl Camera {
     }
 }
 
-fn codes_of(tensor: &TensorInfo) -> Result<Quantization> {
+fn quantization_of(tensor: &TensorInfo) -> Result<Quantization> {
     tensor.quantization().context("the model is quantised")
 }
 
@@ -207,5 +207,5 @@ fn line(output: &TensorInfo, scores: &[u8]) -> Result<String> {
         |&byte: &u8| if output.dtype() == DType::I8 { byte.cast_signed().into() } else { i16::from(byte) };
     let (class, best) =
         scores.iter().map(code).enumerate().min_by_key(|&(_, code)| -code).context("no scores")?;
-    Ok(format!("{class} {}\n", codes_of(output)?.dequantize(best)))
+    Ok(format!("{class} {}\n", quantization_of(output)?.dequantize(best)))
 }

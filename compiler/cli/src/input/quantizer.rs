@@ -12,55 +12,55 @@ const MAX_FAR_PERCENT: usize = 5;
 /// How far outside that is, as a share of the range.
 const FAR: f64 = 0.25;
 
-/// Turns real values into an input's codes, and notices if they seem not to be meant for it.
+/// Turns real values into an input's quantised values, and notices if they seem not to be meant for it.
 pub struct Quantizer {
-    codes: Quantization,
+    params: Quantization,
     dtype: DType,
-    /// The least and the greatest code.
+    /// The least and the greatest value.
     limits: [i32; 2],
     seen: usize,
     clamped: usize,
     far: usize,
-    could_be_codes: bool,
+    could_be_quantized: bool,
 }
 
 impl Quantizer {
     pub fn of(tensor: &TensorInfo) -> Option<Self> {
-        let (codes, dtype) = (tensor.quantization()?, tensor.dtype());
+        let (params, dtype) = (tensor.quantization()?, tensor.dtype());
         let limits = match dtype {
             DType::I8 => [i8::MIN, i8::MAX].map(i32::from),
             DType::U8 => [u8::MIN, u8::MAX].map(i32::from),
             DType::I16 => [i16::MIN, i16::MAX].map(i32::from),
             _ => return None,
         };
-        Some(Self { codes, dtype, limits, seen: 0, clamped: 0, far: 0, could_be_codes: true })
+        Some(Self { params, dtype, limits, seen: 0, clamped: 0, far: 0, could_be_quantized: true })
     }
 
-    pub fn code(&mut self, real: f64) -> Result<Number> {
-        ensure!(real.is_finite(), "it holds {real}, which no {} code stands for", self.dtype);
+    pub fn quantize(&mut self, real: f64) -> Result<Number> {
+        ensure!(real.is_finite(), "it holds {real}, which no {} value stands for", self.dtype);
         let [least, greatest] = self.limits;
-        let code = i32::from(self.codes.quantize::<i16>(real as f32)).clamp(least, greatest);
-        let steps_outside = (real - f64::from(self.real(code))).abs() / f64::from(self.codes.scale());
+        let quantized = i32::from(self.params.quantize::<i16>(real as f32)).clamp(least, greatest);
+        let steps_outside = (real - f64::from(self.real(quantized))).abs() / f64::from(self.params.scale());
         self.seen += 1;
         // A calibrated range's ends are rounded, so its own data may pass them by a step.
         self.clamped += usize::from(steps_outside > 1.5);
         self.far += usize::from(steps_outside > FAR * f64::from(greatest - least));
-        self.could_be_codes &= real.fract() == 0.0 && (least..=greatest).contains(&(real as i32));
-        Ok(Number::Integer(code.into()))
+        self.could_be_quantized &= real.fract() == 0.0 && (least..=greatest).contains(&(real as i32));
+        Ok(Number::Integer(quantized.into()))
     }
 
-    fn real(&self, code: i32) -> f32 {
-        self.codes.dequantize(code as i16)
+    fn real(&self, quantized: i32) -> f32 {
+        self.params.dequantize(quantized as i16)
     }
 
     /// Whether an integer is the same as a real value and as a quantised one.
     pub fn changes_no_integer(&self) -> bool {
-        (self.codes.scale(), self.codes.zero_point()) == (1.0, 0)
+        (self.params.scale(), self.params.zero_point()) == (1.0, 0)
     }
 
     /// The real values that the input can hold, as `0 to 1`.
     pub fn range(&self) -> String {
-        self.limits.map(|code| text::real(self.real(code))).join(" to ")
+        self.limits.map(|quantized| text::real(self.real(quantized))).join(" to ")
     }
 
     /// How many values did not fit, if any.
@@ -75,9 +75,9 @@ impl Quantizer {
     pub fn check_scale(&self, were_floats: bool) -> Result<()> {
         let Some(outside) = self.outside() else { return Ok(()) };
         ensure!(
-            !(were_floats && self.could_be_codes),
-            "it holds floats, which are taken as real values, but {outside}, and all could be {dtype} codes; \
-             save codes as {dtype}, scale real values as the model was trained, or give --clamp",
+            !(were_floats && self.could_be_quantized),
+            "it holds floats, which are taken as real values, but {outside}, and all could be {dtype} values; \
+             save quantised values as {dtype}, scale real values as the model was trained, or give --clamp",
             dtype = self.dtype
         );
         ensure!(

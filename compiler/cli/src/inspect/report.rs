@@ -148,13 +148,13 @@ impl Serialize for Tensor {
             scale: Option<f32>,
             zero_point: Option<i32>,
         }
-        let (tensor, codes) = (&self.0, self.0.quantization());
+        let (tensor, params) = (&self.0, self.0.quantization());
         let fields = Fields {
             name: tensor.name(),
             dtype: tensor.dtype().to_string(),
             shape: tensor.shape(),
-            scale: codes.map(|codes| codes.scale()),
-            zero_point: codes.map(|codes| codes.zero_point()),
+            scale: params.map(|params| params.scale()),
+            zero_point: params.map(|params| params.zero_point()),
         };
         fields.serialize(serializer)
     }

@@ -20,7 +20,7 @@ fn recorded(case: &str) -> [(Vec<usize>, Vec<u8>); 2] {
     ["input_0.npy", "output_0.npy"].map(|name| read_npy(&case_file(case, name)))
 }
 
-fn codes_of(case: &str) -> Quantization {
+fn quantization_of(case: &str) -> Quantization {
     Model::load(case_file(case, "model.tflite")).unwrap().inputs().next().unwrap().quantization().unwrap()
 }
 
@@ -39,7 +39,7 @@ fn the_batch_axis_and_a_single_channel_may_be_missing() {
 #[test]
 fn floats_for_a_quantised_input_are_real_values() {
     for (case, is_signed) in [(CONV, true), ("uint8_io", false)] {
-        let ([(shape, inputs), expected], codes) = (recorded(case), codes_of(case));
+        let ([(shape, inputs), expected], codes) = (recorded(case), quantization_of(case));
         // A third of a step off, to either side.
         let reals = inputs.iter().zip([-0.33, 0.33].into_iter().cycle()).map(|(&byte, off)| {
             codes.dequantize(if is_signed { byte.cast_signed().into() } else { i16::from(byte) })
@@ -60,7 +60,7 @@ fn floats_for_a_quantised_input_are_real_values() {
 #[test]
 fn real_values_out_of_range_are_clamped_with_a_warning() {
     let (mut reals, mut codes) =
-        (vec![0.0; SAMPLE_BYTES], vec![codes_of(CONV).zero_point() as u8; SAMPLE_BYTES]);
+        (vec![0.0; SAMPLE_BYTES], vec![quantization_of(CONV).zero_point() as u8; SAMPLE_BYTES]);
     reals[..2].copy_from_slice(&[1e300_f64, -1e6]);
     codes[..2].copy_from_slice(&[127, 128]);
     let reals: Vec<_> = reals.into_iter().flat_map(f64::to_le_bytes).collect();

@@ -71,7 +71,7 @@ fn bad_input_files() {
         (zeros("|i1", &[2, 8, 7, 6], 2), &["[2, 8, 7, 6]", "another order"]),
         (zeros("|i1", &[SAMPLE_BYTES], 1), &["[336]", "int8[1, 7, 6, 8]"]),
         (zeros("|i1", &[], 1), &["[]", "int8[1, 7, 6, 8]"]),
-        (floats(100.0), &["holds floats", "could be int8 codes"]),
+        (floats(100.0), &["holds floats", "could be int8 values"]),
         (floats(f32::NAN), &["holds NaN"]),
         (floats(f32::INFINITY), &["holds inf"]),
         (zeros("<f16", &SHAPE, 16), &["holds float128"]),

@@ -7,7 +7,7 @@ use tensorlet::{Activation, Quantization};
 use crate::build::constants::is_quantized;
 use crate::build::shapes::broadcast_shape;
 use crate::build::{Builder, Output, Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     /// Quantised inputs can be added, subtracted, multiplied and divided. Their minimum and maximum compare the
@@ -40,7 +40,11 @@ impl Builder {
     pub(crate) fn squared_difference(&mut self, lhs: &Value, rhs: &Value, output: &Output) -> Result<Value> {
         let result = self.define(output, &broadcast_shape(&[lhs, rhs])?)?;
         if is_quantized(lhs) {
-            let op = spelled!(Arithmetic::squared_difference(lhs.codes(), rhs.codes(), result.codes())?);
+            let op = recipe!(Arithmetic::squared_difference(
+                lhs.quant_params(),
+                rhs.quant_params(),
+                result.quant_params()
+            )?);
             return self.push(Op::Arithmetic(op), &[lhs, rhs], &result).map(|()| result);
         }
         let difference =
@@ -54,7 +58,11 @@ impl Builder {
             return self.binary(Binary::Prelu, input, slopes, Activation::None, output);
         }
         let result = self.define(output, &broadcast_shape(&[input, slopes])?)?;
-        let op = Op::Arithmetic(spelled!(Arithmetic::prelu(input.codes(), slopes.codes(), result.codes())?));
+        let op = Op::Arithmetic(recipe!(Arithmetic::prelu(
+            input.quant_params(),
+            slopes.quant_params(),
+            result.quant_params()
+        )?));
         let slopes = match self.graph.constant(slopes) {
             _ if (input.dtype(), slopes.dtype()) != (I16, I8) => slopes.clone(),
             Some(bytes) => {
@@ -70,7 +78,8 @@ impl Builder {
     pub(crate) fn add_all(&mut self, terms: &[Value], output: &Output) -> Result<Value> {
         let (first, rest) = terms.split_first().ok_or_else(|| unsupported!("it has no inputs"))?;
         let differs = |term: &&Value| {
-            term.shape() != first.shape() || is_quantized(first) && term.codes() != first.codes()
+            term.shape() != first.shape()
+                || is_quantized(first) && term.quant_params() != first.quant_params()
         };
         if let Some(term) = rest.iter().find(differs) {
             return Err(unsupported!(
@@ -103,20 +112,20 @@ impl Builder {
         if dtype != I8 {
             return Err(unsupported!("its quantised inputs are {dtype}, but must be int8"));
         }
-        let (input, shape) = (terms[0].codes(), result.shape());
+        let (input, shape) = (terms[0].quant_params(), result.shape());
         // Only the ratio of these scales counts. The terms' own may be too small for an `f32` to hold its fraction.
         let (coarse, fine) = (Quantization::new(GAIN, input.zero_point()), Quantization::new(1.0, 0));
         let mut sum = None;
         for term in terms {
             let wide = self.temporary(I32, shape, None);
-            self.push(Op::Convert(spelled!(Convert::requantize(coarse, fine)?)), &[term], &wide)?;
+            self.push(Op::Convert(recipe!(Convert::requantize(coarse, fine)?)), &[term], &wide)?;
             sum = Some(match sum {
                 Some(sum) => self.mapped(MapOp::Binary(Binary::Add), &[&sum, &wide], I32, shape)?,
                 None => wide,
             });
         }
-        let factor = f64::from(input.scale()) / f64::from(GAIN) / f64::from(result.codes().scale());
-        let rescale = spelled!(Convert::rescale(factor, result.codes().zero_point())?);
+        let factor = f64::from(input.scale()) / f64::from(GAIN) / f64::from(result.quant_params().scale());
+        let rescale = recipe!(Convert::rescale(factor, result.quant_params().zero_point())?);
         self.push(Op::Convert(rescale), &Vec::from_iter(&sum), result)
     }
 
@@ -139,7 +148,7 @@ impl Builder {
 
     /// A constant divisor is checked for zero now, and any other as the model runs.
     fn divide_integers(&mut self, op: Binary, [lhs, rhs]: [&Value; 2], result: &Value) -> Result<()> {
-        let (dtype, checked) = (result.dtype(), Op::Arithmetic(spelled!(Arithmetic::checked_division(op))));
+        let (dtype, checked) = (result.dtype(), Op::Arithmetic(recipe!(Arithmetic::checked_division(op))));
         let is_zero = |divisor: &[u8]| divisor.iter().all(|&byte| byte == 0);
         match (self.graph.constant(rhs), dtype) {
             (Some(bytes), _) if bytes.chunks(dtype.size()).any(is_zero) => {
@@ -163,16 +172,16 @@ impl Builder {
 
 /// `operands` are the two inputs and the result.
 fn quantized_binary(op: Binary, operands: [&Value; 3], activation: Activation) -> Result<Op> {
-    let [a, b, y] = operands.map(Value::codes);
+    let [a, b, y] = operands.map(Value::quant_params);
     // The tuned `Add` overflows if the output's scale is far below an input's.
     let suits_add = || Add::new(a, b, y, Activation::None).is_ok_and(|add| add.suits(operands[2].dtype()));
     Ok(match op {
-        Binary::Add if suits_add() => Op::Add(spelled!(Add::new(a, b, y, activation)?)),
-        Binary::Sub if suits_add() => Op::Add(spelled!(Add::subtract(a, b, y, activation)?)),
-        Binary::Add => Op::Arithmetic(spelled!(Arithmetic::add(a, b, y, activation)?)),
-        Binary::Sub => Op::Arithmetic(spelled!(Arithmetic::subtract(a, b, y, activation)?)),
-        Binary::Mul => Op::Arithmetic(spelled!(Arithmetic::multiply(a, b, y, activation)?)),
-        Binary::Div => Op::Arithmetic(spelled!(Arithmetic::divide(a, b, y, activation)?)),
+        Binary::Add if suits_add() => Op::Add(recipe!(Add::new(a, b, y, activation)?)),
+        Binary::Sub if suits_add() => Op::Add(recipe!(Add::subtract(a, b, y, activation)?)),
+        Binary::Add => Op::Arithmetic(recipe!(Arithmetic::add(a, b, y, activation)?)),
+        Binary::Sub => Op::Arithmetic(recipe!(Arithmetic::subtract(a, b, y, activation)?)),
+        Binary::Mul => Op::Arithmetic(recipe!(Arithmetic::multiply(a, b, y, activation)?)),
+        Binary::Div => Op::Arithmetic(recipe!(Arithmetic::divide(a, b, y, activation)?)),
         _ => return Err(unsupported!("its inputs are quantised, and must be plain numbers")),
     })
 }

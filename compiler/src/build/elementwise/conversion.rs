@@ -5,7 +5,7 @@ use tensorlet::op::Convert;
 
 use crate::build::output::{UINT8_SHIFT, shifted};
 use crate::build::{Builder, Output, Result};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     /// Quantises floats, with ties away from zero, or dequantises to floats, or requantises in fixed point.
@@ -35,7 +35,7 @@ impl Builder {
     }
 
     fn with_zero_point_shifted(&mut self, input: &Value, dtype: DType, by: i32) -> Result<Value> {
-        let result = self.temporary(dtype, input.shape(), Some(shifted(input.codes(), by)));
+        let result = self.temporary(dtype, input.shape(), Some(shifted(input.quant_params(), by)));
         self.push_conversion(input, &result).map(|()| result)
     }
 
@@ -47,9 +47,9 @@ impl Builder {
 
     pub(super) fn push_conversion(&mut self, from: &Value, to: &Value) -> Result<()> {
         let convert = match (from.dtype(), to.dtype()) {
-            (F32, _) => spelled!(Convert::quantize(to.codes())),
-            (_, F32) => spelled!(Convert::dequantize(from.codes())),
-            _ => spelled!(Convert::requantize(from.codes(), to.codes())?),
+            (F32, _) => recipe!(Convert::quantize(to.quant_params())),
+            (_, F32) => recipe!(Convert::dequantize(from.quant_params())),
+            _ => recipe!(Convert::requantize(from.quant_params(), to.quant_params())?),
         };
         self.push(Op::Convert(convert), &[from], to)
     }

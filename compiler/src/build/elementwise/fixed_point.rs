@@ -47,13 +47,13 @@ fn in_q4(scale: f32, steps: i32) -> Option<i32> {
 
 /// The formula works in 16 bits, on steps that are 128 times finer than the input's. `None` if the scales overflow that.
 pub(super) fn hard_swish(input: &Value, output: &Value) -> Option<impl Fn(i32) -> i32 + use<>> {
-    let input_scale = input.codes().scale();
+    let input_scale = input.quant_params().scale();
     let to_steps_of = |scale: f32| {
         let factor = f64::from(input_scale) / 128.0 / f64::from(scale);
         // The uint8 formula rounds its factors to `f32`.
         Multiplier::new(if input.dtype() == DType::U8 { (factor as f32).into() } else { factor })
     };
-    let (to_output, to_gate) = (to_steps_of(output.codes().scale())?, to_steps_of(3.0 / 32768.0)?);
+    let (to_output, to_gate) = (to_steps_of(output.quant_params().scale())?, to_steps_of(3.0 / 32768.0)?);
     if to_output.exponent > 0 || to_gate.exponent > 31 {
         return None;
     }

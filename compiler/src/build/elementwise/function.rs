@@ -11,7 +11,7 @@ use super::fixed_point::{self, rescaling};
 use crate::build::constants::is_quantized;
 use crate::build::output::is_close;
 use crate::build::{Builder, Output, Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 /// Any of the core's functions of one element.
 #[derive(Clone, Copy)]
@@ -82,11 +82,11 @@ impl Builder {
         if !rounds_down {
             return self.push_conversion(&reals, result);
         }
-        let scale = self.constant(&[], &[result.codes().scale()]);
+        let scale = self.constant(&[], &[result.quant_params().scale()]);
         let steps = self.mapped(MapOp::Binary(Binary::Div), &[&reals, &scale], F32, shape)?;
         let steps = self.mapped(MapOp::Math(Math::Floor), &[&steps], F32, shape)?;
-        let unscaled = Quantization::new(1.0, result.codes().zero_point());
-        self.push(Op::Convert(spelled!(Convert::quantize(unscaled))), &[&steps], result)
+        let unscaled = Quantization::new(1.0, result.quant_params().zero_point());
+        self.push(Op::Convert(recipe!(Convert::quantize(unscaled))), &[&steps], result)
     }
 
     /// Returns whether `function` has a table.
@@ -104,7 +104,7 @@ impl Builder {
             Math::Tanh => libm::tanhf,
             // An input that has no logarithm gives the least output.
             Math::Ln => {
-                let to = operands[1].codes();
+                let to = operands[1].quant_params();
                 let least = match operands[1].dtype() {
                     U8 => to.dequantize(u8::MIN),
                     I8 => to.dequantize(i8::MIN),
@@ -145,22 +145,22 @@ impl Builder {
     fn fixed_point_abs(&mut self, operands @ [input, result]: [&Value; 2]) -> Result<()> {
         if input.dtype() == I16 {
             return self.push(
-                Op::Convert(spelled!(Convert::abs(input.codes(), result.codes())?)),
+                Op::Convert(recipe!(Convert::abs(input.quant_params(), result.quant_params())?)),
                 &[input],
                 result,
             );
         }
-        let to_output = rescaling(input.codes(), result.codes(), 1.0)?;
+        let to_output = rescaling(input.quant_params(), result.quant_params(), 1.0)?;
         self.tabulate_steps(operands, |steps| to_output.apply_saturating(steps.abs().into()))
     }
 
     fn fixed_point_clamp(&mut self, limits: [f32; 2], operands @ [input, result]: [&Value; 2]) -> Result<()> {
-        let (from, to) = (input.codes(), result.codes());
+        let (from, to) = (input.quant_params(), result.quant_params());
         let [low, high] = limits.map(|real| (real / to.scale()).round() as i32);
         if input.dtype() == I16 {
             let limits = [low, high].map(|steps| steps.saturating_add(to.zero_point()));
             return self.push(
-                Op::Convert(spelled!(Convert::requantize_within(from, to, limits)?)),
+                Op::Convert(recipe!(Convert::requantize_within(from, to, limits)?)),
                 &[input],
                 result,
             );
@@ -170,9 +170,9 @@ impl Builder {
     }
 
     fn fixed_point_leaky_relu(&mut self, slope: f32, operands @ [input, result]: [&Value; 2]) -> Result<()> {
-        let (from, to) = (input.codes(), result.codes());
+        let (from, to) = (input.quant_params(), result.quant_params());
         if input.dtype() == I16 {
-            return self.push(Op::Convert(spelled!(Convert::leaky_relu(from, to, slope)?)), &[input], result);
+            return self.push(Op::Convert(recipe!(Convert::leaky_relu(from, to, slope)?)), &[input], result);
         }
         let (positive, negative) = (rescaling(from, to, 1.0)?, rescaling(from, to, slope.abs())?);
         let sign = if slope < 0.0 { -1 } else { 1 };
@@ -184,12 +184,12 @@ impl Builder {
 
     /// A negative input gives the greatest output, as zero does.
     fn fixed_point_rsqrt(&mut self, operands @ [input, result]: [&Value; 2]) -> Result<()> {
-        let (from, to) = (input.codes(), result.codes());
+        let (from, to) = (input.quant_params(), result.quant_params());
         let factor = 1.0 / (f64::from(from.scale()).sqrt() * f64::from(to.scale()));
         if input.dtype() == I16 {
             let zero_points = [from.zero_point() as i16, to.zero_point() as i16];
             return self.push(
-                Op::Convert(spelled!(Convert::inverse_root(zero_points, factor)?)),
+                Op::Convert(recipe!(Convert::inverse_root(zero_points, factor)?)),
                 &[input],
                 result,
             );
@@ -200,9 +200,9 @@ impl Builder {
 
     /// The logistic function or tanh. Their formulas fix the output's quantisation.
     fn fixed_point_sigmoid(&mut self, is_tanh: bool, operands @ [input, result]: [&Value; 2]) -> Result<()> {
-        let from = input.codes();
+        let from = input.quant_params();
         if input.dtype() == I16 {
-            let op = if is_tanh { spelled!(Lookup::tanh(from)?) } else { spelled!(Lookup::logistic(from)?) };
+            let op = if is_tanh { recipe!(Lookup::tanh(from)?) } else { recipe!(Lookup::logistic(from)?) };
             expect_quantization(result, Lookup::SIGMOID_OUTPUT)?;
             let table = self.constant(&[Lookup::SIGMOID_TABLE.len()], Lookup::SIGMOID_TABLE);
             return self.push(Op::Lookup(op), &[input, &table], result);
@@ -217,7 +217,7 @@ impl Builder {
 }
 
 fn expect_quantization(result: &Value, fixed: Quantization) -> Result<()> {
-    let found = result.codes();
+    let found = result.quant_params();
     if is_close(found, fixed) {
         return Ok(());
     }

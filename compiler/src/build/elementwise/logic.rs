@@ -6,7 +6,7 @@ use tensorlet::op::{Arithmetic, Compare};
 use crate::build::constants::is_quantized;
 use crate::build::shapes::broadcast_shape;
 use crate::build::{Builder, Output, Result};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     /// Quantised inputs may have different scales.
@@ -21,10 +21,10 @@ impl Builder {
         // Int16 values are ordered exactly: as they are if they share a quantisation, and otherwise as floats.
         let orders_int16 = lhs.dtype() == I16 && !matches!(op, Compare::Eq | Compare::Ne);
         if is_quantized(lhs) && !orders_int16 {
-            let op = spelled!(Arithmetic::compare(op, lhs.codes(), rhs.codes())?);
+            let op = recipe!(Arithmetic::compare(op, lhs.quant_params(), rhs.quant_params())?);
             return self.push(Op::Arithmetic(op), &[lhs, rhs], &result).map(|()| result);
         }
-        let [lhs, rhs] = match is_quantized(lhs) && lhs.codes() != rhs.codes() {
+        let [lhs, rhs] = match is_quantized(lhs) && lhs.quant_params() != rhs.quant_params() {
             true => [self.dequantized(lhs)?, self.dequantized(rhs)?],
             false => [lhs.clone(), rhs.clone()],
         };

@@ -7,7 +7,7 @@ use tensorlet::op::Lookup;
 use tensorlet::{Code, Quantization};
 
 use crate::build::{Builder, Result};
-use crate::graph::{Op, Value, spelled};
+use crate::graph::{Op, Value, recipe};
 
 /// An int16 table is piecewise linear, in this many segments.
 const SEGMENTS: usize = 512;
@@ -23,12 +23,13 @@ impl Builder {
     ) -> Result<()> {
         let entry = |byte: u8| {
             let from = if input.dtype() == I8 { byte.cast_signed().into() } else { i32::from(byte) };
-            let to = function(from - input.codes().zero_point()).saturating_add(result.codes().zero_point());
+            let to = function(from - input.quant_params().zero_point())
+                .saturating_add(result.quant_params().zero_point());
             if result.dtype() == U8 { u8::saturate(to) } else { i8::saturate(to).cast_unsigned() }
         };
         let table =
             self.constant_bytes(result.dtype(), &[256], (0..=u8::MAX).map(entry).collect::<Vec<_>>().into());
-        self.push(Op::Lookup(spelled!(Lookup::bytes())), &[input, &table], result)
+        self.push(Op::Lookup(recipe!(Lookup::bytes())), &[input, &table], result)
     }
 
     /// For 8 or 16 bits. `function` takes real numbers to real numbers, and ties round away from zero.
@@ -40,7 +41,7 @@ impl Builder {
         if input.dtype() == I16 {
             return self.tabulate_int16(operands, function);
         }
-        let (scale, to) = (input.codes().scale(), result.codes());
+        let (scale, to) = (input.quant_params().scale(), result.quant_params());
         self.tabulate_steps(operands, |steps| {
             in_steps(function(scale * steps as f32), 1.0 / to.scale(), to).round() as i32
         })
@@ -54,7 +55,8 @@ impl Builder {
         function: impl Fn(f32) -> f32,
     ) -> Result<()> {
         let points = interpolation_points(operands, &function);
-        let true_result = |at: i16| result.codes().quantize::<i16>(function(input.codes().dequantize(at)));
+        let true_result =
+            |at: i16| result.quant_params().quantize::<i16>(function(input.quant_params().dequantize(at)));
         let mut table: Vec<_> = points.iter().map(|point| point.value).collect();
         let mut patches = 0_u16;
         for (segment, first) in (i16::MIN..=i16::MAX).step_by(SEGMENT_LEN as usize).enumerate() {
@@ -69,7 +71,7 @@ impl Builder {
             }
         }
         let op =
-            if patches == 0 { spelled!(Lookup::interpolated()) } else { spelled!(Lookup::patched(patches)) };
+            if patches == 0 { recipe!(Lookup::interpolated()) } else { recipe!(Lookup::patched(patches)) };
         let table = self.constant(&[table.len()], &table);
         self.push(Op::Lookup(op), &[input, &table], result)
     }
@@ -91,10 +93,10 @@ struct Point {
 /// Each point is moved by half of the error that its segment would have midway.
 fn interpolation_points(operands: [&Value; 2], function: impl Fn(f32) -> f32) -> Vec<Point> {
     let [[first, last], [lowest, highest]] =
-        operands.map(|value| [i16::MIN, i16::MAX].map(|end| value.codes().dequantize(end)));
+        operands.map(|value| [i16::MIN, i16::MAX].map(|end| value.quant_params().dequantize(end)));
     let (width, steps_in_one) = ((last - first) / SEGMENTS as f32, 65536.0 / (highest - lowest));
-    let steps = |real: f32| in_steps(function(real), steps_in_one, operands[1].codes());
-    let zero_point = operands[1].codes().zero_point() as f32;
+    let steps = |real: f32| in_steps(function(real), steps_in_one, operands[1].quant_params());
+    let zero_point = operands[1].quant_params().zero_point() as f32;
     let moved = |here: f32, by: f32| {
         let [unmoved, value] = [here, here - by].map(|steps| (steps + zero_point) as i16);
         match by.is_finite() {

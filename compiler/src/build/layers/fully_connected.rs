@@ -8,7 +8,7 @@ use tensorlet::op::{Binary, Matmul};
 
 use crate::build::shapes::regrouped;
 use crate::build::{Builder, Epilogue, Filter, Output, Result, damaged, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     pub(crate) fn fully_connected(
@@ -41,10 +41,12 @@ impl Builder {
             .map_err(|_| damaged!("its weights are {weights}, which is no matrix"))?;
         let [rows, result_rows, result] = self.define_rows(input, dims, keep_dims, output)?;
         let product = match (input.dtype(), &bias) {
-            (F32, _) => Op::Matmul,
-            (I8, None) => {
-                Op::QuantizedMatmul(spelled!(Matmul::new(input.codes(), weights.codes(), result.codes())?))
-            }
+            (F32, _) => Op::Contract,
+            (I8, None) => Op::Matmul(recipe!(Matmul::new(
+                input.quant_params(),
+                weights.quant_params(),
+                result.quant_params()
+            )?)),
             _ => {
                 return Err(unsupported!(
                     "weights that are computed at run time take float32, or int8 with no bias"

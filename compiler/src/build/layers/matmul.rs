@@ -6,7 +6,7 @@ use tensorlet::op::{Conv, Matmul};
 
 use crate::build::shapes::{self, regrouped};
 use crate::build::{Builder, Output, Result, Weights, unsupported};
-use crate::graph::{ConvLayer, FilterLayout, MapOp, Op, Value, element_count, spelled};
+use crate::graph::{ConvLayer, FilterLayout, MapOp, Op, Value, element_count, recipe};
 
 impl Builder {
     /// An int32 output is the plain product of the integers, with no zero points. A right side of another type
@@ -27,8 +27,12 @@ impl Builder {
         let rhs = oriented(&rhs, transposed[1])?;
         let result = self.define(output, &product_shape(lhs.shape(), rhs.shape())?)?;
         let op = match result.dtype() {
-            F32 | I32 => Op::Matmul,
-            _ => Op::QuantizedMatmul(spelled!(Matmul::new(lhs.codes(), rhs.codes(), result.codes())?)),
+            F32 | I32 => Op::Contract,
+            _ => Op::Matmul(recipe!(Matmul::new(
+                lhs.quant_params(),
+                rhs.quant_params(),
+                result.quant_params()
+            )?)),
         };
         self.push(op, &[&lhs, &rhs], &result).map(|()| result)
     }
@@ -48,7 +52,7 @@ impl Builder {
         let is_one_matrix = element_count(batch) == 1 && units * depth > 0;
         let suits_kernels = weights.suits_filters_along(batch.len() + axis)
             && output.dtype == lhs.dtype()
-            && (lhs.dtype() != I16 || lhs.codes().zero_point() == 0);
+            && (lhs.dtype() != I16 || lhs.quant_params().zero_point() == 0);
         if !(is_one_matrix && suits_kernels) {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ use tensorlet::op::{Binary, L2Normalize, Math, Reduce, Softmax, Unary};
 
 use crate::build::output::is_close;
 use crate::build::{Builder, Output, Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     /// The softmax of `beta * input`.
@@ -23,9 +23,9 @@ impl Builder {
                 }
                 return self.push(Op::FloatSoftmax, &[&logits], &result).map(|()| result);
             }
-            (I16, _) => (spelled!(Softmax::int16(input.codes(), beta)?), Softmax::INT16_OUTPUT),
-            (_, I16) => (spelled!(Softmax::new(input.codes(), beta)?), Softmax::WIDENED_OUTPUT),
-            _ => (spelled!(Softmax::new(input.codes(), beta)?), Softmax::OUTPUT),
+            (I16, _) => (recipe!(Softmax::int16(input.quant_params(), beta)?), Softmax::INT16_OUTPUT),
+            (_, I16) => (recipe!(Softmax::new(input.quant_params(), beta)?), Softmax::WIDENED_OUTPUT),
+            _ => (recipe!(Softmax::new(input.quant_params(), beta)?), Softmax::OUTPUT),
         };
         expect_quantization(output, fixed)?;
         self.push(Op::Softmax(softmax), &[input], &result).map(|()| result)
@@ -36,7 +36,7 @@ impl Builder {
         if input.dtype() != F32 {
             expect_quantization(output, Softmax::LOG_OUTPUT)?;
             return self
-                .push(Op::Softmax(spelled!(Softmax::log(input.codes())?)), &[input], &result)
+                .push(Op::Softmax(recipe!(Softmax::log(input.quant_params())?)), &[input], &result)
                 .map(|()| result);
         }
         let maxima = self.reduce_rows(Reduce::Max, input)?;
@@ -53,7 +53,7 @@ impl Builder {
         if input.dtype() != F32 {
             let fixed = if input.dtype() == U8 { L2Normalize::UINT8_OUTPUT } else { L2Normalize::OUTPUT };
             expect_quantization(output, fixed)?;
-            let op = Op::L2Normalize(spelled!(L2Normalize::new(input.codes())));
+            let op = Op::L2Normalize(recipe!(L2Normalize::new(input.quant_params())));
             return self.push(op, &[input], &result).map(|()| result);
         }
         let squares = self.map_floats(MapOp::Unary(Unary::Square), &[input])?;

@@ -5,7 +5,7 @@ use tensorlet::{Activation, DType};
 
 use crate::build::shapes::image_dims;
 use crate::build::{Builder, Output, Result};
-use crate::graph::{Op, Value, spelled};
+use crate::graph::{Op, Value, recipe};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Pooling {
@@ -27,11 +27,11 @@ impl Builder {
         // Only the integer kernels clamp their results.
         let is_float = input.dtype() == DType::F32;
         let pool = match (pooling, is_float) {
-            (Pooling::Max, true) => spelled!(Pool::max(window)),
-            (Pooling::Average, true) => spelled!(Pool::average(window)),
-            (Pooling::Max, false) => spelled!(Pool::max(window).activation(activation, result.codes())),
+            (Pooling::Max, true) => recipe!(Pool::max(window)),
+            (Pooling::Average, true) => recipe!(Pool::average(window)),
+            (Pooling::Max, false) => recipe!(Pool::max(window).activation(activation, result.quant_params())),
             (Pooling::Average, false) => {
-                spelled!(Pool::average(window).activation(activation, result.codes()))
+                recipe!(Pool::average(window).activation(activation, result.quant_params()))
             }
         };
         let mut stages = vec![(Op::Pool(pool), None)];
@@ -50,7 +50,7 @@ impl Builder {
     ) -> Result<Value> {
         let [batch, _, _, channels] = image_dims(image)?;
         self.node(
-            Op::Resize(spelled!(Resize::bilinear(alignment))),
+            Op::Resize(recipe!(Resize::bilinear(alignment))),
             &[image],
             &[batch, height, width, channels],
             output,

@@ -6,7 +6,7 @@ use tensorlet::op::{Binary, Extreme, Reduce, Sum};
 use crate::build::constants::is_quantized;
 use crate::build::shapes::{self, regrouped};
 use crate::build::{Builder, Output, Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 impl Builder {
     /// A quantised sum or mean is requantised. For `bool`, the maximum is "any" and the minimum is "all".
@@ -34,10 +34,10 @@ impl Builder {
                 return Err(unsupported!("{output} must have the scale and zero point of the input"));
             }
             Reduce::Mean if is_quantized(input) => {
-                Op::Sum(spelled!(Sum::mean(&axes, input.codes(), result.codes())?))
+                Op::Sum(recipe!(Sum::mean(&axes, input.quant_params(), result.quant_params())?))
             }
             Reduce::Sum if is_quantized(input) => {
-                Op::Sum(spelled!(Sum::new(&axes, input.codes(), result.codes())?))
+                Op::Sum(recipe!(Sum::new(&axes, input.quant_params(), result.quant_params())?))
             }
             _ => Op::Reduce(op, axes),
         };

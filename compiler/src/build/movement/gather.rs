@@ -5,7 +5,7 @@ use tensorlet::op::{Binary, Lookup};
 
 use crate::build::shapes::{self, regrouped};
 use crate::build::{Builder, Output, Result, Weights, unsupported};
-use crate::graph::{FilterData, MapOp, Op, Value, element_count, spelled};
+use crate::graph::{FilterData, MapOp, Op, Value, element_count, recipe};
 
 impl Builder {
     /// Replaces `axis` of `values` with the axes of `indices`, less the first `batch_dims`, which both share.
@@ -90,7 +90,7 @@ impl Builder {
             let unpacking: [i8; 256] = std::array::from_fn(|byte| (byte << (4 - 4 * half)) as i8 >> 4);
             let unpacking = self.constant(&[256], &unpacking);
             self.push(
-                Op::Lookup(spelled!(Lookup::bytes())),
+                Op::Lookup(recipe!(Lookup::bytes())),
                 &[&pairs.narrowed(1, 0, len), &unpacking],
                 &picked.stepped(1, half, len, 2),
             )?;

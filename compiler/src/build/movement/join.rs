@@ -5,7 +5,7 @@ use tensorlet::op::Lookup;
 
 use crate::build::shapes::{self, regrouped};
 use crate::build::{Builder, Output, Result, unsupported};
-use crate::graph::{Op, Value, spelled};
+use crate::graph::{Op, Value, recipe};
 
 /// Takes each 8-bit value, by its bits, from one quantisation to another. Runtimes round this differently.
 type Requantizer = fn(Quantization, Quantization) -> [u8; 256];
@@ -39,7 +39,7 @@ impl Builder {
                 (Some(requantizer), Some((from, to))) if from != to && input.dtype().size() == 1 => {
                     let table =
                         self.constant_bytes(input.dtype(), &[256], requantizer(from, to).to_vec().into());
-                    self.push(Op::Lookup(spelled!(Lookup::bytes())), &[input, &table], &part)?;
+                    self.push(Op::Lookup(recipe!(Lookup::bytes())), &[input, &table], &part)?;
                 }
                 _ => self.copy(input, &part)?,
             }

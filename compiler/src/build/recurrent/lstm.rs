@@ -6,7 +6,7 @@ use tensorlet::op::{Conv, Lstm};
 use super::activation::CellActivation;
 use crate::build::shapes::regrouped;
 use crate::build::{Builder, Output, Result, Weights, limits, unsupported};
-use crate::graph::{Aligned, Bias, ConvLayer, FilterData, FilterLayout, Op, Value, element_count, spelled};
+use crate::graph::{Aligned, Bias, ConvLayer, FilterData, FilterLayout, Op, Value, element_count, recipe};
 
 /// The input, forget, cell and output gates, in that order.
 pub(crate) const GATES: usize = 4;
@@ -78,9 +78,9 @@ impl Builder {
         let input_layer = ConvLayer { bias, ..self.joined_layer(&input_weights, [units, sequence.depth])? };
         let (lstm, recurrent) = if is_float {
             let lstm = match activation {
-                CellActivation::Tanh => spelled!(Lstm::float().with_cell_clip(cell_clip)),
+                CellActivation::Tanh => recipe!(Lstm::float().with_cell_clip(cell_clip)),
                 CellActivation::Clamp(clamp) => {
-                    spelled!(Lstm::float().with_cell_clip(cell_clip).with_activation(clamp))
+                    recipe!(Lstm::float().with_cell_clip(cell_clip).with_activation(clamp))
                 }
             };
             (lstm, self.constant(&[GATES * units, units], &self.joined_floats(&recurrent_weights)?))
@@ -94,8 +94,9 @@ impl Builder {
                 )
             })?;
             let scales = recurrent_weights.each_ref().map(|gate| gate.scales[0]);
-            let lstm = spelled!(
-                Lstm::quantized(scales, hidden.codes(), cell.codes().scale())?.with_cell_clip(cell_clip)
+            let lstm = recipe!(
+                Lstm::quantized(scales, hidden.quant_params(), cell.quant_params().scale())?
+                    .with_cell_clip(cell_clip)
             );
             (lstm, self.constant_bytes(I8, &[GATES * units, units], bytes.into()))
         };

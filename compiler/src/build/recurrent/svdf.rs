@@ -86,7 +86,7 @@ impl Builder {
             return Err(unsupported!("a quantised SVDF may not have an activation"));
         };
         let accumulators = self.temporary(accumulator_type, &[batch, units], None);
-        self.push(Op::Matmul, &[&rows, &columns], &regrouped(&accumulators, &[batch, units, 1, 1]))?;
+        self.push(Op::Contract, &[&rows, &columns], &regrouped(&accumulators, &[batch, units, 1, 1]))?;
         self.push_stages(accumulators, stages, &result).map(|()| result)
     }
 }

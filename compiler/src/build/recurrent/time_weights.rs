@@ -6,7 +6,7 @@ use tensorlet::op::{Binary, Convert, Matmul};
 use crate::build::shapes::regrouped;
 use crate::build::stages::Stage;
 use crate::build::{Builder, Result, unsupported};
-use crate::graph::{MapOp, Op, Value, spelled};
+use crate::graph::{MapOp, Op, Value, recipe};
 
 pub(super) struct IntegerTimeWeights {
     /// A row of `terms` for each unit.
@@ -41,13 +41,13 @@ impl IntegerTimeWeights {
             I8 => bytes.iter().map(|byte| byte.cast_signed().into()).collect(),
             _ => bytes.as_chunks().0.iter().map(|&pair| i16::from_le_bytes(pair)).collect(),
         };
-        let zero_point = i64::from(state.codes().zero_point());
+        let zero_point = i64::from(state.quant_params().zero_point());
         let fold = |(bias, row): (i64, &[i16])| {
             row.iter().fold(bias, |bias, &weight| bias - i64::from(weight) * zero_point)
         };
         let biases = biases.into_iter().zip(weights.chunks(terms)).map(fold).collect();
-        let scale = f64::from(state.codes().scale()) * f64::from(columns.codes().scale());
-        Ok(Self { weights, terms, biases, factor: scale / f64::from(result.codes().scale()) })
+        let scale = f64::from(state.quant_params().scale()) * f64::from(columns.quant_params().scale());
+        Ok(Self { weights, terms, biases, factor: scale / f64::from(result.quant_params().scale()) })
     }
 
     /// Whether some history of `dtype` takes an accumulator past 32 bits.
@@ -62,7 +62,7 @@ impl IntegerTimeWeights {
     /// Adds the bias to 32-bit accumulators, and requantises them.
     pub(super) fn stages(&self, builder: &mut Builder, result: &Value) -> Result<Vec<Stage>> {
         let biases: Vec<_> = self.biases.iter().map(|&bias| bias as i32).collect();
-        let rescale = spelled!(Convert::rescale(self.factor, result.codes().zero_point())?);
+        let rescale = recipe!(Convert::rescale(self.factor, result.quant_params().zero_point())?);
         let add = biases
             .iter()
             .any(|&bias| bias != 0)
@@ -98,10 +98,10 @@ impl IntegerTimeWeights {
         builder.push(Op::Map(widen), &[rows], &longer.narrowed(3, 0, terms))?;
         builder.copy(&constants, &longer.narrowed(3, terms, extra))?;
         let rescaled = builder.temporary(I16, &[batch, units], None);
-        let product = Op::QuantizedMatmul(spelled!(Matmul::rescaling(self.factor)?));
+        let product = Op::Matmul(recipe!(Matmul::rescaling(self.factor)?));
         builder.push(product, &[&longer, &columns], &regrouped(&rescaled, &[batch, units, 1, 1]))?;
         builder.push(
-            Op::Convert(spelled!(Convert::rescale(1.0, result.codes().zero_point())?)),
+            Op::Convert(recipe!(Convert::rescale(1.0, result.quant_params().zero_point())?)),
             &[&rescaled],
             result,
         )

@@ -150,7 +150,7 @@ fn macros(port: &Port<'_>, upper: &str) -> String {
     let (tensor, start) = (port.tensor, format!("#define {upper}_{}", port.constant()));
     let mut text = format!("\n/* {}: {tensor}.", port.name);
     text += if tensor.quantization().is_some() {
-        " A code stands for SCALE * (code - ZERO_POINT). */\n"
+        " A quantised value q stands for SCALE * (q - ZERO_POINT). */\n"
     } else {
         " */\n"
     };
@@ -161,8 +161,9 @@ fn macros(port: &Port<'_>, upper: &str) -> String {
         let dims: Vec<_> = tensor.shape().iter().map(usize::to_string).collect();
         text += &format!("{start}_SHAPE {{{}}}\n", dims.join(", "));
     }
-    if let Some(codes) = tensor.quantization() {
-        text += &format!("{start}_SCALE {:?}f\n{start}_ZERO_POINT ({})\n", codes.scale(), codes.zero_point());
+    if let Some(params) = tensor.quantization() {
+        text +=
+            &format!("{start}_SCALE {:?}f\n{start}_ZERO_POINT ({})\n", params.scale(), params.zero_point());
     }
     text
 }

@@ -58,7 +58,7 @@ pub(super) fn prune(graph: &mut Graph) {
     }
 }
 
-/// The length of the last axis, for int8 codes that are all of a computed buffer.
+/// The length of the last axis, for int8 values that are all of a computed buffer.
 fn channels_of(graph: &Graph, value: &Value) -> Option<usize> {
     value
         .shape()
@@ -214,7 +214,7 @@ struct Mixer {
 impl Mixer {
     fn of(graph: &Graph, ranges: &Ranges, node: &Node) -> Option<Self> {
         let (zero_point, is_padded) =
-            (node.inputs[0].codes().zero_point(), is_padded(plain_conv(node)?.1.op().axes));
+            (node.inputs[0].quant_params().zero_point(), is_padded(plain_conv(node)?.1.op().axes));
         let constant = |[low, high]: ranges::Range| {
             (low == high && (low == zero_point || !is_padded)).then_some(low - zero_point)
         };

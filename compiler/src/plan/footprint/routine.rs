@@ -61,7 +61,7 @@ impl Layer<'_> {
             AnyBound::Arithmetic(arithmetic) => arithmetic.op().op.can_overflow(dtype),
             AnyBound::Convert(convert) => convert.op().op.0.can_overflow(dtype),
             AnyBound::Lstm(lstm) => lstm.op().scaling.is_some_and(|scaling| scaling.can_overflow),
-            AnyBound::QuantizedMatmul(matmul) => matmul.op().can_overflow,
+            AnyBound::Matmul(matmul) => matmul.op().can_overflow,
             AnyBound::Sum(sum) => sum.op().can_overflow,
             _ => false,
         }

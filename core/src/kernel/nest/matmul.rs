@@ -26,7 +26,7 @@ fn by_columns<T: Summed>(call: MatmulCall<'_, Host>) -> Option<()> {
             if column % COLUMNS == 0 {
                 add_up(matmul, &row, &matrix, column, &mut totals)?;
             }
-            outputs.set([column], matmul.code(totals[column % COLUMNS]))?;
+            outputs.set([column], matmul.requantize(totals[column % COLUMNS]))?;
         }
     }
     Some(())

@@ -53,7 +53,7 @@ pub(crate) fn run<M: Maxima>(call: PoolCall<'_, Host>) -> Option<()> {
             keep_rolled!();
             let (cells, output) = (segment.cells.at(pixel)?.as_ptr(), segment.output.at(pixel)?);
             if rows == 0 || columns == 0 {
-                output.fill_from(core::iter::repeat(pool.code(i8::MIN.into())));
+                output.fill_from(core::iter::repeat(pool.limited(i8::MIN.into())));
                 continue;
             }
             let window =

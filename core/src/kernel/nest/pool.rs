@@ -26,13 +26,13 @@ fn of_quantized<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
         Reduction::Average => {
             reduce(call, 0, |sum, value| sum + value, |sum, cells| mean::<T>(pool, sum, cells))
         }
-        Reduction::Max => reduce(call, T::LOWEST.into(), i32::max, |max, _| pool.code::<T>(max)),
+        Reduction::Max => reduce(call, T::LOWEST.into(), i32::max, |max, _| pool.limited::<T>(max)),
     }
 }
 
 #[cfg_attr(target_pointer_width = "32", inline(never))]
 fn mean<T: Code>(pool: &PoolGeometry, sum: i32, cells: usize) -> T {
-    pool.code(average(sum, cells))
+    pool.limited(average(sum, cells))
 }
 
 /// Inlined, so that a `static` op links the loop for single channels only if it needs that.

@@ -32,7 +32,7 @@ fn sum_rows<T: Summed, A: Accumulator>(call: SumCall<'_, Host>) -> Option<()> {
             if row % ROWS == 0 {
                 add_up(&rows, row, sum.start.cast_to(), &mut totals)?;
             }
-            outputs.set([row], sum.code(totals[row % ROWS]))?;
+            outputs.set([row], sum.requantize(totals[row % ROWS]))?;
         }
     }
     Some(())

@@ -52,8 +52,8 @@ fn arithmetic_of<M: Map, T: Code>(call: ArithmeticCall<'_, Host>, met_zero: &Cel
             let zero_points = call.bound().op().op.zero_points;
             let [if_less, if_equal, if_greater] = outcomes(op);
             M::zip(call, move |a: T, b: T| {
-                let real = |code: T, input: usize| {
-                    let steps = code.cast_to::<i32>() - i32::from(zero_points[input]);
+                let real = |quantized: T, input: usize| {
+                    let steps = quantized.cast_to::<i32>() - i32::from(zero_points[input]);
                     to_common[input].apply(steps << Arithmetic::COMPARISON_HEADROOM)
                 };
                 let (a, b) = (real(a, 0), real(b, 1));

@@ -131,7 +131,7 @@ impl Arithmetic {
         Ok(Self { formula, zero_points, limits: Limits::new(activation, output) })
     }
 
-    /// `lhs / rhs`. Over zero, a number gives the last code on its side, and zero gives zero. The op
+    /// `lhs / rhs`. Over zero, a number gives the last value on its side, and zero gives zero. The op
     /// then fails with [`ErrorKind::ZeroDivisor`], once it has written every element.
     pub const fn divide(
         lhs: Quantization,
@@ -181,7 +181,8 @@ impl Arithmetic {
         Ok(Self { formula: Formula::Prelu { positive, negative }, zero_points, limits: Limits::ALL })
     }
 
-    /// Compares the numbers that the codes stand for, rounded to 256ths as TFLite does. Scales must be below 128.
+    /// Compares the numbers that the quantised values stand for, rounded to 256ths as TFLite does.
+    /// Scales must be below 128.
     pub const fn compare(op: Compare, lhs: Quantization, rhs: Quantization) -> Result<Self, Error> {
         const NAME: &str = "compare";
         let zero_points = attempt!(check_zero_points(NAME, [lhs, rhs, Quantization::new(1.0, 0)]));

@@ -182,7 +182,7 @@ impl CheckedWeights<'_> {
     /// the zero point. Padding counts only if the bounds include zero.
     pub fn output_range(&self, channel: usize, steps: &[[i32; 2]]) -> Option<[i32; 2]> {
         let steps = steps.get(..self.source.filter.describe().1[3])?.iter().copied();
-        let [_, lowest, highest] = self.output_codes();
+        let [_, lowest, highest] = self.output_limits();
         let range = self.unclamped_range(channel, self.accumulator_range_within(channel, steps))?;
         Some(range.map(|value| value.max(lowest).min(highest)))
     }
@@ -302,7 +302,7 @@ impl CheckedWeights<'_> {
         self.source.scales.len() == 1
     }
 
-    /// The code that stands for padding.
+    /// The quantised value that stands for padding.
     pub fn input_zero_point(&self) -> i8 {
         self.source.input.zero_point() as i8
     }
@@ -312,19 +312,19 @@ impl CheckedWeights<'_> {
         self.source.output.zero_point() as i8
     }
 
-    /// The codes that the activation allows an int8 output.
+    /// The quantised values that the activation allows an int8 output.
     pub fn clamp(&self) -> Clamp {
         Clamp::new(self.source.activation, self.source.output)
     }
 
-    /// The zero point of an output of either width, then the lowest and the highest code it may have.
-    pub fn output_codes(&self) -> [i32; 3] {
+    /// The zero point of an output of either width, then the lowest and the highest value it may have.
+    pub fn output_limits(&self) -> [i32; 3] {
         let (output, (low, high)) = (self.source.output, self.activation().limits());
-        let code = |real| match self.dtypes[1] {
+        let quantize = |real| match self.dtypes[1] {
             DType::I8 => i32::from(output.quantize::<i8>(real)),
             _ => i32::from(output.quantize::<i16>(real)),
         };
-        [output.zero_point(), code(low), code(high)]
+        [output.zero_point(), quantize(low), quantize(high)]
     }
 
     /// What limits the output.

@@ -1,5 +1,5 @@
 //! Convolution. The packed form is a header, a record for each filter, then the filters in order:
-//! a byte for each weight between codes, and an `f32` between floats.
+//! a byte for each weight between quantised values, and an `f32` between floats.
 
 use super::{BoundConv, CheckedWeights, ConvCall, ConvGeometry};
 use crate::call::{Needs, Operands};
@@ -37,7 +37,7 @@ pub(crate) fn pack(conv: &BoundConv, weights: &CheckedWeights<'_>, packed: &mut 
         let values = channels.flat_map(|channel| weights.float_filter(channel));
         bytemuck::cast_slice_mut(filters).iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     } else {
-        let [output_zero, min, max] = weights.output_codes();
+        let [output_zero, min, max] = weights.output_limits();
         let [input_zero, weight_zero] = [weights.input_zero_point(), weights.zero_point()].map(i32::from);
         *header = [input_zero, weight_zero, output_zero, min, max, weights.rounding() as i32];
         for (channel, record) in records.iter_mut().enumerate() {
@@ -52,14 +52,14 @@ pub(crate) fn pack(conv: &BoundConv, weights: &CheckedWeights<'_>, packed: &mut 
 
 pub(crate) fn run(call: ConvCall<'_, Host>) -> Option<()> {
     match [call.bound().inputs()[0].dtype(), call.bound().output().dtype()] {
-        [DType::I8, DType::I8] => codes::<i8, i8>(call),
-        [DType::I8, _] => codes::<i8, i16>(call),
-        [DType::I16, _] => codes::<i16, i16>(call),
+        [DType::I8, DType::I8] => integers::<i8, i8>(call),
+        [DType::I8, _] => integers::<i8, i16>(call),
+        [DType::I16, _] => integers::<i16, i16>(call),
         _ => floats(call),
     }
 }
 
-fn codes<X: Element + Into<i64>, Y: Code>(call: ConvCall<'_, Host>) -> Option<()> {
+fn integers<X: Element + Into<i64>, Y: Code>(call: ConvCall<'_, Host>) -> Option<()> {
     let Operands { op: conv, inputs: [input], output, packed, .. } = call.open::<X, Y>()?;
     let ([input_zero, weight_zero, output_zero, min, max, rounding], records, filters) =
         unpack(conv, packed)?;

@@ -128,7 +128,7 @@ impl<'a, Y> Weights<'a, i8, Y> {
     }
 
     /// Takes `zero_point` off every weight, and rounds as LiteRT does for uint8 models.
-    /// Their codes and zero points are those here plus 128.
+    /// Their values and zero points are those here plus 128.
     pub const fn zero_point(self, zero_point: i8) -> Self {
         let is_matrix = matches!(self.any.filter, ShapedFilter::FullyConnected(_));
         let scaling = if is_matrix { Scaling::F64 } else { Scaling::Fixed };

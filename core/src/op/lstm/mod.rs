@@ -20,7 +20,7 @@ pub(crate) const GATES: usize = 4;
 /// That share, with the bias, does not depend on the state, so one fully connected [`Conv`](super::Conv)
 /// makes it for all steps. The gates come as in Keras and PyTorch: input, forget, candidate, output.
 ///
-/// | Operand | Dims | Floats | Codes |
+/// | Operand | Dims | Floats | Quantised values |
 /// |---|---|---|---|
 /// | Gates | `[time, batch, 4 * units]` | `f32` | `i16`, as [`GATES`](Self::GATES) says |
 /// | Recurrent weights | `[4 * units, units]` | `f32` | `i8` |
@@ -63,7 +63,7 @@ pub struct LstmScaling {
     pub to_hidden: Multiplier,
     /// The base-2 logarithm of the cell's scale over the gates'.
     pub cell_shift: i32,
-    /// The cell's lowest and highest code.
+    /// The cell's lowest and highest value.
     pub cell_limits: [i16; 2],
     /// The hidden state's.
     pub zero_point: i32,
@@ -74,7 +74,7 @@ pub struct LstmScaling {
 }
 
 impl Lstm {
-    /// What the codes of the gates stand for.
+    /// What the quantised values of the gates stand for.
     pub const GATES: Quantization = Quantization::new(1.0 / 4096.0, 0);
 
     /// An LSTM of floats.
@@ -82,7 +82,7 @@ impl Lstm {
         Self { scaling: None, cell_clip: f32::INFINITY, activation: None }
     }
 
-    /// An LSTM of codes, with one scale for each gate's recurrent weights.
+    /// An LSTM of quantised values, with one scale for each gate's recurrent weights.
     ///
     /// # Errors
     /// If a quantisation is not valid, or the cell's scale is not a power of two.
@@ -124,8 +124,9 @@ impl Lstm {
     pub const fn with_cell_clip(mut self, limit: f32) -> Self {
         self.cell_clip = limit;
         if let Some(scaling) = &mut self.scaling {
-            let code = (limit as f64 / scaling.cell_scale as f64) as i16;
-            scaling.cell_limits = [if limit.is_finite() { code.saturating_neg() } else { i16::MIN }, code];
+            let quantized = (limit as f64 / scaling.cell_scale as f64) as i16;
+            scaling.cell_limits =
+                [if limit.is_finite() { quantized.saturating_neg() } else { i16::MIN }, quantized];
         }
         self
     }

@@ -65,7 +65,7 @@ impl Recurrent for f32 {
     }
 }
 
-macro_rules! codes {
+macro_rules! quantized {
     ($($type:ty: $scale:ident),*) => {$(
         impl Recurrent for $type {
             type Cell = i16;
@@ -95,7 +95,7 @@ macro_rules! codes {
     )*};
 }
 
-codes!(i8: scale, i16: scale_wide);
+quantized!(i8: scale, i16: scale_wide);
 
 impl LstmScaling {
     #[inline(always)]

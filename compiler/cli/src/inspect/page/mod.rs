@@ -44,7 +44,7 @@ impl Page<'_> {
                         p { "Planned for " (self.kernels.cores()) ", with the " b { (self.kernels) } " kernels." }
                     }
                     (self.totals())
-                    (section("Inputs and outputs", "A code stands for scale × (code − zero point).", tables::ports(report)))
+                    (section("Inputs and outputs", "A quantised value q stands for scale × (q − zero point).", tables::ports(report)))
                     (section(
                         "The arena over time",
                         "Each box is a tensor, in the colour of the layer that writes it: its height is its bytes, and its \

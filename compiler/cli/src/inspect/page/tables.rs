@@ -21,9 +21,9 @@ pub fn ports(report: &Report<'_>) -> Markup {
                     tr {
                         th { (side) " " (index) }
                         td.name { (escape::line(tensor.name())) }
-                        td.code { (tensor) }
+                        td.quantized { (tensor) }
                         @match tensor.quantization() {
-                            Some(codes) => { td.number { (codes.scale().to_string()) } td.number { (codes.zero_point()) } }
+                            Some(params) => { td.number { (params.scale().to_string()) } td.number { (params.zero_point()) } }
                             None => { td.number.faint colspan="2" { "not quantised" } }
                         }
                         td.number { (grouped(tensor.bytes())) }
@@ -52,8 +52,8 @@ pub fn layers(report: &Report<'_>) -> Markup {
                             span.swatch {} (layer.operator)
                             @if let Some(kernel) = layer.kernel { div.kernel { (kernel) } }
                         }
-                        td.code.faint { @for input in &layer.inputs { div { (input.0) } } }
-                        td.code { (layer.output.0) }
+                        td.quantized.faint { @for input in &layer.inputs { div { (input.0) } } }
+                        td.quantized { (layer.output.0) }
                         @for (most, cost) in &costs {
                             @match (cost.of)(layer) {
                                 0 => { td.number.faint { "–" } }

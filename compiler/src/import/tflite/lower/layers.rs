@@ -116,7 +116,7 @@ fn fully_connected(it: &mut Lowering<'_, '_>) -> Result<Value> {
         1 => {
             unshuffle(&mut filter, it.stored_input(1)?.dtype()?)?;
             // TFLite takes every zero point of this format to be 128, which is 0 as int8.
-            input = input.with_quantization(Some(Quantization::new(input.codes().scale(), 0)));
+            input = input.with_quantization(Some(Quantization::new(input.quant_params().scale(), 0)));
         }
         other => return Err(damaged!("there is no format {other} for weights")),
     }

@@ -4,7 +4,7 @@ use tensorlet::op::{Add, Binary, Conv, Convert, Lookup, Lstm, Math, Pool, Reduce
 use tensorlet::{Activation, DType, Error, Quantization};
 
 use super::{Generator, ORIGIN, dims};
-use crate::graph::{Bias, Content, ConvLayer, FilterData, FilterLayout, MapOp, Op, Scaling, Value, spelled};
+use crate::graph::{Bias, Content, ConvLayer, FilterData, FilterLayout, MapOp, Op, Scaling, Value, recipe};
 
 pub(super) fn conv(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let is_depthwise = it.random.one_in(3);
@@ -57,38 +57,43 @@ pub(super) fn add(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let shape = it.random.pick(&[dims(x), dims(x), [1, 1, 1, x.shape()[3]], [1; 4]]);
     let (other, y) = (it.other(&shape), it.new_image(x.shape()));
     it.pushed(
-        Op::Add(spelled!(Add::new(x.codes(), other.codes(), y.codes(), Activation::None)?)),
+        Op::Add(recipe!(Add::new(
+            x.quant_params(),
+            other.quant_params(),
+            y.quant_params(),
+            Activation::None
+        )?)),
         &[x, &other],
         y,
     )
 }
 
 pub(super) fn pool(it: &mut Generator, x: &Value) -> Result<Value, Error> {
-    let pool = spelled!(Pool::average(it.window(x)));
+    let pool = recipe!(Pool::average(it.window(x)));
     let y = it.new_like(x, &pool.op.output_dims(dims(x))?);
     it.pushed(Op::Pool(pool), &[x], y)
 }
 
 pub(super) fn softmax(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let y = it.new_image(x.shape());
-    it.pushed(Op::Softmax(spelled!(Softmax::new(x.codes(), 0.5)?)), &[x], y)
+    it.pushed(Op::Softmax(recipe!(Softmax::new(x.quant_params(), 0.5)?)), &[x], y)
 }
 
 pub(super) fn table(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let (entries, y) = (it.bytes(256), it.new_image(x.shape()));
     let table = it.graph.add(DType::I8, &[256], None, Content::Constant(entries));
-    it.pushed(Op::Lookup(spelled!(Lookup::bytes())), &[x, &table], y)
+    it.pushed(Op::Lookup(recipe!(Lookup::bytes())), &[x, &table], y)
 }
 
 /// `x * tanh(x)`, or that with another tensor under the tanh.
 pub(super) fn float_island(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let other = if it.random.one_in(3) { it.other(x.shape()) } else { x.clone() };
     let [a, b, c, d] = [(); 4].map(|()| it.graph.add(DType::F32, x.shape(), None, Content::Computed));
-    let a = it.pushed(Op::Convert(spelled!(Convert::dequantize(x.codes()))), &[x], a)?;
-    let b = it.pushed(Op::Convert(spelled!(Convert::dequantize(other.codes()))), &[&other], b)?;
+    let a = it.pushed(Op::Convert(recipe!(Convert::dequantize(x.quant_params()))), &[x], a)?;
+    let b = it.pushed(Op::Convert(recipe!(Convert::dequantize(other.quant_params()))), &[&other], b)?;
     let c = it.pushed(Op::Map(MapOp::Math(Math::Tanh)), &[&b], c)?;
     let (d, y) = (it.pushed(Op::Map(MapOp::Binary(Binary::Mul)), &[&a, &c], d)?, it.new_image(x.shape()));
-    it.pushed(Op::Convert(spelled!(Convert::quantize(y.codes()))), &[&d], y)
+    it.pushed(Op::Convert(recipe!(Convert::quantize(y.quant_params()))), &[&d], y)
 }
 
 /// Its hidden state lasts, or is made anew from `x`. Other operators read that before and after.
@@ -100,13 +105,16 @@ pub(super) fn lstm(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let rows = x.reshaped(&[a * b, batch, 1, units]).unwrap().broadcast(&[a * b, batch, 4, units]).unwrap();
     let rows = it.copied(&rows)?.reshaped(&[a * b, batch, 4 * units]).unwrap();
     let gates = it.graph.add(DType::I16, rows.shape(), Some(Lstm::GATES), Content::Computed);
-    let gates =
-        it.pushed(Op::Convert(spelled!(Convert::requantize(x.codes(), Lstm::GATES)?)), &[&rows], gates)?;
+    let gates = it.pushed(
+        Op::Convert(recipe!(Convert::requantize(x.quant_params(), Lstm::GATES)?)),
+        &[&rows],
+        gates,
+    )?;
 
     let (weights, start) = (it.bytes(4 * units * units), it.bytes(batch * units));
     let weights = it.graph.add(DType::I8, &[4 * units, units], None, Content::Constant(weights));
-    let (codes, cell_scale) = (Quantization::new(1.0 / 128.0, 3), 1.0_f32 / 2048.0);
-    let hidden = it.graph.add(DType::I8, &[1, 1, batch, units], Some(codes), Content::State(start));
+    let (params, cell_scale) = (Quantization::new(1.0 / 128.0, 3), 1.0_f32 / 2048.0);
+    let hidden = it.graph.add(DType::I8, &[1, 1, batch, units], Some(params), Content::State(start));
     let cell =
         it.graph.add(DType::I16, &[batch, units], None, Content::State(vec![0; 2 * batch * units].into()));
     if it.random.one_in(2) {
@@ -116,7 +124,7 @@ pub(super) fn lstm(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let y = it.new_like(&hidden, x.shape());
     it.graph.push(
         ORIGIN,
-        Op::Lstm(spelled!(Lstm::quantized([0.01_f32; 4], codes, cell_scale)?)),
+        Op::Lstm(recipe!(Lstm::quantized([0.01_f32; 4], params, cell_scale)?)),
         &[&gates, &weights, &hidden.reshaped(&[batch, units]).unwrap(), &cell],
         &y.reshaped(&[a * b, batch, units]).unwrap(),
     )?;

@@ -98,8 +98,8 @@ impl Generator {
     }
 
     fn new_image(&mut self, shape: &[usize]) -> Value {
-        let codes = Quantization::new(self.random.pick(&[0.04, 0.05, 0.08]), self.random.int(-20..=20));
-        self.graph.add(DType::I8, shape, Some(codes), Content::Computed)
+        let params = Quantization::new(self.random.pick(&[0.04, 0.05, 0.08]), self.random.int(-20..=20));
+        self.graph.add(DType::I8, shape, Some(params), Content::Computed)
     }
 
     fn new_like(&mut self, like: &Value, shape: &[usize]) -> Value {

@@ -54,13 +54,13 @@ pub(super) fn concatenate(it: &mut Generator, x: &Value) -> Result<Value, Error>
 pub(super) fn pad(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     let widths = [it.random.one_in(8), true, true, it.random.one_in(8)]
         .map(|pads| [(); 2].map(|()| if pads { it.random.size(0..=2) } else { 0 }));
-    let code = x.codes().zero_point() + i32::from(it.random.one_in(4));
-    let code = it.graph.add(DType::I8, &[], None, Content::Constant(vec![code as u8].into()));
+    let quantized = x.quant_params().zero_point() + i32::from(it.random.one_in(4));
+    let quantized = it.graph.add(DType::I8, &[], None, Content::Constant(vec![quantized as u8].into()));
     let y = it.new_like(x, &[0, 1, 2, 3].map(|axis| widths[axis][0] + x.shape()[axis] + widths[axis][1]));
     let mut inner = y.clone();
     for (axis, [before, after]) in widths.into_iter().enumerate() {
-        it.graph.copy(ORIGIN, &code, &inner.narrowed(axis, 0, before))?;
-        it.graph.copy(ORIGIN, &code, &inner.narrowed(axis, before + x.shape()[axis], after))?;
+        it.graph.copy(ORIGIN, &quantized, &inner.narrowed(axis, 0, before))?;
+        it.graph.copy(ORIGIN, &quantized, &inner.narrowed(axis, before + x.shape()[axis], after))?;
         inner = inner.narrowed(axis, before, x.shape()[axis]);
     }
     it.graph.copy(ORIGIN, x, &inner).map(|()| y)

@@ -97,7 +97,7 @@ pub(super) fn pack(
         fill(biases, |channel| Some([bytemuck::cast(weights.float_bias(channel))]))?;
         fill(scales, |channel| Some([bytemuck::cast(weights.scale(channel)?)]))?;
     } else {
-        let [zero_point, min, max] = weights.output_codes();
+        let [zero_point, min, max] = weights.output_limits();
         *header = [small, zero_point, min, max];
         if has_wide_accs(conv, input) {
             fill::<2>(biases, |channel| Some(bytemuck::cast(weights.wide_bias(channel))))?;

@@ -119,7 +119,7 @@ pub(super) fn pack<S: Packing>(
     words.fill(0);
     let (header, rest) = words.split_first_chunk_mut::<HEADER_WORDS>()?;
     let (mut params, mut panels) = rest.split_at_mut_checked(format.panels * format.param_words)?;
-    let [output_zero_point, min, max] = weights.output_codes();
+    let [output_zero_point, min, max] = weights.output_limits();
     *header = [
         input_zero_point,
         zero_point + excess,

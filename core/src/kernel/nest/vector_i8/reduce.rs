@@ -34,7 +34,7 @@ pub(crate) fn pool(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()
                         } else {
                             let mut sums = [0; LANES];
                             (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut sums, add))?;
-                            sums.map(|sum| pool.code(average(sum, rows * columns)))
+                            sums.map(|sum| pool.limited(average(sum, rows * columns)))
                         };
                         write(output, first, values)?;
                     }
@@ -67,7 +67,7 @@ pub(crate) fn sum(vectors: impl Vectors, call: SumCall<'_, Host>) -> Option<()> 
                 for first in chunks(output.len())? {
                     let mut totals = [sum.start as i32; LANES];
                     fold(terms, first, &mut totals, add)?;
-                    write(output, first, totals.map(|total| sum.code(total)))?;
+                    write(output, first, totals.map(|total| sum.requantize(total)))?;
                 }
             }
             Some(())
