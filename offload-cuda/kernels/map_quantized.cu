@@ -79,8 +79,8 @@ KERNEL(THREADS) requantize_bytes(const Map<2, Convert> map) {
     const Convert& op = map.op;
     // Flipping the top bit of a signed value adds 128 to it.
     i32 flip = op.from == I8 ? 128 : 0;
-    auto q = [&](i32 byte) { return op.range.of(op.multiplier.apply(op.steps((byte ^ flip) - flip))); };
-    map.run([&](Each<Run, 2> at) { at[0].store(each<u8>(q, at[1].load<u8>())); });
+    auto requantized = [&](i32 byte) { return op.range.of(op.multiplier.apply(op.steps((byte ^ flip) - flip))); };
+    map.run([&](Each<Run, 2> at) { at[0].store(each<u8>(requantized, at[1].load<u8>())); });
 }
 
 KERNEL(THREADS) rectify(const Map<2, Convert> map) {

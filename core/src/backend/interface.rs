@@ -310,7 +310,16 @@ pub trait Backend: RunAll {
         ops::cast::<_, X, Y>(self, [Source::of(input)?], Target::of(output)?)
     }
 
-    /// Takes `op` of each element.
+    /// Negates, squares or rectifies each number, or takes its magnitude.
+    ///
+    /// ```
+    /// use tensorlet::{Array, Backend, Cpu, op::Unary};
+    ///
+    /// let mut magnitudes = Array::new([0; 2]);
+    /// Cpu::new().unary(Unary::Abs, &Array::new([-3, 4]), &mut magnitudes)?;
+    /// assert_eq!(magnitudes, Array::new([3, 4]));
+    /// # Ok::<(), tensorlet::Error>(())
+    /// ```
     #[inline(always)]
     fn unary<T: Number, const A: usize, const R: usize>(
         &mut self,
@@ -332,7 +341,16 @@ pub trait Backend: RunAll {
         ops::unary::<_, T>(self, op, [input], output)
     }
 
-    /// Takes `op` of each element.
+    /// Applies a function of floats, such as a square root or an activation, to each element.
+    ///
+    /// ```
+    /// use tensorlet::{Array, Backend, Cpu, op::Math};
+    ///
+    /// let mut roots = Array::new([0.0_f32; 2]);
+    /// Cpu::new().math(Math::Sqrt, &Array::new([9.0, 16.0]), &mut roots)?;
+    /// assert_eq!(roots, Array::new([3.0, 4.0]));
+    /// # Ok::<(), tensorlet::Error>(())
+    /// ```
     #[inline(always)]
     fn math<T: Float, const A: usize, const R: usize>(
         &mut self,
@@ -354,7 +372,7 @@ pub trait Backend: RunAll {
         ops::math::<_, T>(self, op, [input], output)
     }
 
-    /// Takes `op` of each pair of elements.
+    /// Adds, multiplies or otherwise combines the elements at each index of `lhs` and `rhs`.
     #[inline(always)]
     fn binary<T: Number, const A: usize, const B: usize, const R: usize>(
         &mut self,
