@@ -9,6 +9,7 @@ use crate::emit::{CInterface, CTarget, Generated};
 use crate::error::Error;
 use crate::model::Model;
 use crate::options::Options;
+use crate::passes::{UNROLLED_LAYER_BYTES, roll_loops};
 use crate::plan::Plan;
 use crate::run::Session;
 
@@ -19,7 +20,23 @@ impl Plan<'_> {
     /// If the arena, the weights or the state would pass 1 GiB, or the model's
     /// [budgets](crate::Options::ram_budget).
     pub fn new(model: &Model, kernels: &impl Kernels) -> Result<Self, Error> {
-        Self::of(model.graph.clone(), model.settings, kernels)
+        let plan = Self::rolled_if_smaller(model, kernels)?;
+        plan.keep_within(model.settings.ram_budget, model.settings.flash_budget)?;
+        Ok(plan)
+    }
+
+    /// A ring's slots cannot overlap, and all last as long as any does. So rolled loops may take more arena than
+    /// they save flash, and then stay unrolled.
+    fn rolled_if_smaller(model: &Model, kernels: &impl Kernels) -> Result<Self, Error> {
+        let mut graph = model.graph.clone();
+        roll_loops(&mut graph);
+        let saved_flash = (model.graph.nodes.len() - graph.nodes.len()) * UNROLLED_LAYER_BYTES;
+        let rolled = Self::of(graph, model.settings, kernels)?;
+        if saved_flash == 0 || rolled.arena_bytes() <= saved_flash {
+            return Ok(rolled);
+        }
+        let unrolled = Self::of(model.graph.clone(), model.settings, kernels).ok();
+        Ok(unrolled.filter(|it| it.arena_bytes() + saved_flash < rolled.arena_bytes()).unwrap_or(rolled))
     }
 
     /// Fails as [`new`](Self::new) would have, had the model been loaded with these options.

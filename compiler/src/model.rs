@@ -10,6 +10,7 @@ use crate::{Error, ModelFile, Options, State, TensorInfo, passes};
 /// A model whose every operator can run, with all its shapes inferred.
 #[derive(Debug)]
 pub struct Model {
+    /// Its loops are unrolled, since whether to roll them up depends on the plan.
     pub(crate) graph: Graph,
     pub(crate) settings: Settings,
 }
@@ -44,7 +45,6 @@ impl Model {
         if options.state == Some(State::Reset) {
             passes::start_afresh(&mut graph);
         }
-        passes::roll_loops(&mut graph);
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
         let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
         Self { graph, settings: Settings { ram_budget, flash_budget, reuse_inputs, ..Settings::default() } }

@@ -1,14 +1,15 @@
-//! Cuts one layer out of a model, so that its code and stack can be measured alone.
+//! Cuts one layer out of a plan, so that its code and stack can be measured alone.
 
 use tensorlet::DType;
 
 use crate::graph::{Advance, Content, Graph, Port, TensorInfo, Value};
 use crate::model::Model;
+use crate::plan::Plan;
 
-impl Model {
+impl Plan<'_> {
     /// A model that only runs layer `number`, `copies` times, on whatever its arena holds.
     #[doc(hidden)]
-    pub fn probe(&self, number: usize, copies: usize) -> Self {
+    pub fn probe(&self, number: usize, copies: usize) -> Model {
         let mut node = self.graph.nodes[number].clone();
         node.values_mut().for_each(|value| value.advance = Advance::None);
         let nodes = vec![node; copies];
@@ -25,6 +26,6 @@ impl Model {
         // Generated code needs an output.
         let unwritten = graph.add(DType::I8, &[1], None, Content::Computed);
         graph.outputs.push(port(unwritten));
-        Self { graph, settings: Default::default() }
+        Model { graph, settings: Default::default() }
     }
 }

@@ -18,4 +18,4 @@ mod uses;
 
 pub(crate) use self::afresh::start_afresh;
 pub(crate) use self::pipeline::optimize;
-pub(crate) use self::rolling::roll_loops;
+pub(crate) use self::rolling::{UNROLLED_LAYER_BYTES, roll_loops};

@@ -69,6 +69,7 @@ pub struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
+    /// It does not check the budgets.
     pub(crate) fn of(graph: Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
         let alignment = kernels.alignment();
         let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
@@ -123,7 +124,6 @@ impl<'m> Plan<'m> {
             layer.check_places(regions)?;
         }
         plan.layers = layers.into();
-        plan.keep_within(settings.ram_budget, settings.flash_budget)?;
         Ok(plan)
     }
 

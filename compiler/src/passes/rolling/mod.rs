@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use self::lives::Lives;
 use self::matching::Run;
+pub(crate) use self::storage::UNROLLED_LAYER_BYTES;
 use self::storage::{Slots, Storage};
 use crate::graph::{Graph, Repeat};
 

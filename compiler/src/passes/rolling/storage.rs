@@ -15,8 +15,8 @@ use crate::graph::{Advance, Buffer, BufferId, Content, Graph, Node};
 /// It bounds the search. A loop that needs more stays unrolled.
 const MAX_SLOTS: usize = 16;
 
-/// A table may hold equal rows several times, up to about what a layer of an unrolled loop takes.
-const SPARE_TABLE_BYTES_FOR_A_ROW: usize = 16;
+/// About the least flash that a layer of an unrolled loop takes, and so what rolling it up may cost elsewhere.
+pub(crate) const UNROLLED_LAYER_BYTES: usize = 16;
 
 /// The ring that a buffer has become a slot of, and which slot.
 pub(super) type Slots = HashMap<BufferId, (BufferId, usize)>;
@@ -108,6 +108,7 @@ fn works_in_place(node: &Node, old: BufferId, new: BufferId) -> bool {
         && reads.all(|(input, overlap)| overlap == Overlap::InPlace && input.span() == node.output.span())
 }
 
+/// It may hold equal rows several times, if that takes less than the layers that it saves.
 fn table(graph: &Graph, chain: &[BufferId]) -> Option<Home> {
     let row = |&buffer: &BufferId| match &graph[buffer].content {
         Content::Constant(bytes) => Some(&bytes[..]),
@@ -116,7 +117,7 @@ fn table(graph: &Graph, chain: &[BufferId]) -> Option<Home> {
     let rows = chain.iter().map(row).collect::<Option<Vec<_>>>()?;
     match rows.iter().collect::<HashSet<_>>().len() {
         1 => Some(Home::First),
-        distinct => ((rows.len() - distinct) * rows[0].len() <= rows.len() * SPARE_TABLE_BYTES_FOR_A_ROW)
+        distinct => ((rows.len() - distinct) * rows[0].len() <= rows.len() * UNROLLED_LAYER_BYTES)
             .then(|| Home::Table(rows.concat())),
     }
 }

@@ -2,12 +2,13 @@
 
 mod generate;
 
-use tensorlet::{Backend, Cpu, Host, Reference};
+use tensorlet::op::Binary;
+use tensorlet::{Backend, Cpu, DType, Host, Reference};
 use tensorlet_suite::Random;
 
 use super::dead_nodes::remove_dead_nodes;
 use super::*;
-use crate::graph::{Advance, Graph, MapOp, Node, Op, Value};
+use crate::graph::{Advance, Content, Graph, MapOp, Node, Op, Port, TensorInfo, Value};
 use crate::interpreter::Interpreter;
 use crate::plan::Settings;
 use crate::{Error, HostMemory, Model, Plan, Runner};
@@ -36,7 +37,7 @@ fn interpreted(graph: &Graph, inputs: &Runs) -> Result<Runs, Error> {
 /// It runs in junk, and is reset after a run that does not count. Unless it reuses its inputs, the first run that
 /// counts takes them as that one left them.
 fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -> Result<Runs, Error> {
-    let plan = Plan::new(model, &backend)?;
+    let plan = Plan::of(model.graph.clone(), model.settings, &backend)?;
     let mut memory = HostMemory::new(plan.memory_bytes());
     Random::new(0).fill(memory.as_bytes_mut());
     let mut runner = Runner::new(backend, &plan, memory.view_mut())?;
@@ -149,6 +150,31 @@ fn an_observer_sees_the_same_layers_in_a_rolled_loop() -> Result<(), Error> {
         roll_loops(&mut graph);
         assert!(traced(&graph, seed)? == unrolled, "seed {seed}");
     }
+    Ok(())
+}
+
+/// Each iteration reads all of the last one's result, so it needs two slots. Unrolled, the input is one of them.
+#[test]
+fn a_loop_stays_unrolled_if_its_ring_takes_more_than_rolling_saves() -> Result<(), Error> {
+    let repeats_and_arena = |len: usize, iterations: usize| {
+        let port = |value: &Value| Port { info: TensorInfo::of(value, String::new()), value: value.clone() };
+        let mut graph = Graph::default();
+        let mut carried = graph.add(DType::I8, &[len], None, Content::Computed);
+        graph.inputs.push(port(&carried));
+        for _ in 0..iterations {
+            let (reversed, next) = (carried.stepped(0, len - 1, len, -1), graph.add_like(&carried));
+            graph.push(("SUB", 0), Op::Map(MapOp::Binary(Binary::Sub)), &[&carried, &reversed], &next)?;
+            carried = next;
+        }
+        graph.mark_loop(&Vec::from_iter(0..=iterations));
+        graph.outputs.push(port(&carried));
+        let model = Model { graph, settings: Settings { reuse_inputs: true, ..Settings::default() } };
+        let plan = Plan::new(&model, &Reference)?;
+        Ok::<_, Error>((plan.repeats().count(), plan.arena_bytes()))
+    };
+    assert_eq!(repeats_and_arena(4096, 6)?, (0, 2 * 4096));
+    assert_eq!(repeats_and_arena(4096, 600)?, (1, 3 * 4096));
+    assert_eq!(repeats_and_arena(32, 6)?, (1, 3 * 32));
     Ok(())
 }
 

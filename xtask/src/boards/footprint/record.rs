@@ -7,7 +7,6 @@ use std::fs;
 
 use anyhow::Result;
 use host_tests::Case;
-use tensorlet::KernelSet;
 use tensorlet_compiler::{LOOKALIKES_TO_SHARE, Model, Plan};
 
 use super::link_graph::PieceId;
@@ -56,25 +55,25 @@ pub fn record(tables: &[String]) -> Result<()> {
 /// A layer of a model.
 #[derive(Clone, Copy)]
 struct Sample<'a> {
-    model: &'a Model,
+    plan: &'a Plan<'a>,
     number: usize,
     inputs: usize,
 }
 
 impl Sample<'_> {
     fn probe(&self, copies: usize) -> Model {
-        self.model.probe(self.number, copies)
+        self.plan.probe(self.number, copies)
     }
 }
 
 /// For each routine, layers of different shapes, from the smallest output to the largest.
-fn samples(models: &[Model], kernels: KernelSet) -> Result<BTreeMap<String, Vec<Sample<'_>>>> {
+fn samples<'a>(plans: &'a [Plan<'a>]) -> BTreeMap<String, Vec<Sample<'a>>> {
     let mut by_routine = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for model in models {
-        for (number, layer) in Plan::new(model, &kernels)?.layers().iter().enumerate() {
+    for plan in plans {
+        for (number, layer) in plan.layers().iter().enumerate() {
             let tensors = [layer.output()].into_iter().chain(layer.inputs());
             let shapes = Vec::from_iter(tensors.map(|tensor| (tensor.bytes(), tensor.shape().to_vec())));
-            let sample = Sample { model, number, inputs: layer.inputs().count() };
+            let sample = Sample { plan, number, inputs: layer.inputs().count() };
             by_routine.entry(layer.routine()).or_default().entry(shapes).or_insert(sample);
         }
     }
@@ -83,15 +82,16 @@ fn samples(models: &[Model], kernels: KernelSet) -> Result<BTreeMap<String, Vec<
         let count = if routine.starts_with("convert:") { 1 } else { all.len().min(SAMPLES) };
         (0..count).map(|index| all[index * (all.len() - 1) / (count - 1).max(1)]).collect()
     };
-    Ok(by_routine
+    by_routine
         .into_iter()
         .map(|(routine, all)| (routine.clone(), spread(&routine, all.into_values().collect())))
-        .collect())
+        .collect()
 }
 
 fn table(models: &[Model], platform: &Platform) -> Result<String> {
     let kernels = platform.target()?.kernels;
-    let routines = samples(models, kernels)?;
+    let plans = models.iter().map(|model| Plan::new(model, &kernels)).collect::<Result<Vec<_>, _>>()?;
+    let routines = samples(&plans);
     let by_inputs: BTreeMap<_, _> =
         routines.values().flatten().map(|sample| (sample.inputs, sample)).collect();
     let mut probes = Vec::new();
@@ -105,7 +105,7 @@ fn table(models: &[Model], platform: &Platform) -> Result<String> {
     let mut costs = probes::measure(&probes, platform)?.into_iter();
     let mut next = |count| Vec::from_iter(costs.by_ref().take(count));
 
-    let image = platform.bench(&models[0].probe(0, 0), kernels)?.flash_bytes;
+    let image = platform.bench(&plans[0].probe(0, 0), kernels)?.flash_bytes;
     let shared: String = by_inputs.keys().map(|&inputs| shared_row(inputs, &next(3))).collect();
     let routines = routines.iter().map(|(name, samples)| Routine::new(name, &next(1 + samples.len())));
     Ok(format!(
