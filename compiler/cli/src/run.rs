@@ -73,13 +73,21 @@ fn blank_trace(plan: &Plan<'_>, inputs: &Samples) -> Result<Samples> {
     Ok(Samples::filled(tensors.iter(), inputs.axis(), || 0))
 }
 
-/// One for each step, so a loop's layer has one for each iteration. Numbers have one width, so that the files sort in order.
+/// One for each step. A name has the layer's number in `inspect` and, in a loop, the iteration. Numbers have one width,
+/// so that the files sort in order.
 fn trace_files(plan: &Plan<'_>) -> Vec<String> {
-    let width = plan.steps().count().saturating_sub(1).to_string().len();
-    let name = |(step, layer): (usize, usize)| {
-        format!("layer_{step:0width$}_{}.npy", plan.layers()[layer].operator())
+    let padded = |number: usize, count: usize| format!("{number:00$}", (count - 1).to_string().len());
+    let mut runs = vec![0; plan.layers().len()];
+    let name = |number: usize| {
+        let layer = &plan.layers()[number];
+        let stem = format!("layer_{}_{}", padded(number, plan.layers().len()), layer.operator());
+        runs[number] += 1;
+        match layer.iterations() {
+            1 => format!("{stem}.npy"),
+            count => format!("{stem}_{}.npy", padded(runs[number] - 1, count)),
+        }
     };
-    plan.steps().enumerate().map(name).collect()
+    plan.steps().map(name).collect()
 }
 
 #[cfg(test)]

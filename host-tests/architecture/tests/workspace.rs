@@ -76,6 +76,7 @@ fn the_compiler_imports_downwards() -> Result<()> {
 fn no_crate_has_a_cycle_between_folders() -> Result<()> {
     let others = [
         "compiler/cli/src/lib.rs",
+        "compiler/cli/src/main.rs",
         "offload-cuda/src/lib.rs",
         "host-tests/src/lib.rs",
         "host-tests/cuda-sim/src/lib.rs",
@@ -99,5 +100,8 @@ fn only_its_folder_and_the_registry_name_an_instruction_set() -> Result<()> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     assert_none(read(CORE)?.mentions(&names, &["kernel/isa", "kernel/registry"]));
     assert_none(read(COMPILER)?.mentions(&names, &[]));
+    // That file spells rustc's names of processors, such as `generic-rv32`.
+    assert_none(read("compiler/cli/src/lib.rs")?.mentions(&names, &["compile/processor.rs"]));
+    assert_none(read("compiler/cli/src/main.rs")?.mentions(&names, &[]));
     Ok(())
 }

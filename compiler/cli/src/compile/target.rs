@@ -62,7 +62,7 @@ impl Target {
     /// `wants_fpu` asks for the FPU on a soft-float target.
     pub fn library_flags(&self, wants_fpu: bool) -> Result<Vec<String>> {
         let Self { triple, flags, kernels } = self;
-        let is_cortex_m_with_fpu = matches!(kernels, KernelSet::Dsp | KernelSet::Helium);
+        let is_cortex_m_with_fpu = kernels.has_optional_fpu();
         let is_soft_arm = triple.ends_with("-eabi");
         ensure!(
             !wants_fpu || is_cortex_m_with_fpu || kernels == &KernelSet::Portable && triple.contains("eabi"),
@@ -73,7 +73,7 @@ impl Target {
             return Ok(Vec::new());
         }
         let without = if is_soft_arm && !wants_fpu {
-            // Helium's kernels are assembly, and stay. LLVM cannot compile casts for Helium with no FPU.
+            // Vector kernels are assembly, and stay. LLVM cannot compile casts for integer vectors with no FPU.
             // Without `-vfp2`, rustc would still try to allocate the registers that the assembly clobbers.
             Some("-fpregs,-vfp2")
         } else if triple.starts_with("thumbv7em") {

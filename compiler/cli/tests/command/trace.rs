@@ -87,6 +87,22 @@ fn a_loop_has_a_file_for_each_iteration() {
 }
 
 #[test]
+fn a_files_number_is_that_of_its_layer_in_inspect_even_after_a_loop() {
+    const CASE: &str = "while_with_rings_and_strides";
+    let report = report(&case_file(CASE, "model.tflite"), &[]);
+    let (layers, mut counted) = (report["layers"].as_array().unwrap(), Vec::new());
+    counted.resize(layers.len(), 0);
+    for (name, _) in traced(CASE, "cpu") {
+        let (number, rest) = name.strip_prefix("layer_").unwrap().split_once('_').unwrap();
+        let number: usize = number.parse().unwrap();
+        assert!(rest.starts_with(layers[number]["operator"].as_str().unwrap()), "{name}");
+        counted[number] += 1;
+    }
+    assert!(counted.iter().any(|&files| files > 1));
+    assert_eq!(counted, Vec::from_iter(layers.iter().map(|layer| layer["iterations"].as_u64().unwrap())));
+}
+
+#[test]
 fn a_trace_replaces_its_own_files_and_is_never_mixed_with_another() {
     let folder = Folder::new();
     let trace = |case| {

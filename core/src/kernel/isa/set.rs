@@ -17,6 +17,8 @@ pub(crate) struct Set {
     pub(crate) alignment: usize,
     /// Its own tables, and those that it falls back on. Of two kernels that are equally fast, the first wins.
     pub(crate) convs: &'static [&'static [ConvKernel]],
+    /// Whether a chip with one of its cores may or may not have an FPU.
+    pub(crate) has_optional_fpu: bool,
     /// What a C program must be built for, beyond the target's architecture.
     pub(crate) c_requirements: &'static [CRequirement],
 }

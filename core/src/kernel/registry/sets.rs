@@ -114,6 +114,12 @@ impl KernelSet {
         field!(self, target_cpus)
     }
 
+    /// Whether a chip with one of its cores may or may not have an FPU.
+    #[doc(hidden)]
+    pub const fn has_optional_fpu(self) -> bool {
+        field!(self, has_optional_fpu)
+    }
+
     /// What a C program must be built for, beyond the target's architecture.
     #[doc(hidden)]
     pub const fn c_requirements(self) -> &'static [CRequirement] {

@@ -42,6 +42,7 @@ pub(crate) const SET: Set = Set {
         portable::table::INT4_DEPTHWISE,
         portable::table::INTEGERS,
     ],
+    has_optional_fpu: true,
     c_requirements: &[CRequirement {
         condition: "defined(__ARM_FEATURE_DSP)",
         what: "the DSP extension",

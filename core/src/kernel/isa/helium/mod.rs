@@ -45,6 +45,7 @@ pub(crate) const SET: Set = Set {
         portable::table::INT4_DEPTHWISE,
         portable::table::INTEGERS,
     ],
+    has_optional_fpu: true,
     c_requirements: &[
         CRequirement {
             condition: "defined(__ARM_FEATURE_DSP)",

@@ -25,7 +25,8 @@ pub(crate) fn run(call: PoolCall<'_, Host>) -> Option<()> {
                 if channel % LANES == 0 {
                     sums(cells.narrow(2, channel, channels - channel)?, &mut totals)?;
                 }
-                output.set([channel], pool.limited::<i8>(average(totals[channel % LANES], rows * columns)))?;
+                output
+                    .set([channel], pool.limited::<i8>(average(totals[channel % LANES], rows * columns)))?;
             }
         }
         Some(())

@@ -31,5 +31,6 @@ pub(crate) const SET: Set = Set {
         portable::table::INTEGERS,
         portable::table::FLOATS,
     ],
+    has_optional_fpu: false,
     c_requirements: &[],
 };

@@ -15,6 +15,7 @@ pub(crate) const SET: Set = Set {
     is_native: cfg!(kernels = "portable"),
     alignment: Needs::ALIGNMENT,
     convs: &[table::INT8, table::INTEGERS, table::FLOATS],
+    has_optional_fpu: false,
     c_requirements: &[],
 };
 
