@@ -53,7 +53,7 @@ enum Task {
     TestFeatures,
     /// Package the crates, install the command from git, and follow the tutorial outside the checkout
     TestPackages {
-        /// Also build the command from its package
+        /// Also build the command from its package, and a copy of an example
         #[arg(long)]
         full: bool,
     },

@@ -1,5 +1,5 @@
 //! Turns a convolution down an image one pixel wide into one along a row, which kernels take in long
-//! stretches. That changes the order of neither its taps nor its pixels.
+//! row segments. That changes the order of neither its taps nor its pixels.
 
 use std::sync::Arc;
 

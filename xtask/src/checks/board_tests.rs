@@ -18,23 +18,9 @@ const WITH_CHECKS: &[&str] = &["opt-level='s'", "debug-assertions=true", "overfl
 const OTHER_SETTINGS: [&[&str]; 5] =
     [&["opt-level=1"], WITH_CHECKS, &["lto=false", "codegen-units=16"], &["lto='thin'"], &["opt-level='z'"]];
 
-/// How the cases start whose kernels differ from core to core. Only the M4 runs all the others every time.
-const TUNED: [&str; 9] = [
-    "add",
-    "average_pool",
-    "conv_",
-    "depthwise",
-    "filters_",
-    "fully_connected",
-    "lstm",
-    "max_pool",
-    "residual",
-];
-
 pub fn test(full: bool) -> Result<()> {
     let mut tally = Tally::default();
-    let (own_cases, mut of_tuned_kernels) = (Case::own()?, Case::own()?);
-    of_tuned_kernels.retain(|case| TUNED.iter().any(|start| case.name().starts_with(start)));
+    let (own_cases, of_tuned_kernels) = (Case::own()?, cases::of_tuned_kernels()?);
     for board @ Board { name, .. } in board::ALL {
         board.set_up()?;
         // The general ops have no code of any one core's. The M0+ traps a misaligned access.
@@ -50,7 +36,6 @@ pub fn test(full: bool) -> Result<()> {
         tally.check(&format!("{name}: budgets count what images take"), || footprint::check_own(board, full));
     }
     tally.check("m4, built for a Cortex-M0+: kernels between guards", armv6m_between_guards);
-    tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);
     for settings in OTHER_SETTINGS.into_iter().filter(|_| full) {
         for board in [M4, M55] {
             let name = format!("{}: kernels against Reference with {}", board.name, settings.join(", "));
@@ -58,6 +43,7 @@ pub fn test(full: bool) -> Result<()> {
         }
     }
     if full {
+        tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);
         // The profile that the manual gives for debugging, which only the M4 has room for.
         let debugging = ["opt-level=1", "lto=false", "debug-assertions=true", "overflow-checks=true"];
         tally.check("m4: kernels against Reference in a debug build", || selftest(M4, &debugging, false));

@@ -65,3 +65,21 @@ pub fn check_on_threads(cases: &[Case], target: Target, threads: usize) -> Resul
     ensure!(failed == 0, "some cases failed on {}", target.name());
     Ok(())
 }
+
+/// The recorded cases whose kernels differ from core to core.
+pub fn of_tuned_kernels() -> Result<Vec<Case>> {
+    const STARTS: [&str; 9] = [
+        "add",
+        "average_pool",
+        "conv_",
+        "depthwise",
+        "filters_",
+        "fully_connected",
+        "lstm",
+        "max_pool",
+        "residual",
+    ];
+    let mut cases = Case::own()?;
+    cases.retain(|case| STARTS.iter().any(|start| case.name().starts_with(start)));
+    Ok(cases)
+}

@@ -35,7 +35,9 @@ pub fn check(full: bool) -> Result<()> {
     }
     tally.check("the tutorial", || home.follow("docs/tutorial.md"));
     tally.check("the page for TFLM's users", || home.follow("docs/from-tflm.md"));
-    tally.check("a copy of the motion example links for a micro:bit v2", || home.build_copied_example());
+    if full {
+        tally.check("a copy of the motion example links for a micro:bit v2", || home.build_copied_example());
+    }
     tally.finish("a new user")
 }
 

@@ -80,9 +80,10 @@ fn aarch64_tests(tally: &mut Tally, own_cases: &[Case]) {
     tally.check("aarch64: the model options", || {
         crate::checks::model_options::check(Target::Aarch64(aarch64::A76))
     });
-    for (core, threads) in [(aarch64::A76, 3), (aarch64::A53, 1)] {
-        tally.check(&format!("{}: recorded cases, --threads {threads}", core.name), || {
-            cases::check_on_threads(own_cases, Target::Aarch64(core), threads)
-        });
-    }
+    tally.check("aarch64: recorded cases, --threads 3", || {
+        cases::check_on_threads(own_cases, Target::Aarch64(aarch64::A76), 3)
+    });
+    tally.check("aarch64-a53: recorded cases of tuned kernels", || {
+        cases::check(&cases::of_tuned_kernels()?, Target::Aarch64(aarch64::A53))
+    });
 }

@@ -39,7 +39,10 @@ fn mutations_never_panic() -> Result<()> {
     let paths = fs::read_dir(CASES)?.map(|case| Ok(case?.path().join("model.tflite")));
     for path in paths.collect::<Result<Vec<_>>>()?.into_iter().filter(|path| path.exists()) {
         let whole = fs::read(&path)?;
-        for seed in 0..MUTATIONS_OF_EACH_MODEL {
+        // Most copies of this one run to the limit of steps, which takes seconds.
+        let is_slow =
+            path.parent().is_some_and(|case| case.ends_with("refuse_with_a_dynamic_batch_and_a_long_loop"));
+        for seed in 0..if is_slow { 2 } else { MUTATIONS_OF_EACH_MODEL } {
             let (mut bytes, mut random) = (whole.clone(), Random::new(seed));
             let changes: Vec<_> =
                 (0..random.size(1..=3)).map(|_| damage::change(&mut random, &mut bytes)).collect();
