@@ -30,7 +30,7 @@ const ENTRY_AND_EXIT_BYTES: usize = 8;
 const SHARED_CALL_MARGIN_BYTES: usize = 4;
 
 /// What the functions that layers share call in turn, to check a place.
-const PLACE_CHECK_BYTES: usize = 600;
+const PLACE_CHECK_BYTES: usize = 360;
 
 /// A shared function is lent the model's regions, so the other layers must then load and check them again.
 const REGION_CHECK_BYTES_ON_ARM: usize = 64;

@@ -46,13 +46,14 @@ impl Direct {
         format::pack(spec, conv, weights, words)
     }
 
-    /// `spec` is a constant, so `by_types` folds to one call.
+    /// `spec` is a constant, so `by_types` folds to one call. An `impl FnOnce` would not: its shim is a function
+    /// that rows share, and it links the nests of all types.
     #[inline(always)]
-    pub(crate) fn run<'a>(
+    pub(crate) fn run(
         spec: &Spec,
         scales: Scales,
-        call: ConvCall<'a, Host>,
-        by_types: impl FnOnce(&Spec, Scales, ConvCall<'a, Host>) -> Option<()>,
+        call: ConvCall<'_, Host>,
+        by_types: fn(&Spec, Scales, ConvCall<'_, Host>) -> Option<()>,
     ) -> Option<()> {
         by_types(spec, scales, call)
     }
