@@ -14,8 +14,8 @@ use crate::boards::board::Board;
 const TOLERATED_PERCENT: u64 = 15;
 const TOLERATED_BYTES: u64 = 2000;
 
-/// Between them, these have tuned kernels, general ops, floats and state.
-const QUICK: [&str; 3] = ["residual", "lstm_int8", "recurrent_float32"];
+/// Between them, these have tuned kernels, general ops, floats, state, and several direct kernels.
+const QUICK: [&str; 4] = ["residual", "lstm_int8", "recurrent_float32", "overflow_in_layers"];
 
 /// Checks the project's cases if no folder is given, and every table if none is named.
 pub fn check_folders(folders: &[PathBuf], tables: &[String]) -> Result<()> {
