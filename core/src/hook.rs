@@ -5,7 +5,7 @@
 
 #[cfg(feature = "rayon")]
 pub use crate::backend::Tally;
-pub use crate::backend::{Allocation, Execute, Kernels, Machine, Outcome, Run, RunAll, RunGeneric};
+pub use crate::backend::{Allocation, Execute, Fusion, Kernels, Machine, Outcome, Run, RunAll, RunGeneric};
 pub use crate::call::{Addresses, Binding, Bound, Call, Lending, Operand, Overlap};
 pub use crate::call::{Motion, RepeatedStep, Repetition};
 pub use crate::call::{Place, Placement, REGION_ALIGNMENT, Regions, StaticStep, Step};

@@ -1,9 +1,6 @@
 // Arithmetic, comparisons and selection, as the core's `Number` defines them.
-#include "division.cuh"
-#include "map.cuh"
+#include "arithmetic.cuh"
 
-enum Unary : u64 { NEG, ABS, SQUARE, RELU, SIGN };
-enum Binary : u64 { ADD, SUB, MUL, DIV, REM, MIN, MAX, FLOOR_DIV, FLOOR_REM, PRELU };
 enum Bitwise : u64 { AND, OR, XOR, SHIFT_LEFT, SHIFT_RIGHT };
 
 // A comparison's result for each way that two values can stand.
@@ -13,39 +10,6 @@ struct Compare {
 
 static_assert(sizeof(Map<2, Unary>) == 232 && sizeof(Map<3, Binary>) == 296);
 static_assert(sizeof(Map<3, Compare>) == 296 && sizeof(Map<4, u64>) == 360);
-
-// Integers go through unsigned types, which wrap.
-INLINE u32 wrapping(i32 x) { return x; }
-INLINE u64 wrapping(i64 x) { return x; }
-INLINE f32 wrapping(f32 x) { return x; }
-
-INLINE i32 magnitude(i32 x) { return x < 0 ? -u32(x) : x; }
-INLINE i64 magnitude(i64 x) { return x < 0 ? -u64(x) : x; }
-INLINE f32 magnitude(f32 x) { return fabsf(x); }
-
-template <class T, class W = Wide<T>> INLINE Packet<T> unary(Unary op, Packet<T> x) {
-    switch (op) {
-    case NEG: return each<T>([](W x) -> W { return -wrapping(x); }, x);
-    case ABS: return each<T>([](W x) { return magnitude(x); }, x);
-    case SQUARE: return each<T>([](W x) -> W { return wrapping(x) * x; }, x);
-    case SIGN: return each<T>([](W x) { return x != x ? x : W((x > 0) - (x < 0)); }, x);
-    default: return each<T>([](W x) { return x < 0 ? 0 : x; }, x);
-    }
-}
-
-template <class T, class W = Wide<T>> INLINE Packet<T> binary(Binary op, Packet<T> a, Packet<T> b) {
-    switch (op) {
-    case ADD: return each<T>([](W a, W b) -> W { return wrapping(a) + b; }, a, b);
-    case SUB: return each<T>([](W a, W b) -> W { return wrapping(a) - b; }, a, b);
-    case MUL: return each<T>([](W a, W b) -> W { return wrapping(a) * b; }, a, b);
-    case MIN: return each<T>([](W a, W b) { return a < b || a != a ? a : b; }, a, b);
-    case MAX: return each<T>([](W a, W b) { return a > b || a != a ? a : b; }, a, b);
-    case PRELU: return each<T>([](W a, W b) { return a < 0 || b != b ? W(wrapping(a) * b) : a; }, a, b);
-    case DIV: return each_rolled([](W a, W b) { return quotient(a, b); }, a, b);
-    case FLOOR_DIV: return each_rolled([](W a, W b) { return floor_quotient(a, b); }, a, b);
-    default: return each_rolled([=](W a, W b) { return op == REM ? left_over(a, b) : floor_left_over(a, b); }, a, b);
-    }
-}
 
 // Bytes must fill a word, so a packet that goes with them may be wider than one access.
 template <class T> constexpr u32 MIXED_WIDTH = WIDTH<T> < 4 ? 4 : WIDTH<T>;

@@ -21,9 +21,9 @@ template <class Y, u32 N, class F, class... X> INLINE Packet<Y, N> each(F functi
 }
 
 // As `each`, with one copy of a function that is too long to repeat.
-template <class F, class T, class... Others>
-INLINE Packet<T> each_rolled(F function, Packet<T> x, Others... others) {
-    ROLLED for (u32 i = 0; i < WIDTH<T>; i++) {
+template <class F, class T, u32 N, class... Others>
+INLINE Packet<T, N> each_rolled(F function, Packet<T, N> x, Others... others) {
+    ROLLED for (u32 i = 0; i < N; i++) {
         x.rotate(cast<T>(function(widen(x[0]), widen(others[0])...)));
         (others.rotate({}), ...);
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::driver::{Context, Stream};
+use crate::overflow::Operator;
 use crate::queue::Queue;
 use crate::replay::Script;
 use crate::{Result, TensorCores};
@@ -21,6 +22,8 @@ pub struct Cuda {
     pub(crate) tensor_cores: TensorCores,
     /// Products with fewer of the wide tiles than this would leave part of the GPU idle.
     pub(crate) fewest_wide_tiles: u32,
+    /// The operator that is to blame if a result is too large for `f16`.
+    pub(crate) operator: Option<Operator>,
 }
 
 impl Cuda {
@@ -52,7 +55,13 @@ impl Cuda {
     fn on(stream: Stream) -> Result<Self> {
         let fewest_wide_tiles = stream.context.multiprocessors;
         let queue = Arc::new(Queue::new(stream));
-        let gpu = Self { queue, script: None, tensor_cores: TensorCores::Absent, fewest_wide_tiles };
+        let gpu = Self {
+            queue,
+            script: None,
+            tensor_cores: TensorCores::Absent,
+            fewest_wide_tiles,
+            operator: None,
+        };
         Ok(Self { tensor_cores: TensorCores::check(&gpu)?, ..gpu })
     }
 

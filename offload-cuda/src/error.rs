@@ -27,6 +27,8 @@ pub enum Error {
     Unsupported { op: &'static str, dtype: DType },
     /// A count is past what kernels hold.
     TooLarge { op: &'static str, what: &'static str },
+    /// In a model that runs in half precision, an activation of the operator with this name and index is too large.
+    HalfOverflow { operator: &'static str, index: usize },
     /// Memory or a stream of another library cannot be used.
     Foreign { why: &'static str },
     /// The operands do not suit the op, on any backend.
@@ -98,6 +100,11 @@ impl fmt::Display for Error {
             Self::TooLarge { op, what } => {
                 write!(f, "{op}: {what} is past the GPU's limit of 2^31 - 1: work on slices of the tensor")
             }
+            Self::HalfOverflow { operator, index } => write!(
+                f,
+                "an activation of operator {index} ({operator}) is beyond float16's range of 65504, so the results \
+                 are wrong: check the inputs' scale, or run the model with precision f32"
+            ),
             Self::Foreign { why } => write!(f, "another library's memory or stream cannot be used: {why}"),
             Self::TensorCoreFault(error) => write!(
                 f,

@@ -12,6 +12,7 @@ use tensorlet::{DType, Element, View, ViewMut};
 
 use crate::memory::Address;
 use crate::ops::ConvKernel;
+use crate::overflow::Operator;
 use crate::replay::Recording;
 use crate::{Cuda, Device, Error, Result};
 
@@ -66,7 +67,8 @@ impl Execute for Cuda {
         let at = from.address();
         // SAFETY: `from` is borrowed, and is one run of as many bytes as each caller below gives.
         let fetch = |bytes: &mut [u8]| unsafe {
-            self.using([at].into_iter(), || self.queue.stream.download(at.pointer(), bytes))
+            self.using([at].into_iter(), || self.queue.stream.download(at.pointer(), bytes))?;
+            self.queue.overflows.report()
         };
         if T::DTYPE == DType::Bool {
             // Another library's `true` may be any byte but zero.
@@ -91,6 +93,10 @@ impl Execute for Cuda {
 
     fn run_conv(&mut self, kernel: &ConvKernel, call: ConvCall<'_, Device>) -> Result<()> {
         self.launch_conv(kernel, &call)
+    }
+
+    fn blame_overflow(&mut self, operator: Option<Operator>) {
+        self.operator = operator;
     }
 }
 

@@ -28,6 +28,7 @@ mod foreign;
 mod launch;
 mod memory;
 mod ops;
+mod overflow;
 mod queue;
 mod replay;
 mod tensor;

@@ -85,6 +85,7 @@ impl Allocation {
             _ => self.queue.stream.wait()?,
         }
         self.queue.check_faults()?;
+        self.queue.overflows.report()?;
         Ok(bytes.on_host())
     }
 }

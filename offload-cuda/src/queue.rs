@@ -9,12 +9,14 @@ use crate::Result;
 use crate::driver::{Function, LoadedModule, Stream};
 use crate::faults::Faults;
 use crate::launch::Launch;
+use crate::overflow::Overflows;
 
 /// One stream, which orders all work on its tensors, and the kernels that have been loaded for it.
 pub(crate) struct Queue {
     pub(crate) stream: Stream,
     code: Mutex<Code>,
     pub(crate) faults: Faults,
+    pub(crate) overflows: Overflows,
 }
 
 #[derive(Default)]
@@ -26,13 +28,14 @@ struct Code {
 
 impl Queue {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, code: Mutex::default(), faults: Faults::default() }
+        Self { stream, code: Mutex::default(), faults: Faults::default(), overflows: Overflows::default() }
     }
 
     /// Waits for all the work so far, and reports its first fault.
     pub(crate) fn finish(&self) -> Result<()> {
         self.stream.wait()?;
-        self.check_faults()
+        self.check_faults()?;
+        self.overflows.report()
     }
 
     /// Reports and forgets a bad index or a zero divisor in the work so far. It waits, unless there cannot be one.
@@ -59,7 +62,11 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         if !self.stream.drain() {
-            mem::forget((mem::take(&mut self.code), mem::take(&mut self.faults)));
+            mem::forget((
+                mem::take(&mut self.code),
+                mem::take(&mut self.faults),
+                mem::take(&mut self.overflows),
+            ));
         }
     }
 }

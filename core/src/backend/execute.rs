@@ -3,7 +3,7 @@
 use crate::kernel::registry::Candidate;
 use crate::op::*;
 use crate::sealed::Sealed;
-use crate::{Element, Error, Memory, View, ViewMut};
+use crate::{Element, Error, ErrorKind, Memory, View, ViewMut};
 
 /// Decides which kernel runs an op and what memory it needs, without running anything. That is all
 /// a planner asks, so a compiler can plan for a `KernelSet` that its own machine cannot run.
@@ -38,6 +38,33 @@ pub trait Kernels: Sealed {
         let (kernel, conv) = self.choose_conv(conv, weights);
         offer(Candidate { kernel, conv, cycles: 0 });
     }
+
+    /// Which rewrites of a model pay on these kernels.
+    fn fusion(&self) -> Fusion {
+        Fusion::default()
+    }
+
+    /// Picks a kernel that does all of `conv`, if there is one, and gives `conv` back with that kernel's needs.
+    fn choose_fused_conv(
+        &self,
+        _conv: &BoundFusedConv,
+        _weights: &CheckedWeights<'_>,
+    ) -> Option<(Self::ConvKernel, BoundFusedConv)> {
+        None
+    }
+}
+
+/// What a scheduler may do to a model for a set of [`Kernels`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fusion {
+    /// Offer it each convolution with the ops that follow, as a [`FusedConv`].
+    pub epilogues: bool,
+    /// Join elementwise ops into a [`Chain`].
+    pub chains: bool,
+    /// Make one layer of those that read the same input, such as an attention's Q, K and V.
+    pub siblings: bool,
+    /// Keep activations in `f16`, if the user asks.
+    pub half: bool,
 }
 
 /// A backend's memory and queue, and its prepared convolutions. It runs every other op through [`Run`] or
@@ -86,6 +113,19 @@ pub trait Execute: Kernels + Sized {
 
     /// Runs a convolution whose weights were packed for `kernel`.
     fn run_conv(&mut self, kernel: &Self::ConvKernel, call: ConvCall<'_, Self::Memory>) -> Outcome<Self>;
+
+    /// Runs a fused convolution whose weights were packed for `kernel`, as those of the [unfused](BoundFusedConv::unfused) one.
+    fn run_fused_conv(
+        &mut self,
+        _kernel: &Self::ConvKernel,
+        _call: FusedConvCall<'_, Self::Memory>,
+    ) -> Outcome<Self> {
+        Err(Error::new("conv", ErrorKind::WrongKernel).into())
+    }
+
+    /// From now on, a result that is too large for an `f16` output is a fault of the operator with this name and index.
+    /// With `None` it is only infinite, as IEEE 754 has it.
+    fn blame_overflow(&mut self, _operator: Option<(&'static str, usize)>) {}
 }
 
 /// A backend that runs the op `O`. Dispatch is static, so an image links only the ops that it calls.

@@ -50,6 +50,21 @@ impl<'a, B: Backend> Machine<'a, B> {
     ) -> Result<(), B::Error> {
         self.backend.run_conv(kernel, self.memory.call(step)?)
     }
+
+    /// As [`conv`](Self::conv), with an epilogue.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn fused_conv(
+        &mut self,
+        step: &Step<FusedConv<ConvGeometry>, 3, 4, impl Borrow<BoundFusedConv>>,
+        kernel: &B::ConvKernel,
+    ) -> Result<(), B::Error> {
+        self.backend.run_fused_conv(kernel, self.memory.call(step)?)
+    }
+
+    /// The backend that runs the steps.
+    pub fn backend(&mut self) -> &mut B {
+        self.backend
+    }
 }
 
 impl<B: Backend<Memory = Host>> Machine<'_, B> {

@@ -15,7 +15,7 @@ pub use allocate::{Allocate, Allocation};
 pub use cpu::Cpu;
 #[cfg(feature = "rayon")]
 pub use cpu::threads::Tally;
-pub use execute::{Execute, Kernels, Outcome, Run, RunAll, RunGeneric};
+pub use execute::{Execute, Fusion, Kernels, Outcome, Run, RunAll, RunGeneric};
 pub use interface::Backend;
 pub use machine::Machine;
 pub use meta::{Meta, MetaTensor, NoMemory, Record};

@@ -39,6 +39,8 @@ pub enum Overlap {
     /// The output may start at least this many bytes before the input. Only a kernel that works
     /// through pixels in order offers this.
     Lead(usize),
+    /// Their elements may lie [between each other](super::Operand::interleaves), but no byte is in both.
+    Interleaved,
     /// The op writes this input too, so nothing else of the op may share its memory.
     Updated,
 }
@@ -47,7 +49,7 @@ impl Overlap {
     /// Whether operands that share bytes may start at these offsets.
     pub const fn allows(self, input: usize, output: usize) -> bool {
         match self {
-            Self::Never | Self::Updated => false,
+            Self::Never | Self::Interleaved | Self::Updated => false,
             Self::InPlace => input == output,
             Self::Lead(bytes) => output <= input && input - output >= bytes,
         }

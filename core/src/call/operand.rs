@@ -92,6 +92,34 @@ impl<const R: usize> Operand<R> {
         self.layout.required_len() * self.dtype.size()
     }
 
+    /// Whether the two share no byte, since they are different channels of the same pixels. `starts` has the byte
+    /// at which each begins, in one region.
+    pub const fn interleaves(&self, other: &Self, starts: [usize; 2]) -> bool {
+        // Every row of either starts a multiple of the pitch from its first.
+        let (operands, mut pitch, mut row_bytes) = ([self, other], 0, [0; 2]);
+        each!(i < operands.len() => {
+            let (layout, size) = (&operands[i].layout, operands[i].dtype.size());
+            row_bytes[i] = size;
+            each!(axis < R => {
+                let turns = layout.dims()[axis].saturating_sub(1);
+                let mut stride = if turns == 0 { 0 } else { layout.strides()[axis].unsigned_abs().saturating_mul(size) };
+                if axis + 1 == R {
+                    row_bytes[i] = stride.saturating_mul(turns).saturating_add(size);
+                    stride = 0;
+                }
+                while stride != 0 {
+                    (pitch, stride) = (stride, pitch % stride);
+                }
+            });
+        });
+        if pitch == 0 {
+            return false;
+        }
+        let (first, second) = (starts[0] % pitch, starts[1] % pitch);
+        let gap = if second >= first { second - first } else { pitch - (first - second) };
+        row_bytes[0] <= gap && row_bytes[1] <= pitch - gap
+    }
+
     /// The number of axes that the caller gave.
     pub const fn rank(&self) -> usize {
         self.rank as usize

@@ -82,7 +82,7 @@ impl<O: Divisible<N, R>, const N: usize, const R: usize> Part<O, N, R> {
             Overlap::InPlace => {
                 input.layout.matches(&output.layout) && input.dtype().size() == output.dtype().size()
             }
-            Overlap::Lead(_) | Overlap::Updated => false,
+            Overlap::Lead(_) | Overlap::Interleaved | Overlap::Updated => false,
         };
         whole.inputs().iter().zip(whole.overlaps()).all(is_apart).then_some(())?;
 

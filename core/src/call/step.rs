@@ -129,7 +129,11 @@ impl<O: Copy, const N: usize, const R: usize> Step<O, N, R> {
         each!(i < N => {
             let (input, overlap) = (inputs[i], bound.overlaps()[i]);
             ensure!(!scratch.meets(input), NAME, clash("the scratch", "an input"));
-            let allowed = !output.meets(input) || overlap.allows(input.place.start(), output.place.start());
+            let starts = [input.place.start(), output.place.start()];
+            let allowed = !output.meets(input) || match overlap {
+                Overlap::Interleaved => bound.inputs()[i].interleaves(bound.output(), starts),
+                _ => overlap.allows(starts[0], starts[1]),
+            };
             ensure!(allowed, NAME, clash("the output", "an input"));
             if matches!(overlap, Overlap::Updated) {
                 ensure!(!input.is_constant(), NAME, clash("an updated input", "the constants"));

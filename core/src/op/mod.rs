@@ -9,6 +9,7 @@ pub(crate) mod add;
 pub(crate) mod along;
 pub(crate) mod arithmetic;
 pub(crate) mod attention;
+mod chain;
 pub(crate) mod conv;
 pub(crate) mod convert;
 mod cumulative;
@@ -79,8 +80,10 @@ pub(crate) mod internal {
     pub use super::along::{Along, AlongCall, BoundAlong, FloatSoftmax, LogSoftmax, bind_normalization};
     pub use super::arithmetic::{ArithmeticCall, BoundArithmetic, Formula};
     pub use super::attention::{AttentionCall, BoundAttention};
+    pub use super::chain::{BoundChain, Chain, ChainCall, Link, Term};
     pub use super::conv::{
-        AnyWeights, Bias, BoundConv, CheckedWeights, ConvCall, ConvGeometry, Scaling, ShapedFilter,
+        AnyWeights, Bias, BoundConv, BoundFusedConv, CheckedWeights, ConvCall, ConvGeometry, Epilogue,
+        Function, FusedConv, FusedConvCall, Residual, Scaling, ShapedFilter,
     };
     pub use super::convert::{BoundConvert, Conversion, ConvertCall, InverseRoot, Rectify, Requantize};
     pub use super::cumulative::Cumulative;
@@ -114,7 +117,7 @@ pub(crate) mod internal {
     pub use crate::layout::Labels;
 }
 
-/// The list of ops, which it hands to the macro `$then`. Only the prepared [`Conv`] is not in it.
+/// The list of ops, which it hands to the macro `$then`. Only the prepared convolutions are not in it.
 ///
 /// A line has the op's type, the method of `Machine` that runs it, and the arguments of its `Bound`. An [`Op`] also
 /// has the inputs of its `bind`, and whether `Cpu` has `tuned` kernels for it or runs the `reference`.
@@ -127,6 +130,7 @@ macro_rules! for_each_op {
                 Add => add(lhs, rhs): <Merged<Add>, 2, MAX_RANK>, tuned;
                 Arithmetic => arithmetic(lhs, rhs): <Merged<Arithmetic>, 2, MAX_RANK>, tuned;
                 Attention => attention(query, key, value, mask): <Attention, 4, MAX_RANK>, tuned;
+                Chain => chain(a, b, c, d): <Chain, 4, MAX_RANK>, reference;
                 Convert => convert(input): <Merged<Convert>, 1, MAX_RANK>, tuned;
                 Fft => fft(input, twiddles): <Fft, 2, MAX_RANK>, reference;
                 Forest => forest(input, table): <Forest, 2, 2>, tuned;

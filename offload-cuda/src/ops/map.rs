@@ -5,6 +5,7 @@ use tensorlet::hook::{Call, MapCall};
 use tensorlet::op::{Binary, BinaryMath, Bitwise, Compare, Math, Unary};
 use tensorlet::{DType, MAX_RANK};
 
+use super::functions::{MathFunction, binary_code, unary_code};
 use super::walk::{Loop, Nest, PACKET_BYTES, Packets, addresses, kernel_for, operands};
 use crate::launch::{Launch, Module, code_of, module, type_code};
 use crate::{Cuda, Device, Error, Result};
@@ -81,42 +82,27 @@ impl Cuda {
     }
 
     pub(crate) fn launch_unary(&self, op: Unary, call: &MapCall<'_, 1, Device>) -> Result<()> {
-        use Unary::{Abs, Neg, Relu, Sign, Square};
         let dtype = call.bound().output().dtype();
         let kernel =
             MapKernel::new("unary", &ARITHMETIC, kernel_for!("unary", "unary", dtype, I64 "i64")?, dtype);
-        let code = code_of("unary", dtype, &[Neg, Abs, Square, Relu, Sign], op)?;
+        let code = unary_code(op, dtype)?;
         // SAFETY: both operands have the kernel's type.
         unsafe { self.map::<_, 1, 2, _>(kernel, call, u64::from(code)) }
     }
 
     pub(crate) fn launch_math(&self, op: Math, call: &MapCall<'_, 1, Device>) -> Result<()> {
-        use Math::*;
-        const KNOWN: &[Math] = &[
-            Recip, Sqrt, Rsqrt, Exp, Ln, Log2, Log10, Sin, Cos, Tan, Atan, Tanh, Erf, Sigmoid, Gelu, Floor,
-            Ceil, Round, GeluTanh, Elu, HardSwish, Expm1, Ln1p, Asin, Acos, Sinh, Cosh, Asinh, Acosh, Atanh,
-            Silu, Softplus,
-        ];
         let dtype = call.bound().output().dtype();
         let name = kernel_for!(only "math", "math", dtype, F16 "f16", F32 "f32")?;
-        let (after_known, bits) = (KNOWN.len() as u32, |parameter: f64| (parameter as f32).to_bits());
-        let math = match op {
-            Pow(exponent) => [after_known, bits(exponent), 0, 0],
-            LeakyRelu(slope) => [after_known + 1, bits(slope), 0, 0],
-            Clamp(low, high) => [after_known + 2, bits(low), bits(high), 0],
-            _ => [code_of("math", dtype, KNOWN, op)?, 0, 0, 0],
-        };
+        let math = MathFunction::new(op, dtype)?;
         // SAFETY: both operands have the kernel's type.
         unsafe { self.map::<_, 1, 2, _>(MapKernel::new("math", &MATH, name, dtype), call, math) }
     }
 
     pub(crate) fn launch_binary(&self, op: Binary, call: &MapCall<'_, 2, Device>) -> Result<()> {
-        use Binary::{Add, Div, FloorDiv, FloorRem, Max, Min, Mul, Prelu, Rem, Sub};
         let dtype = call.bound().output().dtype();
         let kernel =
             MapKernel::new("binary", &ARITHMETIC, kernel_for!("binary", "binary", dtype, I64 "i64")?, dtype);
-        let code =
-            code_of("binary", dtype, &[Add, Sub, Mul, Div, Rem, Min, Max, FloorDiv, FloorRem, Prelu], op)?;
+        let code = binary_code(op, dtype)?;
         // SAFETY: every operand has the kernel's type.
         unsafe { self.map::<_, 2, 3, _>(kernel, call, u64::from(code)) }
     }

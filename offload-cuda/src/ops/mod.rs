@@ -2,6 +2,7 @@
 
 mod attention;
 mod cells;
+mod chain;
 mod contraction;
 mod conv;
 mod conv_direct;
@@ -11,6 +12,7 @@ mod depthwise;
 mod fft;
 mod fold;
 mod forest;
+mod functions;
 mod gemm;
 mod grid_sample;
 mod indexing;
