@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-pub use ::cuda_sim::control::Resources;
 use ::cuda_sim::control::{Controls, Trigger};
+pub use ::cuda_sim::control::{Counts, Launched, Resources};
 pub use ::cuda_sim::driver::code;
 use libloading::Library;
 
@@ -125,14 +125,24 @@ pub fn calls() -> BTreeMap<&'static str, usize> {
 
 /// The kernels that ran since [`clear_logs`], in order, with those in graphs. Queued ones have not run.
 pub fn kernels() -> Vec<&'static str> {
-    controls(|c| c.kernels.clone())
+    launches().iter().map(|launch| launch.kernel).collect()
+}
+
+/// As [`kernels`], with what each did.
+pub fn launches() -> Vec<Launched> {
+    controls(|c| c.launches.clone())
+}
+
+/// The [`serial`](Launched::serial) of the next kernel that this thread queues or adds to a graph.
+pub fn next_serial() -> usize {
+    controls(|c| c.issued)
 }
 
 /// Empties [`calls`] and [`kernels`].
 pub fn clear_logs() {
     controls(|c| {
         c.calls.clear();
-        c.kernels.clear();
+        c.launches.clear();
     });
 }
 

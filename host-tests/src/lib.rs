@@ -3,6 +3,7 @@
 mod case;
 pub mod cuda_sim;
 mod deferred;
+pub mod gpu_counts;
 
 pub use case::{Case, Loaded};
 pub use deferred::{Deferred, DeviceAddress, DeviceBuffer, DeviceMemory};

@@ -2,6 +2,8 @@
 
 mod parameters;
 
+use std::sync::atomic::Ordering;
+
 use bytemuck::Pod;
 use tensorlet::hook::{Call, Operand};
 
@@ -56,6 +58,12 @@ impl Cuda {
         }
     }
 
+    /// How many kernels have been queued or recorded so far. A profiler learns from it which step a kernel is of.
+    #[doc(hidden)]
+    pub fn kernels_issued(&self) -> usize {
+        self.queue.issued.load(Ordering::Relaxed)
+    }
+
     /// Queues a kernel whose one parameter is `parameters`.
     ///
     /// # Safety
@@ -66,6 +74,7 @@ impl Cuda {
             return Ok(());
         }
         let (function, parameters) = (self.queue.function(launch)?, bytemuck::bytes_of(parameters));
+        self.queue.issued.fetch_add(1, Ordering::Relaxed);
         if let Some(script) = &self.script {
             lock(script).push(Node { function, launch, parameters: parameters.to_vec() });
             return Ok(());

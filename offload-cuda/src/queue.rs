@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::mem;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Result;
@@ -17,6 +18,8 @@ pub(crate) struct Queue {
     code: Mutex<Code>,
     pub(crate) faults: Faults,
     pub(crate) overflows: Overflows,
+    /// How many kernels ops have queued, or recorded for a graph.
+    pub(crate) issued: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -28,7 +31,13 @@ struct Code {
 
 impl Queue {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, code: Mutex::default(), faults: Faults::default(), overflows: Overflows::default() }
+        Self {
+            stream,
+            code: Mutex::default(),
+            faults: Faults::default(),
+            overflows: Overflows::default(),
+            issued: AtomicUsize::new(0),
+        }
     }
 
     /// Waits for all the work so far, and reports its first fault.

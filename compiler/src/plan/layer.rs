@@ -119,6 +119,13 @@ impl Layer<'_> {
         each.saturating_mul(self.iterations as u64)
     }
 
+    /// Whether it is a convolution that has a group for each of several channels.
+    #[doc(hidden)]
+    pub fn is_depthwise(&self) -> bool {
+        let groups = if let Op::Conv(layer) = &self.node.op { layer.conv.parts().2 } else { 1 };
+        groups > 1 && self.node.inputs[0].shape().last() == Some(&groups)
+    }
+
     /// The name of its custom operator, if it has one.
     #[doc(hidden)]
     pub fn custom_name(&self) -> Option<&str> {

@@ -23,9 +23,41 @@ pub struct Controls {
     /// Driver calls, in order.
     pub calls: Vec<&'static str>,
     /// Kernels that ran while this thread waited, in order.
-    pub kernels: Vec<&'static str>,
+    pub launches: Vec<Launched>,
+    /// How many kernels this thread has queued or added to a graph.
+    pub issued: usize,
     /// The last diagnosis of a faulty kernel or a misused driver.
     pub last_fault: Option<String>,
+}
+
+/// A kernel that has run.
+#[derive(Clone, Copy, Debug)]
+pub struct Launched {
+    /// Its name in the PTX.
+    pub kernel: &'static str,
+    /// How many kernels its thread had [issued](Controls::issued) before it. A graph's node keeps its own.
+    pub serial: usize,
+    /// In the grid.
+    pub blocks: u32,
+    /// In each block.
+    pub threads: u32,
+    /// Of each block, both static and dynamic.
+    pub shared_bytes: usize,
+    /// What it did.
+    pub counts: Counts,
+}
+
+/// What a kernel did, counted as it ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// An instruction counts once for each group of a warp's lanes that reaches it, even if its guard is false.
+    pub warp_instructions: u64,
+    /// What threads read from and wrote to device or mapped memory, before any cache.
+    pub global_bytes: u64,
+    /// The `mma` instructions among the warps'.
+    pub mma: u64,
+    /// Their multiply-adds, including those on padding.
+    pub mma_macs: u64,
 }
 
 /// Picks a call to fail.
@@ -63,7 +95,8 @@ thread_local! {
             memory_limit: 8 << 30,
             wrong_mma: false,
             calls: Vec::new(),
-            kernels: Vec::new(),
+            launches: Vec::new(),
+            issued: 0,
             last_fault: None,
         })
     };

@@ -183,7 +183,7 @@ impl<'a, B: Backend> Bench<'a, B> {
         let lead = match overlaps[shared] {
             Overlap::InPlace => Some(0),
             Overlap::Lead(bytes) => Some(bytes),
-            Overlap::Never | Overlap::Updated => None,
+            Overlap::Never | Overlap::Updated | Overlap::Interleaved => None,
         };
         let lead = lead.filter(|&lead| lead < operands.output.bytes() && chance(2));
 

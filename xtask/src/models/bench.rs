@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use host_tests::cuda_sim;
 use tensorlet_cli::arguments::Bench;
 use tensorlet_cli::escape;
 use tensorlet_cli::model_options::ModelOptions;
@@ -12,6 +11,7 @@ use tensorlet_cli::model_options::ModelOptions;
 use crate::boards::bench::measure;
 use crate::boards::board::Board;
 use crate::boards::profile;
+use crate::gpu::counts;
 use crate::jetson::aarch64;
 use crate::jetson::linux::FOR_EMULATOR;
 use crate::models::command;
@@ -21,16 +21,11 @@ pub fn bench(
     &Bench { ref model, on: target, threads, seconds, json, ref options }: &Bench<Target>,
 ) -> Result<()> {
     // A bad model is reported before anything is built.
-    options.load(model)?;
+    let loaded = options.with_any_state().load(model)?;
     target.check_threads(threads)?;
     let (mut command, backend) = match target {
         Target::Host(_) => (command::optimised()?, target.name()),
-        Target::CudaSim => {
-            eprintln!("This runs on an interpreter of PTX, so the time means nothing.");
-            let mut command = command::optimised()?;
-            command.env("LD_LIBRARY_PATH", cuda_sim::library().with_file_name(""));
-            (command, "cuda")
-        }
+        Target::CudaSim => return counts::print(&loaded, json),
         Target::Aarch64(core) => {
             eprintln!("This runs under qemu-user, so the time says nothing about a Jetson.");
             (core.emulate(&aarch64::build_command(FOR_EMULATOR)?)?, "cpu")

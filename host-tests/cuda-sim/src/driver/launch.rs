@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use super::code::INVALID_VALUE;
 use super::stream::Work;
 use super::{Driver, Function, Handle, Result, unsupported};
-use crate::control::diagnose;
+use crate::control::{CONTROLS, diagnose};
 use crate::machine::Launch;
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`, which is also what `cuLaunchKernel` takes.
@@ -42,8 +42,13 @@ impl KernelNode {
         } else if shared_bytes > dynamic_shared_limit {
             format!("{shared_bytes} bytes of dynamic shared memory, where it may have {dynamic_shared_limit}")
         } else {
+            let serial = CONTROLS.with_borrow_mut(|controls| {
+                controls.issued += 1;
+                controls.issued - 1
+            });
             return Ok(Work::Kernel {
                 module,
+                serial,
                 launch: Launch { kernel, blocks, threads, shared_bytes, parameters },
             });
         };

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::{ptr, thread};
 
 use super::{Driver, FIRST_CONTEXT, Handle, Result, code, require};
-use crate::control::{CONTROLS, diagnose};
+use crate::control::{CONTROLS, Launched, diagnose};
 use crate::machine::Launch;
 
 #[derive(Default)]
@@ -64,7 +64,7 @@ pub(super) struct Host {
 
 #[derive(Clone)]
 pub(super) enum Work {
-    Kernel { module: Handle, launch: Launch },
+    Kernel { module: Handle, launch: Launch, serial: usize },
     Fill { to: u64, byte: u8, len: usize },
     Upload { to: u64, from: Host, len: usize },
     Download { to: Host, from: u64, len: usize },
@@ -162,7 +162,7 @@ impl Driver {
             global.locate(pinned, len, device).map_err(failed)?;
         }
         match work {
-            Work::Kernel { module, launch } => {
+            Work::Kernel { module, launch, serial } => {
                 let name = launch.kernel.name;
                 let loaded = self.modules.0.contains_key(&module);
                 require(
@@ -170,12 +170,19 @@ impl Driver {
                     code::LAUNCH_FAILED,
                     &format!("{name}: its module was unloaded before it ran"),
                 )?;
-                let wrong_mma = CONTROLS.with_borrow_mut(|controls| {
-                    controls.kernels.push(name);
-                    controls.wrong_mma
-                });
-                let ran = self.machine.run(&launch, device, wrong_mma);
-                return ran.map_err(|text| diagnose(code::LAUNCH_FAILED, format!("{name}, {text}")));
+                let ran = self.machine.run(&launch, device, CONTROLS.with_borrow(|c| c.wrong_mma));
+                let launched = Launched {
+                    kernel: name,
+                    serial,
+                    blocks: launch.blocks,
+                    threads: launch.threads,
+                    shared_bytes: launch.kernel.static_shared_bytes() + launch.shared_bytes,
+                    counts: ran.as_ref().copied().unwrap_or_default(),
+                };
+                CONTROLS.with_borrow_mut(|controls| controls.launches.push(launched));
+                return ran
+                    .map(drop)
+                    .map_err(|text| diagnose(code::LAUNCH_FAILED, format!("{name}, {text}")));
             }
             Work::Fill { to, byte, len } => global.write(to, len, device).map(|bytes| bytes.fill(byte)),
             Work::Upload { to, from, len } => global.write(to, len, device).map(|bytes| {

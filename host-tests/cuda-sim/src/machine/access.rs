@@ -32,7 +32,10 @@ impl Block<'_> {
     pub(super) fn read(&mut self, (space, at): (Space, u64), len: usize, thread: usize) -> Result<&[u8]> {
         let kernel = self.launch.kernel;
         match space {
-            Space::Global | Space::Generic => self.global.read(at, len, self.device),
+            Space::Global | Space::Generic => {
+                self.counts.global_bytes += len as u64;
+                self.global.read(at, len, self.device)
+            }
             Space::Shared => self.shared.read(at as usize, len, thread),
             Space::Local => {
                 within(&self.local[thread * kernel.local_bytes..][..kernel.local_bytes], at, len, space)
@@ -46,6 +49,7 @@ impl Block<'_> {
     fn write(&mut self, (space, at): (Space, u64), bytes: &[u8], thread: usize) -> Result {
         match space {
             Space::Global | Space::Generic => {
+                self.counts.global_bytes += bytes.len() as u64;
                 self.global.write(at, bytes.len(), self.device)?.copy_from_slice(bytes)
             }
             Space::Shared => self.shared.write(at as usize, bytes, thread)?,

@@ -53,6 +53,8 @@ impl Warp<'_> {
                 }
             }
             Collective::Mma { float, d, a, b, c } => {
+                block.counts.mma += 1;
+                block.counts.mma_macs += 16 * 8 * if float { 16 } else { 32 };
                 let (a, b) = (a.map(|row| &self.rows[row]), b.map(|row| &self.rows[row]));
                 let c = c.map(|row| &self.rows[row]);
                 let sums = if float {

@@ -13,6 +13,7 @@ use global::Global;
 use shared::Shared;
 use warp::Warp;
 
+use crate::control::Counts;
 use crate::ptx::{Kernel, Result, Row, SPECIAL, WARP};
 
 #[derive(Clone)]
@@ -40,6 +41,8 @@ struct Block<'a> {
     shared: Shared,
     /// Each thread's, end to end.
     local: Vec<u8>,
+    /// Of the launch's blocks so far.
+    counts: Counts,
 }
 
 /// The lanes in a mask.
@@ -52,7 +55,7 @@ fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 impl Machine {
-    pub(crate) fn run(&mut self, launch: &Launch, device: usize, wrong_mma: bool) -> Result {
+    pub(crate) fn run(&mut self, launch: &Launch, device: usize, wrong_mma: bool) -> Result<Counts> {
         let (kernel, threads) = (launch.kernel, launch.threads as usize);
         let rows = kernel.registers * threads.div_ceil(WARP);
         if self.registers.len() < rows {
@@ -62,12 +65,13 @@ impl Machine {
         let mut warps: Vec<_> =
             files.enumerate().map(|(index, rows)| Warp::new(index, rows, kernel)).collect();
         let (shared, local) = (Shared::new(launch), vec![0xcd; kernel.local_bytes * threads]);
-        let mut block = Block { launch, device, wrong_mma, global: &mut self.global, shared, local };
+        let (global, counts) = (&mut self.global, Counts::default());
+        let mut block = Block { launch, device, wrong_mma, global, shared, local, counts };
         // Backwards, so that a kernel that counts on their order fails.
         for index in (0..launch.blocks).rev() {
             block.run(index, &mut warps).map_err(|text| format!("block {index}, {text}"))?;
         }
-        Ok(())
+        Ok(block.counts)
     }
 }
 
@@ -99,6 +103,7 @@ impl Block<'_> {
             }
             drop(waiting);
             self.shared.barrier();
+            self.counts.warp_instructions += warps.iter().flat_map(Warp::waiting).count() as u64;
             warps.iter_mut().for_each(Warp::pass_barrier);
         }
     }

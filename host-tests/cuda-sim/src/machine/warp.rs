@@ -91,6 +91,7 @@ impl<'a> Warp<'a> {
         while Some(path.at) != ahead {
             let Instruction { op, guard, .. } = &code[path.at];
             let mask = guard.map_or(path.mask, |(row, wanted)| path.mask & self.lanes_where(row, wanted));
+            block.counts.warp_instructions += 1;
             let waits = match *op {
                 _ if mask == 0 => false,
                 Op::Compute { ref function, to, from } => {
@@ -137,6 +138,8 @@ impl<'a> Warp<'a> {
                 _ => self.access(op, mask, block).map(|()| false)?,
             };
             if waits {
+                // It may be tried again, and counts only when it is passed.
+                block.counts.warp_instructions -= 1;
                 self.join(path.at, mask, true);
                 self.join(path.at + 1, path.mask & !mask, false);
                 return Ok(());

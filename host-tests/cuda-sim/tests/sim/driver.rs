@@ -10,7 +10,7 @@ const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 
 fn kernels_run() -> usize {
     let mut count = 0;
-    cuda_sim_controls(&mut |controls| count = controls.kernels.len());
+    cuda_sim_controls(&mut |controls| count = controls.launches.len());
     count
 }
 
