@@ -3,10 +3,10 @@
 use super::{PreparedConv, Run, RunAll, ops, prepared};
 use crate::call::{Source, Target, submit, submit_with_scratch, with_scratch};
 use crate::op::{
-    Add, Arithmetic, Attention, Binary, BinaryMath, Bitwise, Combine, Compare, Contract, Conv, Convert,
-    Extreme, Fft, FloatConv, Forest, Gate, GridSample, L2Normalize, Lookup, Lstm, Math, Matmul, Needs, Pool,
-    Pooled, Ravel, Recurrent, Reduce, Resize, Scaled, Softmax, Sum, Summed, Suppression, Unary, Weights,
-    fold,
+    Add, Arithmetic, Attended, Attention, Binary, BinaryMath, Bitwise, Combine, Compare, Contract, Conv,
+    Convert, Extreme, Fft, FloatConv, Forest, Gate, GridSample, L2Normalize, Lookup, Lstm, Math, Matmul,
+    Needs, Pool, Pooled, Ravel, Recurrent, Reduce, Resize, Scaled, Softmax, Sum, Summed, Suppression, Unary,
+    Weights, fold,
 };
 use crate::{
     Activation, Code, Dims, Element, Error, ErrorKind, Float, Integer, Layout, Number, Storage, StorageMut,
@@ -110,7 +110,12 @@ pub trait Backend: RunAll {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| resize.bind(x, y), |call| Run::<Resize>::run(self, call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x], y| resize.bind(x, y),
+            |call| Run::<Resize>::run(self, call.writing::<T>("resize")?),
+        )
     }
 
     /// Pools an image.
@@ -121,7 +126,12 @@ pub trait Backend: RunAll {
         output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let inputs = [Source::of(input)?];
-        submit(inputs, Target::of(output)?, |[x], y| pool.bind(x, y), |call| Run::<Pool>::run(self, call))
+        submit(
+            inputs,
+            Target::of(output)?,
+            |[x], y| pool.bind(x, y),
+            |call| Run::<Pool>::run(self, call.writing::<T>("pool")?),
+        )
     }
 
     /// Adds or subtracts two quantised tensors.
@@ -787,14 +797,14 @@ pub trait Backend: RunAll {
     /// Weighs the values by how well their keys match each query. [`Attention`] has an example.
     ///
     /// On x86-64 and 64-bit Arm, [`Cpu`](crate::Cpu) takes up to 160 KiB of stack for it.
-    fn attention<const R: usize>(
+    fn attention<T: Attended, const R: usize>(
         &mut self,
         attention: &Attention,
-        query: &Tensor<impl Storage<Element = f32, Memory = Self::Memory>, R>,
-        key: &Tensor<impl Storage<Element = f32, Memory = Self::Memory>, R>,
-        value: &Tensor<impl Storage<Element = f32, Memory = Self::Memory>, R>,
+        query: &Tensor<impl Storage<Element = T, Memory = Self::Memory>, R>,
+        key: &Tensor<impl Storage<Element = T, Memory = Self::Memory>, R>,
+        value: &Tensor<impl Storage<Element = T, Memory = Self::Memory>, R>,
         mask: Option<View<'_, f32, R, Self::Memory>>,
-        output: &mut Tensor<impl StorageMut<Element = f32, Memory = Self::Memory>, R>,
+        output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
     ) -> Result<(), Self::Error> {
         let attention = attention.masked(mask.is_some());
         let mask = mask.as_ref().map_or_else(|| Source::of(query), Source::of)?;
@@ -802,7 +812,7 @@ pub trait Backend: RunAll {
             [Source::of(query)?, Source::of(key)?, Source::of(value)?, mask],
             Target::of(output)?,
             |[query, key, value, mask], y| attention.bind(query, key, value, mask, y),
-            |call| Run::<Attention>::run(self, call),
+            |call| Run::<Attention>::run(self, call.writing::<T>("attention")?),
         )
     }
 

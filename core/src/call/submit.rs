@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::{Addresses, Bound, Call, Needs, Operand};
+use super::{Addresses, Bound, Call, Needs, Operand, completed};
 use crate::layout::Labels;
 use crate::tensor::{Grid, GridMut};
 use crate::{Element, Error, Host, Layout, MAX_RANK, Memory, Storage, StorageMut, Tensor, ViewMut};
@@ -117,6 +117,14 @@ pub(crate) fn submit<O: Copy, const N: usize, const R: usize, M: Memory, E: From
     // own elements (C1, from T1 and T2). The output's borrow is exclusive but for `in_place` (C2),
     // and C3 is for no bytes.
     run(unsafe { Call::new(&bound, addresses) })
+}
+
+impl<O: Copy, const N: usize, const R: usize, M: Memory> Call<'_, O, N, R, M> {
+    /// Shows the optimiser that the output holds `T`, so that an image links the op's code for no other type.
+    #[inline(always)]
+    pub(crate) fn writing<T: Element>(self, op: &'static str) -> Result<Self, Error> {
+        completed(op, (self.bound().output().dtype() == T::DTYPE).then_some(())).map(|()| self)
+    }
 }
 
 /// Lends a contraction as many whole words of `scratch` as there are.

@@ -4,11 +4,19 @@ use super::Op;
 #[cfg(feature = "rayon")]
 use crate::call::part::{Divisible, Part};
 use crate::call::{Bound, Call, Operand, Operands, completed};
-use crate::{DType, Error, ErrorKind, Host, Layout, MAX_RANK};
+use crate::tensor::{Grid, GridMut};
+use crate::{Cast, DType, Error, ErrorKind, Host, Layout, MAX_RANK, ViewMut, f16};
 
 const NAME: &str = "attention";
 
-/// `softmax(scale * query * keyᵀ + mask) * value` in `f32`, without ever storing all the scores.
+/// An element of an [`Attention`]'s query, key, value and output.
+pub trait Attended: crate::Float {}
+
+impl Attended for f16 {}
+impl Attended for f32 {}
+
+/// `softmax(scale * query * keyᵀ + mask) * value`, without ever storing all the scores. The mask, the scores and the
+/// sums are `f32`, whatever the other operands hold.
 ///
 /// The last two axes are `[queries, depth]`, `[keys, depth]` and `[keys, width]`, and the output's are
 /// `[queries, width]`. Leading axes broadcast to the output's, so heads can share their keys. The mask broadcasts to
@@ -68,7 +76,8 @@ impl Attention {
         mask: &Operand,
         output: &Operand,
     ) -> Result<BoundAttention, Error> {
-        attempt!(output.expect_dtype(NAME, "output", DType::F32));
+        let dtype = if matches!(output.dtype(), DType::F16) { DType::F16 } else { DType::F32 };
+        attempt!(output.expect_dtype(NAME, "output", dtype));
         let [a, b, c, d, ..] = output.layout.dims();
         let ([.., queries, depth], [.., keys, key_depth]) = (query.layout.dims(), key.layout.dims());
         let [.., values, width] = value.layout.dims();
@@ -80,7 +89,7 @@ impl Attention {
         let mut inputs = [*query, *key, *value, *mask];
         let matrices = [[queries, depth], [keys, depth], [keys, width], [queries, keys]];
         each!(i < 3 + self.has_mask as usize => {
-            attempt!(inputs[i].expect_dtype(NAME, "an input", DType::F32));
+            attempt!(inputs[i].expect_dtype(NAME, "an input", if i < 3 { dtype } else { DType::F32 }));
             let whole = output.with_layout(attempt!(Layout::new([a, b, c, d, matrices[i][0], matrices[i][1]])));
             inputs[i] = attempt!(inputs[i].broadcast_like(NAME, &whole));
         });
@@ -133,31 +142,70 @@ impl Divisible<4, MAX_RANK> for Attention {
     }
 }
 
-/// Weights are relative to the greatest score so far, so what is summed shrinks whenever that rises.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn reference(call: AttentionCall<'_, Host>) -> Option<()> {
+    if call.bound().output().dtype() == DType::F16 { of_halves(call) } else { of_floats(call) }
+}
+
+#[inline(never)]
+fn of_floats(call: AttentionCall<'_, Host>) -> Option<()> {
     let Operands { op, inputs: [query, keys, values, mask], output, .. } = call.open::<f32, f32>()?;
     for start in output.line_starts() {
         let (query, keys, values) = (query.line(start)?, keys.matrix(start)?, values.matrix(start)?);
-        let (mask, sums) = (if op.has_mask { Some(mask.line(start)?) } else { None }, output.line(start)?);
-        let (mut peak, mut total) = (f32::NEG_INFINITY, 0.0);
-        sums.fill_from(core::iter::repeat(0.0));
-        for key in 0..op.visible(start[MAX_RANK - 2], keys.dims()[0]) {
-            let product = query.values().zip(keys.at(key)?.values()).fold(0.0, |sum, (a, b)| sum + a * b);
-            let score = product * op.scale + mask.map_or(Some(0.0), |mask| mask.get([key]))?;
-            if score == f32::NEG_INFINITY {
-                continue;
-            }
-            let ratio = libm::expf(-(score - peak).abs());
-            let (shrink, weight) = if score > peak { (ratio, 1.0) } else { (1.0, ratio) };
-            (peak, total) = (peak.max(score), total * shrink + weight);
-            sums.fill_from(
-                sums.values().zip(values.at(key)?.values()).map(|(sum, x)| sum * shrink + x * weight),
-            );
-        }
-        let factor = normalizer(total);
-        sums.fill_from(sums.values().map(|sum| sum * factor));
+        let mask = if op.has_mask { Some(mask.line(start)?) } else { None };
+        attend(op, start[MAX_RANK - 2], query, [keys, values], mask, output.line(start)?)?;
     }
+    Some(())
+}
+
+/// The output cannot hold the sums, so they are made on the stack, some columns at a time.
+#[inline(never)]
+fn of_halves(call: AttentionCall<'_, Host>) -> Option<()> {
+    const COLUMNS: usize = 128;
+    let (op, output, mut sums) = (call.bound().op(), call.output::<f16>()?, [0.0; COLUMNS]);
+    let (query, keys, values) = (call.input::<f16>(0)?, call.input(1)?, call.input(2)?);
+    let (sums, width) = (ViewMut::from(&mut sums[..]).grid_mut(), output.dims()[MAX_RANK - 1]);
+    for start in output.line_starts() {
+        let mask = if op.has_mask { Some(call.input(3)?.line(start)?) } else { None };
+        for left in (0..width).step_by(COLUMNS) {
+            let columns = COLUMNS.min(width - left);
+            let matrices = [keys.matrix(start)?, values.matrix(start)?.narrow(1, left, columns)?];
+            attend(op, start[MAX_RANK - 2], query.line(start)?, matrices, mask, sums.narrow(0, 0, columns)?)?;
+            output.line(start)?.narrow(0, left, columns)?.fill_from(sums.values().map(Cast::cast_to));
+        }
+    }
+    Some(())
+}
+
+/// Writes the result of the query at `row`. Weights are relative to the greatest score so far, so what is summed
+/// shrinks whenever that rises.
+#[inline(always)]
+fn attend<T: Attended>(
+    op: &Attention,
+    row: usize,
+    query: Grid<'_, T, 1>,
+    [keys, values]: [Grid<'_, T, 2>; 2],
+    mask: Option<Grid<'_, f32, 1>>,
+    sums: GridMut<'_, f32, 1>,
+) -> Option<()> {
+    let (mut peak, mut total, wide) = (f32::NEG_INFINITY, 0.0, T::cast_to::<f32>);
+    sums.fill_from(core::iter::repeat(0.0));
+    for key in 0..op.visible(row, keys.dims()[0]) {
+        let pairs = query.values().zip(keys.at(key)?.values());
+        let product = pairs.fold(0.0, |sum, (a, b)| sum + wide(a) * wide(b));
+        let score = product * op.scale + mask.map_or(Some(0.0), |mask| mask.get([key]))?;
+        if score == f32::NEG_INFINITY {
+            continue;
+        }
+        let ratio = libm::expf(-(score - peak).abs());
+        let (shrink, weight) = if score > peak { (ratio, 1.0) } else { (1.0, ratio) };
+        (peak, total) = (peak.max(score), total * shrink + weight);
+        sums.fill_from(
+            sums.values().zip(values.at(key)?.values()).map(|(sum, x)| sum * shrink + wide(x) * weight),
+        );
+    }
+    let factor = normalizer(total);
+    sums.fill_from(sums.values().map(|sum| sum * factor));
     Some(())
 }
 

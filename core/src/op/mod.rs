@@ -30,7 +30,7 @@ pub(crate) mod map;
 pub(crate) mod matmul;
 pub(crate) mod norm;
 mod pair;
-mod pool;
+pub(crate) mod pool;
 mod ravel;
 mod resize;
 pub(crate) mod scaled;
@@ -43,7 +43,7 @@ pub(crate) mod window;
 
 pub use self::add::Add;
 pub use self::arithmetic::Arithmetic;
-pub use self::attention::Attention;
+pub use self::attention::{Attended, Attention};
 pub use self::conv::{Conv, Filter, Weights};
 pub use self::convert::Convert;
 pub use self::cumulative::Combine;

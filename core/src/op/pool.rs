@@ -7,7 +7,7 @@ use super::{Axis, Binary, Op, Window};
 use crate::call::part::{Divisible, Part};
 use crate::call::{Bound, Call, Operand, Operands, completed};
 use crate::layout::indices;
-use crate::{Activation, Code, DType, Error, ErrorKind, Host, Number, Quantization};
+use crate::{Activation, Cast, Code, DType, Error, ErrorKind, Host, Number, Quantization, f16};
 
 const NAME: &str = "pool";
 
@@ -31,6 +31,7 @@ pub trait Pooled: crate::Number {}
 impl Pooled for i8 {}
 impl Pooled for u8 {}
 impl Pooled for i16 {}
+impl Pooled for f16 {}
 impl Pooled for f32 {}
 
 #[doc(hidden)]
@@ -73,7 +74,7 @@ impl Pool {
         let (input, output) = (attempt!(input.with_rank(NAME)), attempt!(output.with_rank(NAME)));
         // No more cells than these always have a sum that fits in an `i32`.
         let (dtype, range, max_cells, rule) = match (input.dtype(), self.limits) {
-            (DType::F32, UNLIMITED) => (DType::F32, UNLIMITED, 1 << 23, "be at most 2^23"),
+            (dtype @ (DType::F16 | DType::F32), UNLIMITED) => (dtype, UNLIMITED, 1 << 23, "be at most 2^23"),
             (DType::I16, _) => (DType::I16, UNLIMITED, 1 << 16, "be at most 2^16 for int16"),
             (DType::U8, _) => (DType::U8, [0, 255], 1 << 23, "be at most 2^23"),
             _ => (DType::I8, [-128, 127], 1 << 23, "be at most 2^23"),
@@ -140,7 +141,8 @@ impl Op for Pool {
     #[inline(always)]
     fn reference(call: PoolCall<'_, Host>) -> Result<(), Error> {
         let run = match call.bound().output().dtype() {
-            DType::F32 => of_floats,
+            DType::F16 => of_floats::<f16>,
+            DType::F32 => of_floats::<f32>,
             DType::U8 => of_integers::<u8>,
             DType::I16 => of_integers::<i16>,
             _ => of_integers::<i8>,
@@ -188,17 +190,20 @@ fn of_integers<T: Code + Into<i32>>(call: PoolCall<'_, Host>) -> Option<()> {
     Some(())
 }
 
-fn of_floats(call: PoolCall<'_, Host>) -> Option<()> {
-    let Operands { op: pool, inputs: [input], output, .. } = call.open::<f32, f32>()?;
+/// The sum is made in `f32`.
+pub(crate) fn of_floats<T: Pooled>(call: PoolCall<'_, Host>) -> Option<()> {
+    let Operands { op: pool, inputs: [input], output, .. } = call.open::<T, T>()?;
     let [rows, columns] = pool.axes;
     for index @ [image, y, x, channel] in indices(output.dims()) {
         let cells = indices([rows.size, columns.size]).filter_map(|[dy, dx]| {
             input.get([image, rows.coordinate(y, dy)?, columns.coordinate(x, dx)?, channel])
         });
-        let (sum, count, max) = cells.fold((0.0, 0, f32::LOWEST), |(sum, count, max), value| {
-            (sum + value, count + 1, max.binary(Binary::Max, value))
-        });
-        output.set(index, if pool.reduction == Reduction::Max { max } else { sum.mean(count) })?;
+        let (sum, count, max) =
+            cells.map(T::cast_to::<f32>).fold((0.0, 0, f32::LOWEST), |(sum, count, max), value| {
+                (sum + value, count + 1, max.binary(Binary::Max, value))
+            });
+        let result = if pool.reduction == Reduction::Max { max } else { sum.mean(count) };
+        output.set(index, result.cast_to())?;
     }
     Some(())
 }

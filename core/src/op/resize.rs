@@ -4,7 +4,7 @@ use super::Op;
 use crate::call::{Bound, Call, Operand, Operands, completed};
 use crate::layout::indices;
 use crate::quant::fixed::shift_right;
-use crate::{DType, Element, Error, ErrorKind, Host};
+use crate::{Cast, DType, Element, Error, ErrorKind, Host, f16};
 
 const NAME: &str = "resize";
 
@@ -13,7 +13,7 @@ const MAX_SIDE: usize = 1 << 20;
 
 /// Resizes an image to the output's height and width, channel by channel. Quantised values keep their quantisation.
 ///
-/// As in TFLite, int8 and int16 pixels are placed to a 1024th and need no floats, and uint8 is
+/// As in TFLite, int8 and int16 pixels are placed to a 1024th and need no floats, and uint8 and `f16` are
 /// interpolated in `f32`. Only four pixels go into each result, so shrinking a lot aliases.
 ///
 /// ```
@@ -54,7 +54,7 @@ impl Resize {
     pub const fn bind(&self, input: &Operand, output: &Operand) -> Result<BoundResize, Error> {
         let (input, output) = (attempt!(input.with_rank(NAME)), attempt!(output.with_rank(NAME)));
         let dtype = match input.dtype() {
-            dtype @ (DType::U8 | DType::I16 | DType::F32) => dtype,
+            dtype @ (DType::U8 | DType::I16 | DType::F16 | DType::F32) => dtype,
             _ => DType::I8,
         };
         attempt!(input.expect_dtype(NAME, "input", dtype));
@@ -150,6 +150,9 @@ const FRACTION_BITS: u32 = 2 * ONE.ilog2();
 fn run(call: ResizeCall<'_, Host>) -> Option<()> {
     match call.bound().output().dtype() {
         DType::F32 => resize(call, Sampling::real, blend),
+        DType::F16 => resize(call, Sampling::real, |corners: [f16; 4], shares| {
+            blend(corners.map(Cast::cast_to), shares).cast_to()
+        }),
         DType::U8 => resize(call, Sampling::real, |corners: [u8; 4], shares| {
             (blend(corners.map(f32::from), shares) + 0.5) as u8
         }),

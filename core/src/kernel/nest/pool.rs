@@ -2,9 +2,10 @@
 
 use super::sweep::sweep;
 use crate::call::Operands;
+use crate::op::pool::of_floats;
 use crate::op::{Binary, PoolCall, PoolGeometry, Reduction, average};
 use crate::tensor::Grid;
-use crate::{Code, DType, Element, Host, Number};
+use crate::{Code, DType, Element, Host, Number, f16};
 
 #[inline(always)]
 pub(crate) fn run(call: PoolCall<'_, Host>) -> Option<()> {
@@ -13,6 +14,7 @@ pub(crate) fn run(call: PoolCall<'_, Host>) -> Option<()> {
         (Reduction::Max, DType::F32) => {
             reduce(call, f32::LOWEST, |max, value| max.binary(Binary::Max, value), |max, _| max)
         }
+        (_, DType::F16) => of_floats::<f16>(call),
         (_, DType::U8) => of_quantized::<u8>(call),
         (_, DType::I16) => of_quantized::<i16>(call),
         _ => of_quantized::<i8>(call),

@@ -7,7 +7,7 @@ use crate::layout::indices;
 use crate::op::attention::normalizer;
 use crate::op::{Attention, AttentionCall, BoundAttention};
 use crate::tensor::{Grid, GridMut};
-use crate::{Host, MAX_RANK, ViewMut};
+use crate::{DType, Host, MAX_RANK, ViewMut};
 
 /// The sides of a block. With fewer queries, repacking the keys for each block would take too large a share.
 const QUERIES: usize = 96;
@@ -17,7 +17,8 @@ const FEW_SCORES: usize = 1024;
 
 #[inline(always)]
 pub(crate) fn suits(bound: &BoundAttention) -> bool {
-    bound.output().layout().strides()[MAX_RANK - 1] == 1 && !bound.output().layout().is_empty()
+    let (dtype, layout) = (bound.output().dtype(), bound.output().layout());
+    dtype == DType::F32 && layout.strides()[MAX_RANK - 1] == 1 && !layout.is_empty()
 }
 
 pub(crate) fn run(isa: impl Vectors, call: AttentionCall<'_, Host>) -> Option<()> {
