@@ -2,24 +2,33 @@
 
 use super::warp::{InFlight, Warp};
 use super::{Block, lanes};
-use crate::ptx::{Address, Op, Result, Space, WARP};
+use crate::ptx::{Address, Op, Register, Result, Space, WARP};
 
 /// The most that one instruction moves for a thread.
-const WIDEST: usize = 32;
+const WIDEST: usize = 16;
 
-fn from_bytes(bytes: &[u8], signed: bool) -> u64 {
-    match (bytes, signed) {
-        (&[a], true) => a as i8 as u64,
-        (&[a], false) => a.into(),
-        (&[a, b], true) => i16::from_le_bytes([a, b]) as u64,
-        (&[a, b], false) => u16::from_le_bytes([a, b]).into(),
-        (&[a, b, c, d], true) => i32::from_le_bytes([a, b, c, d]) as u64,
-        (&[a, b, c, d], false) => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => u64::from_le_bytes(bytes.try_into().expect("a type has 1, 2, 4 or 8 bytes")),
-    }
+/// Calls a method that is compiled for each width of access, so that its copies and checks are of a known length.
+macro_rules! of_width {
+    ($len:expr, $warp:ident.$method:ident$arguments:tt) => {
+        match $len {
+            1 => $warp.$method::<1>$arguments,
+            2 => $warp.$method::<2>$arguments,
+            4 => $warp.$method::<4>$arguments,
+            8 => $warp.$method::<8>$arguments,
+            WIDEST => $warp.$method::<WIDEST>$arguments,
+            len => Err(format!("no instruction moves {len} bytes")),
+        }
+    };
 }
 
-#[inline]
+#[inline(always)]
+fn from_bytes(bytes: &[u8]) -> u128 {
+    let mut padded = [0; WIDEST];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(padded)
+}
+
+#[inline(always)]
 fn within(bytes: &[u8], at: u64, len: usize, space: Space) -> Result<&[u8]> {
     let found = bytes.get(at as usize..).and_then(|rest| rest.get(..len));
     found.ok_or_else(|| {
@@ -28,7 +37,7 @@ fn within(bytes: &[u8], at: u64, len: usize, space: Space) -> Result<&[u8]> {
 }
 
 impl Block<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&mut self, (space, at): (Space, u64), len: usize, thread: usize) -> Result<&[u8]> {
         let kernel = self.launch.kernel;
         match space {
@@ -45,7 +54,7 @@ impl Block<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, (space, at): (Space, u64), bytes: &[u8], thread: usize) -> Result {
         match space {
             Space::Global | Space::Generic => {
@@ -66,7 +75,7 @@ impl Block<'_> {
 
 impl Warp<'_> {
     /// Where a lane's address points, if it is aligned to `len`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(&self, address: Address, lane: usize, len: usize) -> Result<(Space, u64)> {
         let at = self.rows[address.base][lane].wrapping_add(address.offset);
         if at & (len as u64 - 1) != 0 {
@@ -86,7 +95,7 @@ impl Warp<'_> {
     }
 
     /// Runs `step` for each lane and its thread, and blames the thread for a fault.
-    #[inline]
+    #[inline(always)]
     pub(super) fn each(
         &mut self,
         mask: u32,
@@ -102,50 +111,26 @@ impl Warp<'_> {
     pub(super) fn access(&mut self, op: &Op, mask: u32, block: &mut Block) -> Result {
         match *op {
             Op::Load { ref to, at, size, signed } => {
-                let (len, bases) = (size * to.len(), &self.rows[at.base]);
-                // Most loads of parameters are the same in every lane.
-                let same = at.space == Space::Parameter && bases.iter().all(|&base| base == bases[0]);
-                self.each(if same { 1 << mask.trailing_zeros() } else { mask }, |warp, lane, thread| {
-                    let bytes = block.read(warp.resolve(at, lane, len)?, len, thread)?;
-                    for (index, &row) in to.iter().enumerate() {
-                        let value = from_bytes(&bytes[index * size..][..size], signed);
-                        if same { warp.set(row, mask, &[value; WARP]) } else { warp.rows[row][lane] = value }
-                    }
-                    Ok(())
-                })
+                of_width!(size * to.len(), self.load(to, at, signed, mask, block))
             }
-            Op::Store { ref from, at, size } => self.each(mask, |warp, lane, thread| {
-                let (mut bytes, len) = ([0; WIDEST], size * from.len());
-                for (index, &row) in from.iter().enumerate() {
-                    bytes[index * size..][..8].copy_from_slice(&warp.rows[row][lane].to_le_bytes());
-                }
-                block.write(warp.resolve(at, lane, len)?, &bytes[..len], thread)
-            }),
+            Op::Store { ref from, at, size } => {
+                of_width!(size * from.len(), self.store(from, at, mask, block))
+            }
             Op::Atomic { ref function, to, at, from: [b, c], size } => {
                 self.each(mask, |warp, lane, thread| {
                     let place @ (Space::Global, _) = warp.resolve(at, lane, size)? else {
                         return Err("atomics are simulated only in global memory".to_owned());
                     };
                     let (old, mut new) =
-                        ([from_bytes(block.read(place, size, thread)?, false); WARP], [0; WARP]);
+                        ([from_bytes(block.read(place, size, thread)?) as u64; WARP], [0; WARP]);
                     function([&old, &warp.rows[b], &warp.rows[c], &old], &mut new);
                     warp.rows[to][lane] = old[lane];
                     block.write(place, &new[lane].to_le_bytes()[..size], thread)
                 })
             }
-            Op::AsyncCopy { to, from, size, source_size } => self.each(mask, |warp, lane, thread| {
-                let (mut bytes, given) = ([0; WIDEST], warp.rows[source_size][lane] as u32 as usize);
-                let (source, to) =
-                    (warp.resolve(from, lane, size)?, warp.resolve(to, lane, size)?.1 as usize);
-                if given > size {
-                    return Err(format!("a source of {given} bytes for a copy of {size}"));
-                } else if given > 0 {
-                    bytes[..given].copy_from_slice(block.read(source, given, thread)?);
-                }
-                block.shared.write_async(to, &bytes[..size], thread)?;
-                warp.in_flight[lane].push(InFlight { bytes: to..to + size, commits: 0 });
-                Ok(())
-            }),
+            Op::AsyncCopy { to, from, size, source_size } => {
+                of_width!(size, self.copy_async(to, from, source_size, mask, block))
+            }
             Op::CommitGroup => self.each(mask, |warp, lane, _| {
                 warp.in_flight[lane].iter_mut().for_each(|copy| copy.commits += 1);
                 Ok(())
@@ -157,5 +142,72 @@ impl Warp<'_> {
             }),
             _ => unreachable!("the warp runs what does not touch memory"),
         }
+    }
+
+    #[inline(never)]
+    fn load<const LEN: usize>(
+        &mut self,
+        to: &[Register],
+        at: Address,
+        signed: bool,
+        mask: u32,
+        block: &mut Block,
+    ) -> Result {
+        let (bits, bases) = (8 * LEN / to.len(), &self.rows[at.base]);
+        let element = |vector: u128, index: usize| {
+            let top = ((vector >> (index * bits)) as u64) << (64 - bits);
+            if signed { (top as i64 >> (64 - bits)) as u64 } else { top >> (64 - bits) }
+        };
+        // Most loads of parameters are the same in every lane.
+        let same = at.space == Space::Parameter
+            && bases.iter().fold(0, |differ, base| differ | base ^ bases[0]) == 0;
+        self.each(if same { 1 << mask.trailing_zeros() } else { mask }, |warp, lane, thread| {
+            let vector = from_bytes(&block.read(warp.resolve(at, lane, LEN)?, LEN, thread)?[..LEN]);
+            for (index, &row) in to.iter().enumerate() {
+                let value = element(vector, index);
+                if same { warp.set(row, mask, &[value; WARP]) } else { warp.rows[row][lane] = value }
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(never)]
+    fn store<const LEN: usize>(
+        &mut self,
+        from: &[Register],
+        at: Address,
+        mask: u32,
+        block: &mut Block,
+    ) -> Result {
+        let bits = 8 * LEN / from.len();
+        self.each(mask, |warp, lane, thread| {
+            let elements = from.iter().rev().map(|&row| warp.rows[row][lane] & u64::MAX >> (64 - bits));
+            let vector = elements.fold(0, |vector, element| vector << bits | u128::from(element));
+            block.write(warp.resolve(at, lane, LEN)?, &vector.to_le_bytes()[..LEN], thread)
+        })
+    }
+
+    #[inline(never)]
+    fn copy_async<const LEN: usize>(
+        &mut self,
+        to: Address,
+        from: Address,
+        source_size: Register,
+        mask: u32,
+        block: &mut Block,
+    ) -> Result {
+        self.each(mask, |warp, lane, thread| {
+            let (mut bytes, given) = ([0; LEN], warp.rows[source_size][lane] as u32 as usize);
+            let (source, to) = (warp.resolve(from, lane, LEN)?, warp.resolve(to, lane, LEN)?.1 as usize);
+            match given {
+                0 => {}
+                _ if given == LEN => bytes.copy_from_slice(block.read(source, LEN, thread)?),
+                _ if given < LEN => bytes[..given].copy_from_slice(block.read(source, given, thread)?),
+                _ => return Err(format!("a source of {given} bytes for a copy of {LEN}")),
+            }
+            block.shared.write_async(to, &bytes, thread)?;
+            warp.in_flight[lane].push(InFlight { bytes: to..to + LEN, commits: 0 });
+            Ok(())
+        })
     }
 }

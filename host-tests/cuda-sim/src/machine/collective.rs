@@ -5,10 +5,11 @@
 //! `group` of each 8-row tile, and `member` says which quarter of the row.
 
 use std::array;
+use std::ops::{Add, Mul};
 
 use super::warp::Warp;
 use super::{Block, lanes};
-use crate::ptx::{Collective, Register, Result, Row, Shuffle, WARP, from_f16};
+use crate::ptx::{Collective, Register, Result, Row, Shuffle, WARP, from_f16, vectorised};
 
 impl Warp<'_> {
     pub(super) fn collective(
@@ -39,41 +40,45 @@ impl Warp<'_> {
             }
             Collective::LoadMatrix { ref to, at, transposed } => {
                 // Lane `8 * tile + row` gives the address of that row.
-                let mut rows = [[0u16; 8]; WARP];
+                let mut rows = [[0; 16]; WARP];
                 self.each(u32::MAX >> (WARP - 8 * to.len()), |warp, lane, thread| {
-                    let bytes = block.read(warp.resolve(at, lane, 16)?, 16, thread)?;
-                    rows[lane] = array::from_fn(|i| u16::from_le_bytes([bytes[2 * i], bytes[2 * i + 1]]));
+                    rows[lane].copy_from_slice(block.shared.read(
+                        warp.resolve(at, lane, 16)?.1 as usize,
+                        16,
+                        thread,
+                    )?);
                     Ok(())
                 })?;
-                for (tile, &to) in rows.chunks(8).zip(to) {
-                    let get =
-                        |i: usize, j: usize| u64::from(if transposed { tile[j][i] } else { tile[i][j] });
-                    let pair = |group, member| get(group, 2 * member) | get(group, 2 * member + 1) << 16;
-                    self.rows[to] = array::from_fn(|lane| pair(lane / 4, lane % 4));
+                for (tile, &to) in rows.as_chunks::<8>().0.iter().zip(to) {
+                    let (row, halves) = (&mut self.rows[to], tile.as_flattened().as_chunks::<2>().0);
+                    let get = |i: usize, j: usize| u64::from(u16::from_le_bytes(halves[8 * i + j]));
+                    for (lane, pair) in row.iter_mut().enumerate() {
+                        let (group, first) = (lane / 4, lane % 4 * 2);
+                        *pair = match transposed {
+                            true => get(first, group) | get(first + 1, group) << 16,
+                            false => get(group, first) | get(group, first + 1) << 16,
+                        };
+                    }
                 }
             }
             Collective::Mma { float, d, a, b, c } => {
                 block.counts.mma += 1;
                 block.counts.mma_macs += 16 * 8 * if float { 16 } else { 32 };
-                let (a, b) = (a.map(|row| &self.rows[row]), b.map(|row| &self.rows[row]));
-                let c = c.map(|row| &self.rows[row]);
-                let sums = if float {
-                    let unpack = |word: u32| [word as u16, (word >> 16) as u16].map(from_f16);
-                    mma::<_, 2, 16>(a, b, c, unpack, |a, b, c| {
-                        // The order and precision of the sum are unspecified. This rounds once.
-                        let dot: f64 = a.iter().zip(b).map(|(&a, &b)| f64::from(a * b)).sum();
-                        ((dot + f64::from(f32::from_bits(c))) as f32).to_bits()
-                    })
+                let operands = (
+                    a.map(|row| &self.rows[row]),
+                    b.map(|row| &self.rows[row]),
+                    c.map(|row| &self.rows[row]),
+                );
+                let mut sums = [[0; WARP]; 4];
+                if float {
+                    mma::<Halves, 2, 16>(operands, &mut sums)
                 } else {
-                    let unpack = |word: u32| word.to_le_bytes().map(|byte| i16::from(byte as i8));
-                    mma::<_, 4, 32>(a, b, c, unpack, |a, b, c| {
-                        c.wrapping_add_signed(
-                            a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum(),
-                        )
-                    })
-                };
+                    mma::<Bytes, 4, 32>(operands, &mut sums)
+                }
                 for (to, mut sums) in d.into_iter().zip(sums) {
-                    sums.rotate_left(block.wrong_mma.into());
+                    if block.wrong_mma {
+                        sums.rotate_left(1);
+                    }
                     self.rows[to] = sums;
                 }
             }
@@ -95,30 +100,91 @@ fn shuffle_source(mode: Shuffle, lane: i32, operand: i32, limits: i32) -> Option
     (source <= bound).then_some(source as usize)
 }
 
-/// Multiplies 16 by `K` and `K` by 8 matrices, with `PACKED` elements in a register.
-fn mma<T: Copy + Default, const PACKED: usize, const K: usize>(
-    a: [&Row; 4],
-    b: [&Row; 2],
-    c: [&Row; 4],
-    unpack: impl Fn(u32) -> [T; PACKED],
-    dot_onto: impl Fn(&[T; K], &[T; K], u32) -> u32,
-) -> [Row; 4] {
-    // Two registers hold the two halves of `K`, for eight rows of A or for the eight columns of B.
-    let lines = |halves: [&Row; 2]| {
-        let mut lines = [[T::default(); K]; 8];
-        for (half, row) in halves.into_iter().enumerate() {
-            for (lane, &word) in row.iter().enumerate() {
-                lines[lane / 4][half * K / 2 + lane % 4 * PACKED..][..PACKED]
-                    .copy_from_slice(&unpack(word as u32));
+/// The arithmetic of an `mma` that has `PACKED` elements in a register.
+trait Elements<const PACKED: usize> {
+    /// It holds any element, and their products exactly.
+    type Sum: Copy + Add<Output = Self::Sum> + Mul<Output = Self::Sum>;
+    const ZERO: Self::Sum;
+    fn element(word: u32, index: usize) -> Self::Sum;
+    fn onto(dot: Self::Sum, c: u32) -> u32;
+}
+
+struct Bytes;
+
+impl Elements<4> for Bytes {
+    type Sum = i32;
+    const ZERO: i32 = 0;
+
+    #[inline(always)]
+    fn element(word: u32, index: usize) -> i32 {
+        ((word >> (8 * index)) as i8).into()
+    }
+
+    #[inline(always)]
+    fn onto(dot: i32, c: u32) -> u32 {
+        c.wrapping_add_signed(dot)
+    }
+}
+
+struct Halves;
+
+/// The order and precision of the sum are unspecified. This rounds once.
+impl Elements<2> for Halves {
+    type Sum = f64;
+    const ZERO: f64 = -0.0;
+
+    #[inline(always)]
+    fn element(word: u32, index: usize) -> f64 {
+        from_f16((word >> (16 * index)) as u16).into()
+    }
+
+    #[inline(always)]
+    fn onto(dot: f64, c: u32) -> u32 {
+        ((dot + f64::from(f32::from_bits(c))) as f32).to_bits()
+    }
+}
+
+/// Multiplies 16 by `K` and `K` by 8 matrices.
+fn mma<E: Elements<PACKED>, const PACKED: usize, const K: usize>(
+    (a, b, c): ([&Row; 4], [&Row; 2], [&Row; 4]),
+    d: &mut [Row; 4],
+) {
+    vectorised(
+        #[inline(always)]
+        |d: &mut [Row; 4]| {
+            let columns = unpack::<E, PACKED, K>(b);
+            for half in 0..2 {
+                let rows = unpack::<E, PACKED, K>([a[half], a[half + 2]]);
+                for group in 0..8 {
+                    let mut dots = [E::ZERO; 8];
+                    for (row, columns) in rows.iter().zip(&columns) {
+                        for column in 0..8 {
+                            dots[column] = dots[column] + row[group] * columns[column];
+                        }
+                    }
+                    for (column, dot) in dots.into_iter().enumerate() {
+                        let (register, lane) = (2 * half + column % 2, 4 * group + column / 2);
+                        d[register][lane] = E::onto(dot, c[register][lane] as u32).into();
+                    }
+                }
+            }
+        },
+        d,
+    );
+}
+
+/// Two registers hold the two halves of `K`, for eight rows of A or for the eight columns of B.
+#[inline(always)]
+fn unpack<E: Elements<PACKED>, const PACKED: usize, const K: usize>(halves: [&Row; 2]) -> [[E::Sum; 8]; K] {
+    let mut lines = [[E::ZERO; 8]; K];
+    for (quarter, lines) in lines.chunks_exact_mut(PACKED).enumerate() {
+        let (row, member) = (halves[quarter / 4], quarter % 4);
+        let words: [u32; 8] = array::from_fn(|group| row[4 * group + member] as u32);
+        for (index, line) in lines.iter_mut().enumerate() {
+            for group in 0..8 {
+                line[group] = E::element(words[group], index);
             }
         }
-        lines
-    };
-    let (rows, columns) = ([lines([a[0], a[2]]), lines([a[1], a[3]])], lines(b));
-    array::from_fn(|index| {
-        array::from_fn(|lane| {
-            let (row, column) = (&rows[index / 2][lane / 4], &columns[lane % 4 * 2 + index % 2]);
-            dot_onto(row, column, c[index][lane] as u32).into()
-        })
-    })
+    }
+    lines
 }

@@ -71,7 +71,7 @@ impl Global {
     }
 
     /// The allocation that holds all these bytes, and where in it they are.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(
         &mut self,
         at: u64,
@@ -96,19 +96,20 @@ impl Global {
         Ok((allocation, offset..offset + len))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, at: u64, len: usize, device: usize) -> Result<&[u8]> {
         let (allocation, range) = self.locate(at, len, device)?;
-        if let Some(unset) =
-            allocation.written.as_ref().and_then(|w| w[range.clone()].iter().position(|w| !w))
+        if let Some(written) = allocation.written.as_ref().map(|written| &written[range.clone()])
+            && !written.iter().fold(true, |all, &byte| all & byte)
         {
+            let unset = written.iter().take_while(|&&byte| byte).count();
             let (offset, size) = (range.start + unset, allocation.len());
             return Err(format!("byte {offset} of an allocation of {size} is uninitialised"));
         }
         Ok(&allocation.storage[allocation.used.start..][range])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&mut self, at: u64, len: usize, device: usize) -> Result<&mut [u8]> {
         let (allocation, range) = self.locate(at, len, device)?;
         if let Some(written) = &mut allocation.written {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Block, lanes};
-use crate::ptx::{Collective, Instruction, Kernel, Op, Register, Result, Row, WARP};
+use crate::ptx::{Collective, Instruction, Kernel, Lanewise, Op, Register, Result, Row, WARP, vectorised};
 
 /// A warp that takes more in one block is taken to hang.
 const MAX_BRANCHES: u32 = 1 << 28;
@@ -61,7 +61,12 @@ impl<'a> Warp<'a> {
         let place = |at: usize, text| format!("line {} `{}`: {text}", code[at].line, code[at].text);
         while let Some(index) = self.next_path() {
             let mut path = self.paths.swap_remove(index);
-            self.follow(&mut path, code, block).map_err(|text| place(path.at, text))?;
+            vectorised(
+                #[inline(always)]
+                |warp| warp.follow(&mut path, code, block),
+                self,
+            )
+            .map_err(|text| place(path.at, text))?;
         }
         match self.paths.iter().find(|path| !matches!(code[path.at].op, Op::Barrier)) {
             Some(path) => {
@@ -86,6 +91,7 @@ impl<'a> Warp<'a> {
     }
 
     /// Runs a path until it branches, waits, ends or catches up with another.
+    #[inline(always)]
     fn follow(&mut self, path: &mut Path, code: &[Instruction], block: &mut Block) -> Result {
         let ahead = self.paths.iter().map(|other| other.at).filter(|&at| at > path.at).min();
         while Some(path.at) != ahead {
@@ -95,9 +101,7 @@ impl<'a> Warp<'a> {
             let waits = match *op {
                 _ if mask == 0 => false,
                 Op::Compute { ref function, to, from } => {
-                    let mut result = [0; WARP];
-                    function(from.map(|row| &self.rows[row]), &mut result);
-                    self.set(to, mask, &result);
+                    self.compute(function, to, from, mask);
                     false
                 }
                 Op::Unpack { ref to, from, bits } => {
@@ -126,7 +130,10 @@ impl<'a> Warp<'a> {
                 }
                 Op::Barrier => true,
                 Op::Collective { ref op, members } => {
-                    let named = lanes(mask).fold(0, |named, lane| named | self.rows[members][lane] as u32);
+                    let named = match mask {
+                        u32::MAX => mask,
+                        _ => lanes(mask).fold(0, |named, lane| named | self.rows[members][lane] as u32),
+                    };
                     // Only a plain sync has no use for a thread that has ended.
                     let needed = if matches!(op, Collective::Sync) { named & self.live } else { named };
                     let waits = needed & !mask != 0;
@@ -150,6 +157,19 @@ impl<'a> Warp<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn compute(&mut self, function: &Lanewise, to: Register, from: [Register; 4], mask: u32) {
+        if mask == u32::MAX && from.iter().all(|&row| row != to) {
+            let (before, rest) = self.rows.split_at_mut(to);
+            let (result, after) = rest.split_first_mut().expect("the row exists");
+            let row = |index: usize| if index < to { &before[index] } else { &after[index - to - 1] };
+            return function([row(from[0]), row(from[1]), row(from[2]), row(from[3])], result);
+        }
+        let (mut result, rows) = ([0; WARP], &self.rows);
+        function([&rows[from[0]], &rows[from[1]], &rows[from[2]], &rows[from[3]]], &mut result);
+        self.set(to, mask, &result);
+    }
+
     fn exit(&mut self, mask: u32, block: &mut Block) {
         self.live &= !mask;
         for lane in lanes(mask) {
@@ -159,15 +179,22 @@ impl<'a> Warp<'a> {
         self.paths.iter_mut().for_each(|path| path.waiting = false);
     }
 
+    #[inline(always)]
     fn lanes_where(&self, predicate: Register, wanted: bool) -> u32 {
         let set =
             self.rows[predicate].iter().enumerate().fold(0, |set, (lane, &p)| set | (p as u32 & 1) << lane);
         if wanted { set } else { !set }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, row: Register, mask: u32, values: &Row) {
         let row = &mut self.rows[row];
-        if mask == u32::MAX { *row = *values } else { lanes(mask).for_each(|lane| row[lane] = values[lane]) }
+        if mask == u32::MAX {
+            return *row = *values;
+        }
+        for lane in 0..WARP {
+            let taken = 0_u64.wrapping_sub(u64::from(mask) >> lane & 1);
+            row[lane] = values[lane] & taken | row[lane] & !taken;
+        }
     }
 }

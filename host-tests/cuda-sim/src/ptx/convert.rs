@@ -64,25 +64,30 @@ pub(super) fn function(modifiers: &[&str], to: &str, from: &str) -> Option<Funct
 }
 
 /// Makes up for the two formats' exponent biases, 127 and 15.
-const REBIAS: f32 = (1u128 << 112) as f32;
+const REBIAS: u32 = (127 - 15) << 23;
+const F16_SMALLEST: f32 = 1.0 / (1 << 24) as f32;
 const F16_INFINITY: u16 = 0x7c00;
 
+#[inline(always)]
 pub(crate) fn from_f16(bits: u16) -> f32 {
-    let magnitude = match bits & 0x7fff {
-        finite @ ..F16_INFINITY => f32::from_bits(u32::from(finite) << 13) * REBIAS,
-        F16_INFINITY => f32::INFINITY,
-        _ => f32::NAN,
+    let magnitude = match u32::from(bits & 0x7fff) {
+        steps if steps < 0x400 => (steps as i32 as f32 * F16_SMALLEST).to_bits(),
+        normal if normal < F16_INFINITY.into() => (normal << 13) + REBIAS,
+        special if special == F16_INFINITY.into() => f32::INFINITY.to_bits(),
+        _ => f32::NAN.to_bits(),
     };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
+    f32::from_bits(magnitude | u32::from(bits >> 15) << 31)
 }
 
+#[inline(always)]
 fn to_f16(a: f32) -> u16 {
     if a.is_nan() {
         return 0x7fff;
     }
     // The exponent is that of the smallest normal number or more, and a carry out of the steps raises it.
     let exponent = ((a.abs().to_bits() >> 23) as i32 - 127).clamp(-14, 16);
-    let steps = (a.abs() * 2f32.powi(10 - exponent)).round_ties_even().min(2048.0) as i32;
+    let steps =
+        (a.abs() * f32::from_bits(((127 + 10 - exponent) as u32) << 23)).round_ties_even().min(2048.0) as i32;
     let magnitude = (((exponent + 14) << 10) + steps).min(F16_INFINITY.into()) as u16;
     u16::from(a.is_sign_negative()) << 15 | magnitude
 }

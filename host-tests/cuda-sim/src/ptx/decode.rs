@@ -3,7 +3,9 @@
 use super::lanes::{Function, binary, quaternary, ternary, unary};
 use super::parse::{Entry, Module, Variable, bits, literal};
 use super::scope::Scope;
-use super::{Collective, Instruction, Kernel, Op, Result, Shuffle, Space, convert, float, integer};
+use super::{
+    Collective, Instruction, Kernel, Op, Result, Shuffle, Space, convert, float, integer, temporaries,
+};
 
 pub(super) fn compile(module: &Module, entry: &Entry) -> Result<Kernel> {
     let refuse = |line, text| format!("line {line}: `{text}` is unknown, or not for sm_{}", module.sm);
@@ -26,10 +28,12 @@ pub(super) fn compile(module: &Module, entry: &Entry) -> Result<Kernel> {
     for variable in &variables {
         scope.place(variable).ok_or_else(|| format!("{} is in an unknown space", variable.name))?;
     }
+    let labels = scope.labels.values().copied().collect();
+    scope.temporaries = temporaries::find(statements.iter().map(|&(_, text)| text), &labels);
     let last_line = statements.last().map_or(0, |&(line, _)| line);
     for (line, text) in statements.into_iter().chain([(last_line, "ret")]) {
         let instruction = instruction(&mut scope, line, text, module.sm).ok_or_else(|| refuse(line, text))?;
-        scope.kernel.code.push(instruction);
+        scope.push(instruction);
     }
     Ok(scope.kernel)
 }

@@ -38,13 +38,35 @@ value!(f64: |bits| Self::from_bits(bits), |x| x.to_bits());
 // A GPU's arithmetic gives only this NaN.
 value!(f32: |bits| Self::from_bits(bits as u32), |x| if x.is_nan() { 0x7fff_ffff } else { x.to_bits().into() });
 
+/// Does `work`, which must be inlined, with wide vectors and `fma` if the host has them. The results are the same.
+#[inline(always)]
+pub(crate) fn vectorised<T, R>(work: impl FnOnce(&mut T) -> R, on: &mut T) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "avx2,fma")]
+        fn with_avx2<T, R>(work: impl FnOnce(&mut T) -> R, on: &mut T) -> R {
+            work(on)
+        }
+        // SAFETY: the host has both.
+        return unsafe { with_avx2(work, on) };
+    }
+    work(on)
+}
+
 pub(super) fn quaternary<A: Value, B: Value, C: Value, D: Value, R: Value>(
     f: impl Fn(A, B, C, D) -> R + Send + Sync + 'static,
 ) -> Function {
     let function: Lanewise = Box::new(move |[a, b, c, d], to| {
-        for lane in 0..WARP {
-            to[lane] = f(A::read(a[lane]), B::read(b[lane]), C::read(c[lane]), D::read(d[lane])).bits();
-        }
+        vectorised(
+            #[inline(always)]
+            |to: &mut Row| {
+                for lane in 0..WARP {
+                    to[lane] =
+                        f(A::read(a[lane]), B::read(b[lane]), C::read(c[lane]), D::read(d[lane])).bits();
+                }
+            },
+            to,
+        );
     });
     Function { arity: 4, function }
 }

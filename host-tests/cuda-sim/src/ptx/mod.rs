@@ -7,11 +7,12 @@ mod integer;
 mod lanes;
 mod parse;
 mod scope;
+mod temporaries;
 
 use std::ops::Range;
 
 pub(crate) use convert::from_f16;
-pub(crate) use lanes::{Lanewise, Row, WARP};
+pub(crate) use lanes::{Lanewise, Row, WARP, vectorised};
 pub(crate) use parse::Module;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, String>;

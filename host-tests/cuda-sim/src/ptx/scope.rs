@@ -3,11 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use super::parse::{Entry, Variable, literal};
-use super::{Address, Kernel, Register, SPECIAL, Space};
+use super::{Address, Instruction, Kernel, Register, SPECIAL, Space};
 
 pub(super) struct Scope {
     pub(super) kernel: Kernel,
     pub(super) labels: HashMap<&'static str, usize>,
+    /// The registers that may share a row, with the last instruction that needs each.
+    pub(super) temporaries: HashMap<&'static str, usize>,
+    /// By instruction, the rows that are spare after it.
+    spare_after: HashMap<usize, Vec<Register>>,
+    spare: Vec<Register>,
     /// `%r` stands for all of `%r<9>`. A nested scope that reuses a name reuses its row.
     declared: HashSet<&'static str>,
     rows: HashMap<&'static str, Register>,
@@ -32,6 +37,9 @@ impl Scope {
         Self {
             kernel,
             labels: HashMap::new(),
+            temporaries: HashMap::new(),
+            spare_after: HashMap::new(),
+            spare: Vec::new(),
             declared: HashSet::new(),
             rows: SPECIAL.into_iter().zip(0..).collect(),
             constants: HashMap::new(),
@@ -93,10 +101,22 @@ impl Scope {
         let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
         (name == "_" || self.declared.contains(name) || self.declared.contains(family)).then(|| {
             *self.rows.entry(name).or_insert_with(|| {
-                self.kernel.registers += 1;
-                self.kernel.registers - 1
+                let last = self.temporaries.get(name);
+                let row = last.and_then(|_| self.spare.pop()).unwrap_or_else(|| {
+                    self.kernel.registers += 1;
+                    self.kernel.registers - 1
+                });
+                if let Some(&last) = last {
+                    self.spare_after.entry(last).or_default().push(row);
+                }
+                row
             })
         })
+    }
+
+    pub(super) fn push(&mut self, instruction: Instruction) {
+        self.spare.extend(self.spare_after.remove(&self.kernel.code.len()).unwrap_or_default());
+        self.kernel.code.push(instruction);
     }
 
     /// A register, a literal or the address of a variable.

@@ -147,3 +147,15 @@ fn tensor_cores_multiply_matrices_unless_told_not_to() {
     cuda_sim::control::cuda_sim_controls(&mut |controls| controls.wrong_mma = true);
     assert_ne!(integers(), expected);
 }
+
+/// Short-lived registers share rows, and these two only seem to be so.
+#[test]
+fn a_register_keeps_its_value_around_a_loop() {
+    let body = "mov.u32 %r2, 0;
+        AGAIN: add.u32 %r5, %r2, 50; setp.eq.u32 %p1, %r5, 50;
+        @%p1 mov.u32 %r3, 7;
+        selp.u32 %r6, 0, %r4, %p1; add.u32 %r4, %r6, %r3; mov.u32 %r1, %r4;
+        add.u32 %r7, %r2, 1; add.u32 %r8, %r7, 0; add.u32 %r9, %r8, %r7; sub.u32 %r2, %r9, %r8;
+        setp.lt.u32 %p2, %r2, 3; @%p2 bra AGAIN;";
+    assert_eq!(run(body, 1, &[0]), Ok(vec![21]));
+}

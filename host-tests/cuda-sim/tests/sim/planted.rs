@@ -75,6 +75,18 @@ fn a_missing_barrier() {
     plant(REVERSE, reversed, ("bar.sync 0; // read", "bar.warp.sync -1;"), "a race");
 }
 
+/// Words are written and then read 16 bytes at a time, and last written again.
+#[test]
+fn a_fault_in_part_of_a_wide_access() {
+    let kernel = "st.shared.u32 [%slot], %r0; bar.sync 0; // written
+        and.b32 %r2, %slot, -16; ld.shared.v4.u32 {%r4, %r5, %r6, %r1}, [%r2]; bar.sync 0; // read
+        st.shared.u32 [%slot], 0;";
+    let last_of_four = |thread| thread | 3;
+    plant(kernel, last_of_four, ("bar.sync 0; // written", ""), "thread 0: a race: thread 1 wrote");
+    plant(kernel, last_of_four, ("bar.sync 0; // read", ""), "thread 0: a race: several threads read");
+    plant(kernel, last_of_four, ("u32 [%slot], %r0", "u16 [%slot], %r0"), "is uninitialised");
+}
+
 #[test]
 fn a_missing_warp_barrier() {
     let kernel = "ld.global.u32 %r1, [%input]; st.shared.u32 [%slot], %r1; bar.warp.sync -1;
