@@ -13,6 +13,7 @@ use crate::options::Options;
 use crate::passes::{UNROLLED_LAYER_BYTES, hoist_products, roll_loops};
 use crate::plan::{Plan, Settings};
 use crate::run::Session;
+use crate::schedule;
 
 impl Plan<'_> {
     /// Plans for a backend, or for a [`KernelSet`](tensorlet::KernelSet) that firmware will use.
@@ -24,23 +25,30 @@ impl Plan<'_> {
         let Settings { ram_budget, flash_budget, .. } = model.settings;
         let mut graph = model.graph.clone();
         if hoist_products(&mut graph, spare_bytes(model, kernels))
-            && let Ok(plan) = Self::rolled_if_smaller(&graph, model.settings, kernels)
+            && let Ok(plan) = Self::scheduled(graph, model.settings, kernels)
             && plan.keep_within(ram_budget, flash_budget).is_ok()
         {
             return Ok(plan);
         }
-        let plan = Self::rolled_if_smaller(&model.graph, model.settings, kernels)?;
+        let plan = Self::scheduled(model.graph.clone(), model.settings, kernels)?;
         plan.keep_within(ram_budget, flash_budget)?;
         Ok(plan)
     }
 
+    fn scheduled<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {
+        let is_half = settings.is_half_on::<K>();
+        if is_half || !settings.is_for_tracing {
+            schedule::fuse(&mut graph, kernels);
+        }
+        if is_half {
+            schedule::halve(&mut graph, kernels);
+        }
+        Self::rolled_if_smaller(graph, settings, kernels)
+    }
+
     /// A ring's slots cannot overlap, and all last as long as any does. So rolled loops may take more arena than
     /// they save flash, and then stay unrolled.
-    fn rolled_if_smaller(
-        unrolled: &Graph,
-        settings: Settings,
-        kernels: &impl Kernels,
-    ) -> Result<Self, Error> {
+    fn rolled_if_smaller(unrolled: Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
         let mut graph = unrolled.clone();
         roll_loops(&mut graph);
         let saved_flash = (unrolled.all_nodes().len() - graph.all_nodes().len()) * UNROLLED_LAYER_BYTES;
@@ -48,7 +56,7 @@ impl Plan<'_> {
         if saved_flash == 0 || rolled.arena_bytes() <= saved_flash {
             return Ok(rolled);
         }
-        let unrolled = Self::of(unrolled.clone(), settings, kernels).ok();
+        let unrolled = Self::of(unrolled, settings, kernels).ok();
         Ok(unrolled.filter(|it| it.arena_bytes() + saved_flash < rolled.arena_bytes()).unwrap_or(rolled))
     }
 

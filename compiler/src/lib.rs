@@ -59,7 +59,7 @@ pub use model_file::ModelFile;
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy_header::NpyHeader;
-pub use options::{CustomOutput, Options, State};
+pub use options::{CustomOutput, Options, Precision, State};
 #[doc(hidden)]
 pub use plan::{Block, LOOKALIKES_TO_SHARE};
 pub use plan::{Layer, Plan};

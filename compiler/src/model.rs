@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Cause;
 use crate::graph::{Graph, numbering};
 use crate::plan::{Settings, Target};
-use crate::{Error, ModelFile, Options, State, TensorInfo, passes};
+use crate::{Error, ModelFile, Options, Precision, State, TensorInfo, passes};
 
 /// A model whose every operator can run, with all its shapes inferred.
 #[derive(Debug)]
@@ -53,7 +53,12 @@ impl Model {
         }
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
         let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
-        Self { graph, settings: Settings { ram_budget, flash_budget, reuse_inputs, ..Settings::default() } }
+        let precision =
+            options.precision.unwrap_or(if graph.is_float16 { Precision::F16 } else { Precision::F32 });
+        Self {
+            graph,
+            settings: Settings { ram_budget, flash_budget, reuse_inputs, precision, ..Settings::default() },
+        }
     }
 
     /// The inputs, in the file's order, except that in TFLite one named `input_1` is at index 1. Where the names count
@@ -95,6 +100,14 @@ impl Model {
     #[must_use]
     pub fn for_c(mut self) -> Self {
         self.settings.is_for_c = true;
+        self
+    }
+
+    /// Has every backend run the same layers, with none fused, unless it computes in half precision.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_tracing(mut self) -> Self {
+        self.settings.is_for_tracing = true;
         self
     }
 

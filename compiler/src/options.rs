@@ -16,6 +16,7 @@ pub struct Options {
     pub(crate) dims: BTreeMap<String, usize>,
     pub(crate) signature: Option<String>,
     pub(crate) state: Option<State>,
+    pub(crate) precision: Option<Precision>,
     pub(crate) max_iterations: Option<u32>,
     pub(crate) custom_outputs: BTreeMap<String, Vec<CustomOutput>>,
     pub(crate) ram_budget: Option<usize>,
@@ -32,6 +33,18 @@ pub enum State {
     Keep,
     /// Each run starts afresh, as a Keras LSTM does by default. No memory is kept for state.
     Reset,
+}
+
+/// The type in which a GPU keeps a float model's weights and activations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    /// Everything is `f32`.
+    #[default]
+    F32,
+    /// They are `f16`, which tensor cores take. Sums, softmax and normalisation are still `f32`, and the inputs and
+    /// outputs keep their types. An activation beyond 65504 fails the run, with an error that names its operator.
+    F16,
 }
 
 /// An output of a custom operator, for [`Options::custom_output`].
@@ -121,6 +134,11 @@ impl Options {
         Self { state: Some(state), ..self }
     }
 
+    /// Sets the precision of floats on a GPU. The default is the model's own. Other backends always compute in `f32`.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision: Some(precision), ..self }
+    }
+
     /// Sets how many iterations a loop may take if their number depends on the data, which is 10,000 by default. A
     /// loop that would go on is cut short, and the run is a fault.
     pub fn max_iterations(self, bound: u32) -> Self {
@@ -189,6 +207,8 @@ impl Options {
             ("--signature", name) => self.signature(name),
             ("--state", "keep") => self.state(State::Keep),
             ("--state", "reset") => self.state(State::Reset),
+            ("--precision", "f16") => self.precision(Precision::F16),
+            ("--precision", "f32") => self.precision(Precision::F32),
             ("--max-iterations", bound) => self.max_iterations(bound.parse().ok()?),
             ("--custom-output", setting) => {
                 let (name, output) = setting.rsplit_once('=')?;

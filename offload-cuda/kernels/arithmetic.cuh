@@ -15,7 +15,8 @@ INLINE i32 magnitude(i32 x) { return x < 0 ? -u32(x) : x; }
 INLINE i64 magnitude(i64 x) { return x < 0 ? -u64(x) : x; }
 INLINE f32 magnitude(f32 x) { return fabsf(x); }
 
-template <class T, u32 N, class W = Wide<T>> INLINE Packet<T, N> unary(Unary op, Packet<T, N> x) {
+// `P` holds several elements of type `T`.
+template <class T, class P, class W = Wide<T>> INLINE P unary(Unary op, P x) {
     switch (op) {
     case NEG: return each<T>([](W x) -> W { return -wrapping(x); }, x);
     case ABS: return each<T>([](W x) { return magnitude(x); }, x);
@@ -25,7 +26,7 @@ template <class T, u32 N, class W = Wide<T>> INLINE Packet<T, N> unary(Unary op,
     }
 }
 
-template <class T, u32 N, class W = Wide<T>> INLINE Packet<T, N> binary(Binary op, Packet<T, N> a, Packet<T, N> b) {
+template <class T, class P, class W = Wide<T>> INLINE P binary(Binary op, P a, P b) {
     switch (op) {
     case ADD: return each<T>([](W a, W b) -> W { return wrapping(a) + b; }, a, b);
     case SUB: return each<T>([](W a, W b) -> W { return wrapping(a) - b; }, a, b);

@@ -36,12 +36,12 @@ template <class T, class W = Wide<T>> INLINE Packet<T> bitwise(Bitwise op, Packe
 
 #define UNARY(T)                                                                        \
     KERNEL(THREADS) unary_##T(const Map<2, Unary> map) {                                \
-        map.run([&](Each<Run, 2> at) { at[0].store(unary(map.op, at[1].load<T>())); }); \
+        map.run([&](Each<Run, 2> at) { at[0].store(unary<T>(map.op, at[1].load<T>())); }); \
     }
 
 #define OF_TWO(function, Op, T, N)                                                                                \
     KERNEL(THREADS) function##_##T(const Map<3, Op> map) {                                                        \
-        map.run([&](Each<Run, 3> at) { at[0].store(function(map.op, at[1].load<T, N>(), at[2].load<T, N>())); }); \
+        map.run([&](Each<Run, 3> at) { at[0].store(function<T>(map.op, at[1].load<T, N>(), at[2].load<T, N>())); }); \
     }
 
 #define COMPARE(T) OF_TWO(compare, Compare, T, MIXED_WIDTH<T>)

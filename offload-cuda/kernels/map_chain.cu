@@ -3,36 +3,55 @@
 #include "half.cuh"
 #include "math.cuh"
 
-constexpr u32 INPUTS = 4, MAX_LINKS = 12, EACH = 8;
-using Floats = Packet<f32, EACH>;
+constexpr u32 INPUTS = 4, MAX_LINKS = 24, EACH = 8;
+
+// The values that one thread works on.
+struct Floats {
+    f32 of[EACH];
+
+    INLINE f32 operator[](u32 i) const { return of[i]; }
+
+    INLINE void rotate(f32 last) {
+        UNROLL for (u32 i = 0; i < EACH; i++) of[i] = i + 1 < EACH ? of[(i + 1) % EACH] : last;
+    }
+};
+
+template <class, class F, class... Others> INLINE Floats each(F function, Floats x, Others... others) {
+    UNROLL for (u32 i = 0; i < EACH; i++) x.of[i] = function(x[i], others[i]...);
+    return x;
+}
+
+template <class F, class... Others> INLINE Floats each_rolled(F function, Floats x, Others... others) {
+    ROLLED for (u32 i = 0; i < EACH; i++) {
+        x.rotate(function(x[0], others[0]...));
+        (others.rotate(0), ...);
+    }
+    return x;
+}
 
 // Below `INPUTS`, a source is that input.
 enum Source : u32 { KEPT = INPUTS, CONSTANT };
 
-struct Term {
-    Source source;
-    f32 constant;
-};
-
-enum Kind : u32 { LOAD, BINARY, REVERSED, SELECT, KEEP, UNARY, MATH };
+// A link reads at most one term, so the core's `Select` is two: `HOLD` keeps its first term for `SELECT`.
+enum Kind : u32 { LOAD, BINARY, REVERSED, HOLD, SELECT, KEEP, UNARY, MATH };
 
 struct Link {
     Kind kind;
     u32 op;
     Math math;
-    Term terms[2];
+    Source source;
+    f32 constant;
 };
 
 struct Chain {
     Link links[MAX_LINKS];
     // The output's, and then the inputs'.
     Type types[1 + INPUTS];
-    // Only the first `inputs` are read.
-    u32 inputs, len, unused;
+    u32 len;
     OverflowWatch overflow;
 };
 
-static_assert(sizeof(Map<1 + INPUTS, Chain>) == 944, "src/ops/chain.rs has its twin");
+static_assert(sizeof(Map<1 + INPUTS, Chain>) == 1224, "src/ops/chain.rs has its twin");
 
 INLINE f32 load_integer(Type type, u64 address) {
     switch (type) {
@@ -46,46 +65,49 @@ INLINE f32 load_integer(Type type, u64 address) {
 }
 
 INLINE Floats load_floats(Type type, Run run) {
-    if (type == F32) return run.load<f32, EACH>();
-    if (type == F16) return each<f32>([](f32 x) { return x; }, run.load<f16, EACH>());
     Floats floats = {};
+    if (type == F32) return each<f32>([](f32, f32 x) { return x; }, floats, run.load<f32, EACH>());
+    if (type == F16) return each<f32>([](f32, f16 x) { return widen(x); }, floats, run.load<f16, EACH>());
     ROLLED for (u32 i = 0; i < EACH; i++) floats.rotate(i < run.count ? load_integer(type, run.address + i * run.step) : 0);
     return floats;
+}
+
+// NVRTC 11.3 never finishes tracing this kernel's addresses to their memory space, unless this hides their origin.
+INLINE u64 opaque(u64 address) {
+    asm("" : "+l"(address));
+    return address;
 }
 
 KERNEL(THREADS) chain(const Map<1 + INPUTS, Chain> map) {
     const Chain& op = map.op;
     map.run([&](Each<Run, 1 + INPUTS> at) {
-        Floats inputs[INPUTS] = {}, x = {}, kept = {};
-        UNROLL for (u32 i = 0; i < INPUTS; i++) {
-            if (i < op.inputs) inputs[i] = load_floats(op.types[1 + i], at[1 + i]);
-        }
-        auto value = [&](Term term) {
-            switch (u32(term.source)) {
-            case 0: return inputs[0];
-            case 1: return inputs[1];
-            case 2: return inputs[2];
-            case 3: return inputs[3];
-            case KEPT: return kept;
-            default: return Floats::of([&](u32) { return term.constant; });
-            }
-        };
+        Floats x = {}, kept = {}, held = {};
         ROLLED for (u32 index = 0; index < op.len; index++) {
-            const Link& link = op.links[index];
-            if (link.kind == KEEP) kept = x;
-            else if (link.kind == UNARY) x = unary(Unary(link.op), x);
-            else if (link.kind == MATH) x = each_rolled(link.math, x);
-            else {
-                Floats y = value(link.terms[0]);
-                if (link.kind == LOAD) x = y;
-                else if (link.kind == SELECT) x = each<f32>([](f32 x, f32 a, f32 b) { return x == 0 ? b : a; }, x, y, value(link.terms[1]));
-                else x = binary(Binary(link.op), link.kind == BINARY ? x : y, link.kind == BINARY ? y : x);
+            const Link link = op.links[index];
+            Floats term = link.source == KEPT ? kept : each<f32>([&](f32) { return link.constant; }, x);
+            if (link.source < INPUTS) {
+                Run run = at[1];
+                UNROLL for (u32 i = 1; i < INPUTS; i++) {
+                    if (link.source == i) run.address = at[1 + i].address, run.step = at[1 + i].step;
+                }
+                term = load_floats(op.types[1 + link.source], {opaque(run.address), run.step, run.count});
+            }
+            switch (link.kind) {
+            case LOAD: x = term; break;
+            case BINARY: x = binary<f32>(Binary(link.op), x, term); break;
+            case REVERSED: x = binary<f32>(Binary(link.op), term, x); break;
+            case HOLD: held = term; break;
+            case SELECT: x = each<f32>([](f32 x, f32 a, f32 b) { return x == 0 ? b : a; }, x, held, term); break;
+            case KEEP: kept = x; break;
+            case UNARY: x = unary<f32>(Unary(link.op), x); break;
+            default: x = each_rolled(link.math, x);
             }
         }
-        if (op.types[0] == F32) return at[0].store(x);
+        const Run output = {opaque(at[0].address), at[0].step, at[0].count};
+        if (op.types[0] == F32) return output.store(Packet<f32, EACH>::of([&](u32 i) { return x[i]; }));
         f32 peak = 0;
-        UNROLL for (u32 i = 0; i < EACH; i++) peak = i < at[0].count ? fmaxf(peak, fabsf(x[i])) : peak;
-        op.overflow.check(peak);
-        at[0].store(each<f16>([](f32 x) { return x; }, x));
+        UNROLL for (u32 i = 0; i < EACH; i++) peak = i < output.count ? fmaxf(peak, fabsf(x[i])) : peak;
+        OverflowWatch{opaque(op.overflow.note), op.overflow.tag}.check(peak);
+        output.store(Packet<f16, EACH>::of([&](u32 i) { return to_f16(x[i]); }));
     });
 }

@@ -1,7 +1,8 @@
 //! The op interface, as `Cuda` implements it. Each `Run` is beside its launcher, in `ops/`.
 
 use tensorlet::hook::{
-    BoundConv, Call, CallOf, CheckedWeights, ConvCall, Execute, GenericOp, Kernels, RunGeneric, Sealed,
+    BoundConv, Call, CallOf, CheckedWeights, ConvCall, Execute, Fusion, GenericOp, Kernels, RunGeneric,
+    Sealed,
 };
 use tensorlet::hook::{
     CastOp, Contract, CopyOp, Cumulative, Fill, FloatConv, FloatSoftmax, Gather, LayerNorm, LogSoftmax,
@@ -21,8 +22,14 @@ impl Sealed for Cuda {}
 impl Kernels for Cuda {
     type ConvKernel = ConvKernel;
 
+    const COMPUTES_IN_HALF: bool = true;
+
     fn name(&self) -> &'static str {
         "cuda"
+    }
+
+    fn fusion(&self) -> Fusion {
+        Fusion { epilogues: true, chains: true, siblings: true }
     }
 
     /// A line of the GPU's cache.

@@ -23,6 +23,9 @@ pub struct ModelOptions {
     /// Whether state lasts from one run to the next. A fused LSTM over several steps has no default
     #[arg(long, value_enum)]
     pub state: Option<State>,
+    /// The type of a float model's weights and activations on a GPU; the model's own by default
+    #[arg(long, value_enum)]
+    pub precision: Option<Precision>,
     /// The most iterations of a loop whose trip count depends on the data; 10000 by default
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<u32>,
@@ -45,14 +48,36 @@ pub enum State {
     Reset,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Precision {
+    /// On tensor cores, with float32 sums
+    F16,
+    /// Float32 throughout
+    F32,
+}
+
 impl ModelOptions {
     /// As another process takes them: the command, or a firmware's build script.
     pub fn flags(&self) -> Vec<String> {
-        let Self { batch, shape, dim, signature, state, max_iterations, custom_output, reuse_inputs } = self;
+        let Self {
+            batch,
+            shape,
+            dim,
+            signature,
+            state,
+            precision,
+            max_iterations,
+            custom_output,
+            reuse_inputs,
+        } = self;
         let lengths = |Shape(shape): &Shape| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
         let state = state.map(|state| match state {
             State::Keep => "--state=keep",
             State::Reset => "--state=reset",
+        });
+        let precision = precision.map(|precision| match precision {
+            Precision::F16 => "--precision=f16",
+            Precision::F32 => "--precision=f32",
         });
         (batch.iter().map(|batch| format!("--batch={batch}")))
             .chain(shape.iter().map(|shape| format!("--shape={}", lengths(shape))))
@@ -60,7 +85,13 @@ impl ModelOptions {
             .chain(signature.iter().map(|name| format!("--signature={name}")))
             .chain(max_iterations.iter().map(|bound| format!("--max-iterations={bound}")))
             .chain(custom_output.iter().map(|output| format!("--custom-output={output}")))
-            .chain(state.into_iter().chain(reuse_inputs.then_some("--reuse-inputs")).map(String::from))
+            .chain(
+                state
+                    .into_iter()
+                    .chain(precision)
+                    .chain(reuse_inputs.then_some("--reuse-inputs"))
+                    .map(String::from),
+            )
             .collect()
     }
 

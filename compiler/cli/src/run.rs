@@ -16,6 +16,7 @@ use tensorlet_compiler::Plan;
 
 pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
+    let model = if trace.is_some() { model.for_tracing() } else { model };
     let mut files = Results::default();
 
     let outputs = run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {

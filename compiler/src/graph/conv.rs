@@ -11,7 +11,7 @@ use tensorlet::op::{Conv, Filter};
 use tensorlet::{Activation, DType, Error, I4, Packed, Tensor, f16};
 
 use super::permute::{keeps_order, permuted};
-use super::{Bytes, Node, Op, Value, element_count};
+use super::{Bytes, Fused, Node, Op, Value, element_count};
 
 /// The node's input and output decide on the arithmetic, as the table of [`tensorlet::op::Weights`] has it.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +26,8 @@ pub(crate) struct ConvLayer {
     pub(crate) bias: Bias,
     pub(crate) activation: Activation,
     pub(crate) scaling: Scaling,
+    /// With this, the node has a residual and a table among its inputs too.
+    pub(crate) fused: Option<Fused>,
 }
 
 /// The filter's shape, as the constructor of [`tensorlet::op::Weights`] with the same name takes it.
@@ -153,6 +155,17 @@ impl FilterData {
         }
     }
 
+    /// The greatest magnitude of a weight less `zero_point`, or a bound on it. A NaN does not count.
+    pub(crate) fn peak(&self, zero_point: i8) -> f32 {
+        let greatest = |peak: f32, weight: f32| peak.max(weight.abs());
+        match self {
+            Self::I4(_) => 8.0 + f32::from(zero_point).abs(),
+            Self::I8(_) => 128.0 + f32::from(zero_point).abs(),
+            Self::F16(halves) => halves.iter().map(|half| half.to_f32()).fold(0.0, greatest),
+            Self::F32(floats) => floats.iter().copied().fold(0.0, greatest),
+        }
+    }
+
     fn view<const R: usize>(&self, dims: [usize; R]) -> Result<Filter<'_, R>, Error> {
         Ok(match self {
             Self::I4(bytes) => Packed::<I4, R>::new(bytes, dims)?.into(),
@@ -187,6 +200,7 @@ impl ConvLayer {
             bias: Bias::None,
             activation: Activation::None,
             scaling: Scaling::Fixed,
+            fused: None,
         }
     }
 
@@ -208,9 +222,9 @@ impl ConvLayer {
 
     /// All else that tells two layers apart.
     pub(crate) fn settings(&self) -> String {
-        let Self { conv, layout, filter, scales: _, zero_point, bias, activation, scaling } = self;
+        let Self { conv, layout, filter, scales: _, zero_point, bias, activation, scaling, fused } = self;
         let types = (discriminant(filter), discriminant(bias));
-        format!("{:?}", (conv, layout, types, zero_point, activation, scaling))
+        format!("{:?}", (conv, layout, types, zero_point, activation, scaling, fused))
     }
 
     /// The bytes of the element of `input` that padding stands for.
@@ -235,7 +249,7 @@ impl ConvLayer {
                 Bias::F32(bias) => hook::Bias::F32(bias),
             },
             input: input.quant_params(),
-            output: output.quant_params(),
+            output: self.fused.map_or(output.quant_params(), |fused| fused.results),
             activation: self.activation,
             scaling: self.scaling,
         })

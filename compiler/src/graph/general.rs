@@ -112,10 +112,14 @@ fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option
             ("compare", vec![alike(&[a, b], ELEMENTS)?], Some(op.to_argument()))
         }
         (Op::Map(MapOp::Select), &[Bool, a, b, y]) => ("select", vec![alike(&[a, b, y], INDICES)?], None),
+        (Op::Reduce(op, _), [F16, F16 | F32] | [F32, F16]) => {
+            ("reduce", dtypes.to_vec(), Some(op.to_argument()))
+        }
         (Op::Reduce(op, _), [_, _]) => ("reduce", vec![alike(dtypes, NUMBERS)?; 2], Some(op.to_argument())),
         (Op::Find(op, _), &[x, y]) => {
             ("find", vec![among(x, ELEMENTS)?, among(y, &[I32, I64])?], Some(op.to_argument()))
         }
+        (Op::Contract, &[F16, F16, y @ (F16 | F32)]) => ("contract", vec![F16, y], None),
         (Op::Contract, &[a, b, y]) => {
             let sums = if a == F32 { F32 } else { I32 };
             ("contract", vec![alike(&[a, b], &[I8, I16, I32, F32])?, among(y, &[sums])?], None)
@@ -135,8 +139,8 @@ fn method(op: &Op, dtypes: &[DType]) -> Result<(&'static str, Vec<DType>, Option
         }
         (Op::LogSoftmax, [_, _]) => ("log_softmax", vec![alike(dtypes, &[F32])?], None),
         (Op::FloatSoftmax, [_, _]) => ("float_softmax", vec![alike(dtypes, &[F32])?], None),
-        (Op::LayerNorm(_), [_, _, _, _]) => ("layer_norm", vec![alike(dtypes, &[F32])?], None),
-        (Op::RmsNorm(_), [_, _, _]) => ("rms_norm", vec![alike(dtypes, &[F32])?], None),
+        (Op::LayerNorm(_), [_, _, _, _]) => ("layer_norm", vec![alike(dtypes, &[F16, F32])?], None),
+        (Op::RmsNorm(_), [_, _, _]) => ("rms_norm", vec![alike(dtypes, &[F16, F32])?], None),
         _ => return Err(mismatch()),
     })
 }
@@ -173,11 +177,11 @@ pub(super) fn run<B: Backend>(
     step: &AnyStep,
     machine: &mut Machine<'_, B>,
 ) -> Option<Result<(), B::Error>> {
-    fn x<O: Copy, const N: usize>(step: &Step<O, N, MAX_RANK>) -> DType {
-        step.bound().inputs()[N - 1].dtype()
-    }
-    fn y<O: Copy, const N: usize>(step: &Step<O, N, MAX_RANK>) -> DType {
-        step.bound().output().dtype()
+    // The constant keeps these ops' code out of a backend that has no use for it.
+    if B::COMPUTES_IN_HALF
+        && let Some(outcome) = run_in_half(op, step, machine)
+    {
+        return Some(outcome);
     }
     Some(match (op, step) {
         (Op::Map(MapOp::Copy), AnyStep::Map1(step)) => {
@@ -244,4 +248,40 @@ pub(super) fn run<B: Backend>(
         }
         _ => return None,
     })
+}
+
+/// `None` unless the op computes on `f16`.
+fn run_in_half<B: Backend>(
+    op: &Op,
+    step: &AnyStep,
+    machine: &mut Machine<'_, B>,
+) -> Option<Result<(), B::Error>> {
+    Some(match (op, step) {
+        (&Op::Reduce(op, _), AnyStep::Fold1(step)) if x(step) == DType::F16 => {
+            with!(Y [F16 f16, F32 f32] y(step) => machine.reduce::<(f16, Y)>(op, step))
+        }
+        (&Op::Reduce(op, _), AnyStep::Fold1(step)) if y(step) == DType::F16 => {
+            machine.reduce::<(f32, f16)>(op, step)
+        }
+        (Op::Contract, AnyStep::Fold2(step)) if x(step) == DType::F16 => {
+            with!(Y [F16 f16, F32 f32] y(step) => machine.contract::<(f16, Y)>(Contract, step))
+        }
+        (&Op::LayerNorm(epsilon), AnyStep::Along3(step)) if y(step) == DType::F16 => {
+            machine.layer_norm::<f16>(LayerNorm(epsilon.into()), step)
+        }
+        (&Op::RmsNorm(epsilon), AnyStep::Along2(step)) if y(step) == DType::F16 => {
+            machine.rms_norm::<f16>(RmsNorm(epsilon.into()), step)
+        }
+        _ => return None,
+    })
+}
+
+/// The type of a step's last input.
+fn x<O: Copy, const N: usize>(step: &Step<O, N, MAX_RANK>) -> DType {
+    step.bound().inputs()[N - 1].dtype()
+}
+
+/// The type of its output.
+fn y<O: Copy, const N: usize>(step: &Step<O, N, MAX_RANK>) -> DType {
+    step.bound().output().dtype()
 }

@@ -5,6 +5,7 @@ mod bytes;
 mod conv;
 mod custom;
 mod file;
+mod fused;
 mod general;
 pub(crate) mod numbering;
 mod op;
@@ -24,6 +25,7 @@ pub(crate) use attention::Attending;
 pub(crate) use bytes::Bytes;
 pub(crate) use conv::*;
 pub(crate) use custom::{Custom, CustomAttribute, CustomSettings};
+pub(crate) use fused::{Fused, FusedConvNode};
 pub(crate) use general::{Generic, MapOp};
 pub(crate) use op::{AnyBound, AnyStep, CoreOp, Op, Site};
 pub(crate) use opaque::{Flow, Opaque, Subgraph, Test};
@@ -55,6 +57,8 @@ pub(crate) struct Graph {
     pub(crate) undecided_lstm: Option<usize>,
     /// Whether the order of the ports is the author's, as in ONNX, whatever numbers their names hold.
     pub(crate) ports_are_positional: bool,
+    /// Whether the file's layers all compute on `f16`. Here they are `f32`, like any others.
+    pub(crate) is_float16: bool,
     /// The other files that its constants came from, from the model's folder.
     pub(crate) external_files: Vec<PathBuf>,
 }

@@ -94,7 +94,7 @@ macro_rules! families {
         }
 
         families!(@bound
-            Conv<ConvGeometry, 1, 4>
+            Conv<ConvGeometry, 1, 4> FusedConv<FusedConv<ConvGeometry>, 3, 4>
             Map1<(), 1, MAX_RANK> Map2<(), 2, MAX_RANK> Map3<(), 3, MAX_RANK>
             Fold1<Labels, 1, MAX_RANK> Fold2<Labels, 2, MAX_RANK>
             Along1<Along, 1, MAX_RANK> Along2<Along, 2, MAX_RANK> Along3<Along, 3, MAX_RANK>
@@ -120,6 +120,9 @@ macro_rules! families {
                 let inputs = self.inputs.iter().map(|input| input.operand()).collect::<Result<Vec<_>, _>>()?;
                 let output = &self.output.operand()?;
                 match (&self.op, &inputs[..]) {
+                    (Op::Conv(layer), [image, residual, table]) => {
+                        layer.fused_conv().ok_or_else(mismatch)?.bind([image, residual, table], output).map(AnyBound::FusedConv)
+                    }
                     (Op::Conv(layer), [input]) => layer.conv.bind(input, output).map(AnyBound::Conv),
                     $((Op::$name(it), [$($input),*]) => it.op.bind($($input,)* output).map(AnyBound::$name),)*
                     _ => general::bind(self),
@@ -141,6 +144,7 @@ macro_rules! families {
             pub(crate) fn macs_per_output(&self) -> usize {
                 match self {
                     Self::Conv(conv) => conv.op().depth(),
+                    Self::FusedConv(fused) => fused.op().conv.depth(),
                     Self::Fold2(product) => product.op().count(),
                     $(Self::$name(bound) => $name::macs_per_output(bound),)*
                     _ => 0,
@@ -153,6 +157,7 @@ macro_rules! families {
             pub(crate) fn run<B: Backend>(&self, op: &Op, kernel: Option<&B::ConvKernel>, machine: &mut Machine<'_, B>) -> Result<(), B::Error> {
                 match (self, kernel) {
                     (Self::Conv(step), Some(kernel)) => machine.conv(step, kernel),
+                    (Self::FusedConv(step), Some(kernel)) => machine.fused_conv(step, kernel),
                     $((Self::$name(step), _) => machine.$method(step),)*
                     _ => general::run(op, self, machine).unwrap_or_else(|| Err(mismatch().into())),
                 }
@@ -214,6 +219,25 @@ impl Node {
         let mut reads = self.inputs.iter().zip(bound.overlaps()).filter(|(input, _)| input.buffer == old);
         self.output.buffer == new
             && reads.all(|(input, overlap)| overlap == Overlap::InPlace && input.span() == self.output.span())
+    }
+
+    #[cfg(feature = "onnx")]
+    pub(crate) fn multiplies_matrices(&self) -> bool {
+        matches!(self.op, Op::Conv(_) | Op::Contract | Op::Attention(_))
+    }
+
+    /// Whether the output shares no memory with an input, as far as the core can tell. It must bind, too.
+    pub(crate) fn operands_are_apart(&self) -> bool {
+        let (Ok(bound), output) = (self.bind(), self.output.span()) else { return false };
+        let may_meet = |input: &Value| {
+            input.buffer == self.output.buffer
+                && input.span().start < output.end
+                && output.start < input.span().end
+        };
+        let is_apart = |(input, overlap): (&Value, _)| {
+            !may_meet(input) || (overlap == Overlap::Interleaved && input.interleaves(&self.output))
+        };
+        self.inputs.iter().zip(bound.overlaps()).all(is_apart)
     }
 
     /// Is equal for nodes that bind alike, and so can share code wherever their operands are.

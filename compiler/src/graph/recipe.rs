@@ -14,6 +14,13 @@ pub(crate) struct Recipe<O> {
     pub(crate) calls: Vec<Call>,
 }
 
+impl<O> Recipe<O> {
+    /// For an op that only a session runs, and that no generated code makes again.
+    pub(crate) fn at_run_time(op: O) -> Self {
+        Self { op, calls: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub(crate) function: &'static str,

@@ -113,6 +113,22 @@ impl Value {
         Self { dtype, quantization: None, ..self.clone() }
     }
 
+    /// The same view of a buffer whose elements have become `dtype`.
+    pub(crate) fn retyped(&self, dtype: DType) -> Self {
+        Self { dtype, ..self.clone() }
+    }
+
+    /// Elements of this kind, where those of `places` are.
+    pub(crate) fn placed_like(&self, places: &Self) -> Self {
+        Self { dtype: self.dtype, quantization: self.quantization, ..places.clone() }
+    }
+
+    /// As [`Operand::interleaves`], for two values of one buffer.
+    pub(crate) fn interleaves(&self, other: &Self) -> bool {
+        let starts = [self, other].map(|value| value.span().start * value.dtype.size());
+        matches!((self.operand(), other.operand()), (Ok(a), Ok(b)) if a.interleaves(&b, starts))
+    }
+
     /// Axis `i` of the result is this value's axis `order[i]`.
     pub(crate) fn permuted(&self, order: &[usize]) -> Self {
         self.with_axes(order.iter().map(|&axis| (self.shape[axis], self.strides[axis])), self.offset)

@@ -7,12 +7,12 @@ use super::uses::{Use, Uses, written};
 use crate::graph::{Graph, MapOp, Node, Op, Value};
 
 /// Where a copy makes a whole buffer, has that buffer's readers read the source: reshapes and slices.
-pub(super) fn read_sources(graph: &mut Graph) {
+pub(crate) fn read_sources(graph: &mut Graph) {
     read_sources_where(graph, |_| true);
 }
 
 /// As [`read_sources`], for only some of the copies.
-pub(super) fn read_sources_where(graph: &mut Graph, is_wanted: impl Fn(&Node) -> bool) {
+pub(crate) fn read_sources_where(graph: &mut Graph, is_wanted: impl Fn(&Node) -> bool) {
     // For each buffer, the nodes that write it, in order.
     let mut writers = vec![Vec::new(); graph.buffers.len()];
     for (index, node) in graph.nodes.iter().enumerate() {
@@ -69,7 +69,7 @@ fn joined(first: &Node, second: &Node) -> Option<[Value; 2]> {
 }
 
 /// Where a copy reads a whole buffer, has that buffer's writers write the destination: concatenations.
-pub(super) fn write_destinations(graph: &mut Graph) {
+pub(crate) fn write_destinations(graph: &mut Graph) {
     remove_copies(graph, |graph, _, index| {
         let Node { inputs, output, .. } = &graph.nodes[index];
         (graph.is_computed(output) && inputs[0].elements() == output.elements())
@@ -135,6 +135,7 @@ fn suits(node: &Node, old: &Value, new: &Value) -> bool {
     let takes_any_strides = matches!(
         node.op,
         Op::Map(_)
+            | Op::Chain(_)
             | Op::Reduce(..)
             | Op::Find(..)
             | Op::Contract
@@ -144,13 +145,6 @@ fn suits(node: &Node, old: &Value, new: &Value) -> bool {
     );
     let inner_stride =
         |value: &Value| value.strides().last().filter(|_| value.shape().last() > Some(&1)).copied();
-    let output = node.output.span();
-    let meets_output = |input: &Value| {
-        input.buffer == node.output.buffer
-            && input.span().start < output.end
-            && output.start < input.span().end
-    };
     (takes_any_strides || inner_stride(old) != Some(1) || inner_stride(new) == Some(1))
-        && !node.inputs.iter().any(meets_output)
-        && node.bind().is_ok()
+        && node.operands_are_apart()
 }

@@ -4,7 +4,7 @@ mod afresh;
 mod channel_axis;
 mod channels;
 mod columns;
-mod copies;
+pub(crate) mod copies;
 mod dead_nodes;
 mod epilogues;
 mod integers;
@@ -18,13 +18,14 @@ mod relocation;
 mod rolling;
 mod state;
 mod subgraphs;
-mod tables;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 mod updates;
-mod uses;
+pub(crate) mod uses;
 
 pub(crate) use self::afresh::start_afresh;
 pub(crate) use self::pipeline::optimize;
 pub(crate) use self::recurrence::hoist_products;
+pub(crate) use self::relocation::Relocation;
 pub(crate) use self::rolling::{UNROLLED_LAYER_BYTES, roll_loops};

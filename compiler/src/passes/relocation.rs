@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::graph::{Graph, Value, merged_axes};
 
 /// Says where each element of a buffer is in a view of another.
-pub(super) struct Relocation {
+pub(crate) struct Relocation {
     /// The buffer's index has a digit for each of these: a length, its weight, and its stride in the view.
     digits: Vec<(usize, [isize; 2])>,
     view: Value,
@@ -13,7 +13,7 @@ pub(super) struct Relocation {
 
 impl Relocation {
     /// From the two sides of a copy, if `whole` has each element of its buffer once.
-    pub(super) fn new(graph: &Graph, whole: &Value, view: &Value) -> Option<Self> {
+    pub(crate) fn new(graph: &Graph, whole: &Value, view: &Value) -> Option<Self> {
         let (mut whole, mut view) = (whole.clone(), view.broadcast(whole.shape())?);
         for (axis, len) in whole.shape().to_vec().into_iter().enumerate() {
             if whole.strides()[axis] < 0 {
@@ -28,7 +28,7 @@ impl Relocation {
 
     /// The same elements in the other buffer, unless they lie unevenly there. That is so when some step
     /// would carry from one digit into the next.
-    pub(super) fn apply(&self, value: &Value) -> Option<Value> {
+    pub(crate) fn apply(&self, value: &Value) -> Option<Value> {
         let first = self.digits_of(value.offset() as isize);
         let mut ranges: Vec<_> = first.iter().map(|&digit| (digit, digit)).collect();
         let mut axes = Vec::new();

@@ -8,7 +8,7 @@ use tensorlet::op::Lookup;
 use crate::graph::{BufferId, Bytes, Content, Graph, MapOp, Node, Op, Value, recipe};
 use crate::interpreter::Interpreter;
 
-const ENTRIES: usize = 256;
+pub(crate) const ENTRIES: usize = 256;
 
 /// A buffer whose every element is a function of the quantised value at the same index of `root`.
 #[derive(Clone)]
@@ -22,7 +22,10 @@ pub(super) fn tabulate(graph: &mut Graph) {
     let mut functions = HashMap::new();
     for index in 0..graph.nodes.len() {
         let node = graph.nodes[index].clone();
-        let Some(function) = function_of(graph, &functions, &node) else { continue };
+        let is_whole = graph.is_computed(&node.output) && graph.is_whole(&node.output);
+        let Some(function) = is_whole.then(|| function_of(graph, &functions, &node)).flatten() else {
+            continue;
+        };
         let Node { origin, name, unrolled, op, inputs, output } = node;
         let is_one_already = inputs.contains(&function.root)
             && matches!(op, Op::Lookup(_) | Op::Convert(_) | Op::Map(MapOp::Copy));
@@ -47,7 +50,7 @@ pub(super) fn tabulate(graph: &mut Graph) {
 }
 
 /// The result for each byte in turn, of a node that is a function of one 8-bit input.
-pub(super) fn of_one_node(graph: &Graph, node: &Node) -> Option<Bytes> {
+pub(crate) fn of_one_node(graph: &Graph, node: &Node) -> Option<Bytes> {
     function_of(graph, &HashMap::new(), node).map(|function| function.table)
 }
 
@@ -57,7 +60,7 @@ fn is_8_bit(value: &Value) -> bool {
 
 /// Runs the node on every quantised value, if all its inputs are functions of one root, or single constants.
 fn function_of(graph: &Graph, functions: &HashMap<BufferId, Function>, node: &Node) -> Option<Function> {
-    if !node.op.is_elementwise() || !graph.is_computed(&node.output) || !graph.is_whole(&node.output) {
+    if !node.op.is_elementwise() {
         return None;
     }
     let (mut trial, mut root) = (Graph::default(), None::<Value>);

@@ -54,7 +54,7 @@ impl Uses {
 }
 
 /// The node's output, and any inputs that it updates.
-pub(super) fn written(node: &Node) -> impl Iterator<Item = &Value> {
+pub(crate) fn written(node: &Node) -> impl Iterator<Item = &Value> {
     let overlaps = node.bind().map(|bound| bound.overlaps()).unwrap_or_default();
     let updated = node.inputs.iter().zip(overlaps).filter(|&(_, overlap)| overlap == Overlap::Updated);
     updated.map(|(input, _)| input).chain([&node.output])

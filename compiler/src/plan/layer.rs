@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use tensorlet::DType;
 use tensorlet::hook::{Kernels, Motion, Place, Regions};
 use tensorlet::op::{Needs, Reduce};
+use tensorlet::{DType, ErrorKind};
 
-use crate::graph::{AnyBound, Node, Op, Site, TensorInfo};
+use crate::graph::{AnyBound, Node, Op, Site, TensorInfo, Value};
 use crate::schedule;
 
 /// One op of the model, with its kernel and its place in memory. An operator may take several, or none.
@@ -36,8 +36,13 @@ impl Layer<'_> {
         if let AnyBound::Conv(conv) = &mut bound {
             let choice = schedule::choose_conv(kernels, conv, &node.weights(conv)?);
             *conv = choice.conv;
-            kernel = Some((choice.kernel.to_string(), Box::new(choice.kernel) as _));
+            kernel = Some(choice.kernel);
+        } else if let AnyBound::FusedConv(conv) = &mut bound {
+            let refusal = tensorlet::Error::new("conv", ErrorKind::WrongKernel);
+            let choice = schedule::choose_fused_conv(kernels, node).ok_or(refusal)?;
+            (kernel, *conv) = (Some(choice.0), choice.1);
         }
+        let kernel = kernel.map(|kernel| (kernel.to_string(), Box::new(kernel) as _));
         let site = Site { inputs: Vec::new(), output: Place::Arena(0), scratch: 0, packed: 0 };
         Ok(Self {
             node: node.clone(),
@@ -94,7 +99,8 @@ impl Layer<'_> {
     #[doc(hidden)]
     pub fn inputs(&self) -> impl Iterator<Item = TensorInfo> {
         let count = self.node.custom().map_or(usize::MAX, |custom| custom.inputs.len());
-        self.node.inputs.iter().take(count).map(|input| TensorInfo::of(input, String::new()))
+        let is_read = |input: &&Value| input.elements() > 0 || !matches!(self.bound, AnyBound::FusedConv(_));
+        self.node.inputs.iter().take(count).filter(is_read).map(|input| TensorInfo::of(input, String::new()))
     }
 
     /// What the layer writes, which may be part of a tensor. It has that tensor's name in the model file, or
@@ -150,7 +156,7 @@ impl Layer<'_> {
                 | Op::LogSoftmax
                 | Op::RmsNorm(_)
                 | Op::Reduce(Reduce::Sum | Reduce::Mean, _)
-        ) && self.node.output.dtype() == DType::F32
+        ) && matches!(self.node.inputs[0].dtype(), DType::F16 | DType::F32)
     }
 
     /// Its share of [`Plan::constant_bytes`](crate::Plan::constant_bytes): what no earlier layer has stored.

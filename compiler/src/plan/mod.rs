@@ -30,6 +30,7 @@ use self::lasting::{Lasting, Region};
 use self::lifetimes::{Lifetimes, slot_bytes};
 use crate::error::{Cause, Error};
 use crate::graph::{Advance, BufferId, Graph, Port, Value};
+use crate::options::Precision;
 use crate::schedule;
 
 /// The most that a region may take, so that all three fit a 32-bit target.
@@ -43,6 +44,15 @@ pub(crate) struct Settings {
     pub(crate) reuse_inputs: bool,
     pub(crate) target: Target,
     pub(crate) is_for_c: bool,
+    pub(crate) precision: Precision,
+    /// Whether to keep the layers that every backend has, so that their traces can be compared.
+    pub(crate) is_for_tracing: bool,
+}
+
+impl Settings {
+    pub(crate) fn is_half_on<K: Kernels>(&self) -> bool {
+        K::COMPUTES_IN_HALF && self.precision == Precision::F16
+    }
 }
 
 /// How a model runs on one set of kernels: its layers in order, in an arena that tensors share.
@@ -59,6 +69,8 @@ pub struct Plan<'m> {
     /// Only budgets and reports need it.
     footprint: OnceLock<Footprint>,
     pub(crate) reuses_inputs: bool,
+    /// Whether its floats have been halved, so that an overflow is a fault.
+    pub(crate) is_half: bool,
     pub(crate) layers: Arc<[Layer<'static>]>,
     pub(crate) order: Order,
     pub(crate) regions: Regions,
@@ -71,7 +83,7 @@ pub struct Plan<'m> {
 
 impl<'m> Plan<'m> {
     /// It does not check the budgets.
-    pub(crate) fn of(mut graph: Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
+    pub(crate) fn of<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {
         schedule::inline_subgraphs(&mut graph)?;
         let alignment = kernels.alignment();
         let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
@@ -111,6 +123,7 @@ impl<'m> Plan<'m> {
             is_for_c: settings.is_for_c,
             footprint: OnceLock::new(),
             reuses_inputs: settings.reuse_inputs,
+            is_half: settings.is_half_on::<K>(),
             layers: Arc::default(),
             regions,
             starts,

@@ -63,10 +63,12 @@ fn prepare<B: Backend, S: Allocation<B::Memory>>(
 
 /// Packs a layer's weights, unless an earlier layer has.
 fn pack<B: Backend>(backend: &mut B, layer: &Layer<'_>, constants: &mut Bytes<'_, B>) -> Result<(), Error> {
-    let kernel = layer.conv_kernel::<B>();
-    if let (AnyBound::Conv(conv), Some(kernel), false) = (&layer.bound, &kernel, layer.shares_weights) {
-        let packed = part(constants, layer.site.packed, conv.needs().packed_bytes())?;
-        backend.pack_conv(kernel, conv, &layer.node.weights(conv)?, packed).map_err(Error::backend)?;
-    }
-    Ok(())
+    let Some(kernel) = layer.conv_kernel::<B>().filter(|_| !layer.shares_weights) else { return Ok(()) };
+    let conv = match layer.bound {
+        AnyBound::Conv(conv) => conv,
+        AnyBound::FusedConv(fused) => fused.unfused()?,
+        _ => return Ok(()),
+    };
+    let packed = part(constants, layer.site.packed, conv.needs().packed_bytes())?;
+    backend.pack_conv(&kernel, &conv, &layer.node.weights(&conv)?, packed).map_err(Error::backend)
 }

@@ -11,6 +11,7 @@ use crate::plan::{Layer, Plan, Step};
 pub(super) struct Program<B: Backend> {
     layers: Arc<[Layer<'static>]>,
     regions: Regions,
+    is_half: bool,
     /// One for each layer.
     placed: Vec<Placed<B>>,
 }
@@ -29,7 +30,7 @@ impl<B: Backend> Program<B> {
             Ok(Placed { site: layer.site.clone(), step, kernel: layer.conv_kernel::<B>() })
         };
         let placed = plan.layers.iter().map(place).collect::<Result<_, tensorlet::Error>>()?;
-        Ok(Self { layers: Arc::clone(&plan.layers), regions: plan.regions, placed })
+        Ok(Self { layers: Arc::clone(&plan.layers), regions: plan.regions, is_half: plan.is_half, placed })
     }
 
     pub(super) fn run(&mut self, step: Step, machine: &mut Machine<'_, B>) -> Result<(), B::Error> {
@@ -38,6 +39,7 @@ impl<B: Backend> Program<B> {
             layer.locate(step.iteration, &mut placed.site);
             placed.step = layer.bound.place(&placed.site, self.regions)?;
         }
+        machine.backend().blame_overflow(self.is_half.then_some(layer.node.origin));
         placed.step.run(&layer.node.op, placed.kernel.as_ref(), machine)
     }
 

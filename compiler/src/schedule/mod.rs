@@ -1,7 +1,11 @@
-//! The choices that depend on the target. They change a model's speed and size, and never its results.
+//! The choices that depend on the target. They change a model's speed and size, and never its integers.
 
+mod fusion;
 mod inline;
 mod kernels;
+mod precision;
 
+pub(crate) use fusion::fuse;
 pub(crate) use inline::inline_subgraphs;
-pub(crate) use kernels::choose_conv;
+pub(crate) use kernels::{choose_conv, choose_fused_conv};
+pub(crate) use precision::halve;

@@ -11,6 +11,9 @@ pub trait Kernels: Sealed {
     /// Names one of the convolution kernels.
     type ConvKernel: Copy + core::fmt::Display + Send + Sync + 'static;
 
+    /// Whether a model may keep its weights and activations in `f16`. Its convolutions are then [fused](FusedConv) ones.
+    const COMPUTES_IN_HALF: bool = false;
+
     /// The name of this set of kernels. A plan made for one name runs on no other.
     fn name(&self) -> &'static str;
 
@@ -63,8 +66,6 @@ pub struct Fusion {
     pub chains: bool,
     /// Make one layer of those that read the same input, such as an attention's Q, K and V.
     pub siblings: bool,
-    /// Keep activations in `f16`, if the user asks.
-    pub half: bool,
 }
 
 /// A backend's memory and queue, and its prepared convolutions. It runs every other op through [`Run`] or

@@ -124,6 +124,18 @@ impl Link {
         .into_iter()
         .flatten()
     }
+
+    /// The same link with other terms.
+    #[must_use]
+    pub fn map_terms(self, mut new: impl FnMut(Term) -> Term) -> Self {
+        match self {
+            Self::Load(term) => Self::Load(new(term)),
+            Self::Binary(op, term) => Self::Binary(op, new(term)),
+            Self::Reversed(op, term) => Self::Reversed(op, new(term)),
+            Self::Select(then, otherwise) => Self::Select(new(then), new(otherwise)),
+            Self::Keep | Self::Unary(_) | Self::Math(_) => self,
+        }
+    }
 }
 
 /// A validated [`Chain`].

@@ -1,7 +1,7 @@
 //! Starts the kernel for a chain of elementwise ops.
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::DType;
+use tensorlet::DType::{F16, F32};
 use tensorlet::hook::{Chain, ChainCall, Link, Run, Term};
 
 use super::functions::{MathFunction, binary_code, unary_code};
@@ -18,11 +18,9 @@ const OPERANDS: usize = 1 + Chain::INPUTS;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Parameters {
-    links: [EncodedLink; Chain::MAX_LINKS],
+    links: [EncodedLink; 2 * Chain::MAX_LINKS],
     types: [u32; OPERANDS],
-    inputs: u32,
     len: u32,
-    unused: u32,
     overflow: OverflowWatch,
 }
 
@@ -32,52 +30,69 @@ struct EncodedLink {
     kind: u32,
     op: u32,
     math: MathFunction,
-    /// Each has its source, and the bits of a constant.
-    terms: [[u32; 2]; 2],
+    source: u32,
+    constant: f32,
+}
+
+/// The twin of the kernel's `Kind`.
+#[derive(Clone, Copy)]
+enum Kind {
+    Load,
+    Binary,
+    Reversed,
+    Hold,
+    Select,
+    Keep,
+    Unary,
+    Math,
 }
 
 impl EncodedLink {
-    fn new(link: Link) -> Result<Self> {
-        let mut encoded = Self::zeroed();
-        (encoded.kind, encoded.op) = match link {
-            Link::Load(_) => (0, 0),
-            Link::Binary(op, _) => (1, binary_code(op, DType::F32)?),
-            Link::Reversed(op, _) => (2, binary_code(op, DType::F32)?),
-            Link::Select(..) => (3, 0),
-            Link::Keep => (4, 0),
-            Link::Unary(op) => (5, unary_code(op, DType::F32)?),
-            Link::Math(op) => {
-                encoded.math = MathFunction::new(op, DType::F32)?;
-                (6, 0)
-            }
+    fn new(kind: Kind, term: Term) -> Self {
+        let (source, constant) = match term {
+            Term::Input(index) => (index.into(), 0.0),
+            Term::Kept => (Chain::INPUTS as u32, 0.0),
+            Term::Constant(value) => (Chain::INPUTS as u32 + 1, value),
         };
-        for (slot, term) in encoded.terms.iter_mut().zip(link.terms()) {
-            *slot = match term {
-                Term::Input(index) => [index.into(), 0],
-                Term::Kept => [Chain::INPUTS as u32, 0],
-                Term::Constant(value) => [Chain::INPUTS as u32 + 1, value.to_bits()],
-            };
-        }
-        Ok(encoded)
+        Self { kind: kind as u32, source, constant, ..Self::zeroed() }
+    }
+}
+
+impl Parameters {
+    fn push(&mut self, link: Link) -> Result<()> {
+        let (new, unread) = (EncodedLink::new, Term::Kept);
+        let encoded = match link {
+            Link::Load(term) => new(Kind::Load, term),
+            Link::Binary(op, term) => EncodedLink { op: binary_code(op, F32)?, ..new(Kind::Binary, term) },
+            Link::Reversed(op, term) => {
+                EncodedLink { op: binary_code(op, F32)?, ..new(Kind::Reversed, term) }
+            }
+            Link::Select(then, otherwise) => {
+                self.push_encoded(new(Kind::Hold, then));
+                new(Kind::Select, otherwise)
+            }
+            Link::Keep => new(Kind::Keep, unread),
+            Link::Unary(op) => EncodedLink { op: unary_code(op, F32)?, ..new(Kind::Unary, unread) },
+            Link::Math(op) => EncodedLink { math: MathFunction::new(op, F32)?, ..new(Kind::Math, unread) },
+        };
+        self.push_encoded(encoded);
+        Ok(())
+    }
+
+    fn push_encoded(&mut self, link: EncodedLink) {
+        self.links[self.len as usize] = link;
+        self.len += 1;
     }
 }
 
 impl Run<Chain> for Cuda {
     fn run(&mut self, call: ChainCall<'_, Device>) -> Result<()> {
-        let links = call.bound().op().links();
-        let mut parameters = Parameters { len: links.len() as u32, ..Parameters::zeroed() };
-        for (slot, &link) in parameters.links.iter_mut().zip(links) {
-            *slot = EncodedLink::new(link)?;
-        }
-        for term in links.iter().flat_map(|link| link.terms()) {
-            if let Term::Input(index) = term {
-                parameters.inputs = parameters.inputs.max(u32::from(index) + 1);
-            }
-        }
+        let mut parameters = Parameters::zeroed();
+        call.bound().op().links().iter().try_for_each(|&link| parameters.push(link))?;
         for (slot, operand) in parameters.types.iter_mut().zip(operands::<_, _, OPERANDS>(call.bound())) {
             *slot = type_code("chain", operand.dtype())?;
         }
-        if call.bound().output().dtype() == DType::F16 {
+        if call.bound().output().dtype() == F16 {
             parameters.overflow = self.overflow_watch()?;
         }
         let kernel = MapKernel { op: "chain", module: &MODULE, name: "chain", width: 8 };

@@ -63,6 +63,9 @@ fn lower_all(
     }
     let tensors = batch::tensors(&importer);
     importer.builder.describe_ports();
+    let products = importer.builder.graph.nodes.iter().filter(|node| node.multiplies_matrices());
+    let mut are_half = products.map(|node| importer.half_operators.contains(&node.origin.1)).peekable();
+    importer.builder.graph.is_float16 = are_half.peek().is_some() && are_half.all(|is_half| is_half);
     importer.builder.graph.ports_are_positional = true;
     importer.builder.graph.external_files = importer.folder.used.into_iter().collect();
     Ok((importer.builder.finish(outcome)?, tensors))

@@ -53,7 +53,7 @@ pub type BoundFusedConv = Bound<FusedConv<ConvGeometry>, 3, 4>;
 pub type FusedConvCall<'a, M> = Call<'a, FusedConv<ConvGeometry>, 3, 4, M>;
 
 impl FusedConv {
-    /// Validates the operands. The image stands in for a residual or a table that the epilogue does not read.
+    /// Validates the operands. Any operand may stand in for a residual or a table that the epilogue does not read.
     pub fn bind(&self, inputs: [&Operand; 3], output: &Operand) -> Result<BoundFusedConv, Error> {
         use DType::{F16, F32, I8, U8};
         let ([image, residual, table], mut epilogue) = (inputs, self.epilogue);

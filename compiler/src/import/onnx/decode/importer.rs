@@ -35,6 +35,8 @@ pub(crate) struct Importer<'a> {
     constants: HashMap<usize, Value>,
     /// The float32 buffers that stand for float16 tensors.
     pub(crate) halves: HashSet<BufferId>,
+    /// The indices of the operators whose results those are.
+    pub(crate) half_operators: HashSet<usize>,
     /// The subgraphs and functions in which unknown operators have been looked for.
     entered: HashSet<*const Graph>,
     /// The counts that `Shape` has given out as lengths.
@@ -95,6 +97,7 @@ impl<'a> Importer<'a> {
             scopes: vec![main],
             constants: HashMap::new(),
             halves: HashSet::new(),
+            half_operators: HashSet::new(),
             entered: HashSet::new(),
             counts: HashMap::new(),
         }

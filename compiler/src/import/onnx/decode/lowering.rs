@@ -128,6 +128,7 @@ impl<'a> Lowering<'_, 'a> {
             _ => None,
         };
         if self.node.inputs.iter().flatten().find_map(is_half) == Some(true) {
+            self.importer.half_operators.insert(self.origin.1);
             self.importer
                 .halves
                 .extend(results.iter().filter(|it| it.dtype() == DType::F32).map(|it| it.buffer));

@@ -1,0 +1,35 @@
+//! Joins nodes, so that a backend makes fewer launches and fewer passes over memory.
+
+pub(super) mod chains;
+mod dataflow;
+mod epilogues;
+mod siblings;
+
+use tensorlet::hook::{Fusion, Kernels};
+
+use super::choose_fused_conv;
+use super::kernels::Accepts;
+use crate::graph::Graph;
+use crate::passes::copies;
+
+/// It comes before loops are rolled up.
+pub(crate) fn fuse(graph: &mut Graph, kernels: &impl Kernels) {
+    fuse_for(graph, kernels.fusion(), &|node| choose_fused_conv(kernels, node).is_some());
+}
+
+fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) {
+    graph.subgraphs_mut().for_each(|subgraph| fuse_for(subgraph, fusion, accepts));
+    if fusion.epilogues {
+        epilogues::attach(graph, accepts);
+    }
+    if fusion.siblings {
+        siblings::merge(graph, accepts);
+    }
+    if fusion.chains {
+        chains::join(graph);
+    }
+    if fusion.epilogues {
+        // A fused layer may read one part of a concatenation and write another.
+        copies::write_destinations(graph);
+    }
+}
