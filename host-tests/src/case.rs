@@ -7,15 +7,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use tensorlet::{DType, Plain, f16};
-use tensorlet_cli::model_options::{ModelOptions, State};
+use tensorlet_cli::model_options::{ModelOptions, Precision, State};
 use tensorlet_cli::npy::Array;
 use tensorlet_cli::samples::Samples;
 use tensorlet_compiler::{Model, ModelFile, NpyHeader};
+
+/// How far a float computed in half precision may be off, as a share of its output's largest value.
+const HALF_TOLERANCE: f64 = 0.02;
 
 /// A folder with a `case.json`.
 pub struct Case {
     folder: PathBuf,
     description: Description,
+    is_half: bool,
 }
 
 #[derive(serde::Deserialize)]
@@ -66,9 +70,15 @@ impl Case {
         let open = |folder: PathBuf| {
             // Python's `json` writes NaN, which JSON lacks.
             let text = fs::read_to_string(folder.join("case.json"))?.replace(": NaN", ": null");
-            Ok(Self { description: serde_json::from_str(&text)?, folder })
+            Ok(Self { description: serde_json::from_str(&text)?, folder, is_half: false })
         };
         folders.into_iter().map(open).collect()
+    }
+
+    /// The same case with `--precision f16`, and the tolerance for that.
+    #[must_use]
+    pub fn in_half_precision(self) -> Self {
+        Self { is_half: true, ..self }
     }
 
     /// The folder's name.
@@ -126,6 +136,7 @@ impl Case {
         let mut options = ModelOptions {
             dim,
             state: self.description.stateful.then_some(State::Keep),
+            precision: self.is_half.then_some(Precision::F16),
             ..Default::default()
         };
         let inputs = file.inputs(&options.options()?)?;
@@ -171,6 +182,11 @@ impl Case {
         // A relative tolerance marks one that was set for the float outputs.
         let steps = if rtol == 0.0 { atol } else { 0.0 };
         match got.dtype {
+            DType::F32 if self.is_half => {
+                let finite = expected.elements::<f32>().filter(|value| value.is_finite());
+                let peak = finite.map(f32::abs).fold(0.0, f32::max);
+                apart::<f32>(got, expected, HALF_TOLERANCE * f64::from(peak), rtol)
+            }
             DType::F32 => apart::<f32>(got, expected, atol, rtol),
             DType::F64 => apart::<f64>(got, expected, atol, rtol),
             DType::F16 => apart::<f16>(got, expected, atol, rtol),

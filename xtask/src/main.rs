@@ -17,6 +17,7 @@ use clap::builder::PossibleValuesParser;
 use tensorlet_cli::allow_closed_pipe;
 use tensorlet_cli::arguments::{self, Bench, Run};
 use tensorlet_cli::compile::Compile;
+use tensorlet_cli::model_options::Precision;
 
 use crate::boards::{costs, footprint};
 use crate::checks::{board_tests, cases, cross, features, fuzz, new_user, sanitize, semver, test};
@@ -100,6 +101,9 @@ enum Task {
         /// The most threads that share an op, on a `cpu`
         #[arg(long, value_name = "N", default_value = "1", value_parser = arguments::threads())]
         threads: usize,
+        /// With f16, a GPU computes floats in half precision, and they may be off by 2% of an output's largest
+        #[arg(long, value_enum)]
+        precision: Option<Precision>,
     },
     /// Measure anew the costs that the tests allow 2% over, in firmware-examples/costs.csv
     RecordCosts,
@@ -152,7 +156,9 @@ fn main() -> ExitCode {
         Task::Run(arguments) => allow_closed_pipe(run::run(&arguments)),
         Task::Bench(arguments) => allow_closed_pipe(bench::bench(&arguments)),
         Task::Compare(arguments) => compare::compare(&arguments),
-        Task::Cases { folders, on, threads } => cases::check_folders(&folders, on, threads),
+        Task::Cases { folders, on, threads, precision } => {
+            cases::check_folders(&folders, on, threads, precision)
+        }
         Task::RecordCosts => costs::record(),
         Task::RecordFootprints { tables } => footprint::record(&tables),
         Task::TestBudgets { folders, tables } => footprint::check_folders(&folders, &tables),

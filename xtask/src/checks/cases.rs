@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use host_tests::Case;
 use tensorlet::Reference;
 use tensorlet_cli::job::Job;
+use tensorlet_cli::model_options::Precision;
 use tensorlet_compiler::Plan;
 
 use crate::boards::board::M55;
@@ -17,9 +18,16 @@ const BATCH_BYTES: u64 = 2 << 20;
 /// The M55 has only 512 KB for code, which grows with each layer.
 const BATCH_LAYERS_ON_M55: usize = 400;
 
-pub fn check_folders(folders: &[PathBuf], target: Target, threads: usize) -> Result<()> {
+pub fn check_folders(
+    folders: &[PathBuf],
+    target: Target,
+    threads: usize,
+    precision: Option<Precision>,
+) -> Result<()> {
     let cases = folders.iter().map(|folder| Case::find(folder)).collect::<Result<Vec<_>>>()?;
-    check_on_threads(&cases.into_iter().flatten().collect::<Vec<_>>(), target, threads)
+    let as_asked =
+        |case: Case| if precision == Some(Precision::F16) { case.in_half_precision() } else { case };
+    check_on_threads(&cases.into_iter().flatten().map(as_asked).collect::<Vec<_>>(), target, threads)
 }
 
 pub fn check(cases: &[Case], target: Target) -> Result<()> {
