@@ -161,3 +161,34 @@ fn a_lookup_may_replace_its_codes_but_never_its_table() -> Result<(), Error> {
     assert_eq!(Lookup::bytes().bind(&bytes, &bytes, &bytes)?.overlaps(), [Overlap::InPlace, Overlap::Never]);
     Ok(())
 }
+
+#[test]
+fn operands_interleave_only_where_they_share_no_byte() -> Result<(), Error> {
+    let mut slices = Vec::new();
+    for (dtype, pitch, channels) in
+        [(DType::I8, 6, 2), (DType::I8, 12, 3), (DType::I8, 4, 1), (DType::F16, 3, 1)]
+    {
+        for strides in [[2 * pitch, pitch, 1], [-3 * pitch, pitch, 1], [2 * pitch, pitch, 2]] {
+            let layout =
+                Layout::strided([2, 2, channels], strides, usize::from(strides[0] < 0) * 3 * pitch as usize)?;
+            slices.push((Operand::new(dtype, &layout)?, layout));
+        }
+    }
+    let bytes = |(operand, layout): &(Operand, Layout<3>), start: usize| -> Vec<usize> {
+        let [_, _, channels] = layout.dims();
+        let offsets = (0..4 * channels).filter_map(|at| layout.offset_of([at % 2, at / 2 % 2, at / 4]));
+        let size = operand.dtype().size();
+        offsets.flat_map(|offset| (0..size).map(move |byte| start + offset * size + byte)).collect()
+    };
+    for (a, b) in slices.iter().flat_map(|a| slices.iter().map(move |b| (a, b))) {
+        for starts in (0..14 * 14).map(|both| [both / 14, both % 14]) {
+            let others = bytes(b, starts[1]);
+            let are_apart = bytes(a, starts[0]).iter().all(|byte| !others.contains(byte));
+            assert!(are_apart || !a.0.interleaves(&b.0, starts), "{a:?} {b:?} {starts:?}");
+        }
+    }
+    let pair = &slices[0].0;
+    let apart: Vec<_> = (0..8).filter(|&start| pair.interleaves(pair, [0, start])).collect();
+    assert_eq!(apart, [2, 3, 4]);
+    Ok(())
+}

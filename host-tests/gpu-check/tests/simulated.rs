@@ -80,6 +80,7 @@ tests! {
     casts: CASTS on orin reaches ["cast"];
     arithmetic: ARITHMETIC on orin reaches ["unary", "binary_i", "binary_u", "binary_f", "bitwise", "compare"];
     math: MATH on orin reaches ["math", "binary_math"];
+    chains: CHAINS on orin reaches ["chain"];
     reductions: REDUCTIONS on orin reaches ["sum", "extreme", "find"];
     products: PRODUCTS on tensor_cores reaches ["products", "mma_i8", "mma_f16"];
     products_without_tensor_cores: PRODUCTS on plain reaches ["gemm"];

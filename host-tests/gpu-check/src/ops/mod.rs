@@ -3,6 +3,7 @@
 mod arithmetic;
 mod attention;
 mod cells;
+mod chains;
 mod codes;
 mod convolution;
 mod fft;
@@ -48,6 +49,8 @@ families! {
     ARITHMETIC = "arithmetic", arithmetic::check, repeated: false;
     /// Functions of floats.
     MATH = "math", math::check, repeated: false;
+    /// Chains of elementwise ops.
+    CHAINS = "chains", chains::check, repeated: false;
     /// Reduce and find.
     REDUCTIONS = "reductions", reductions::check, repeated: false;
     /// Matmul and contraction.
