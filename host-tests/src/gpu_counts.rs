@@ -13,6 +13,8 @@ use crate::cuda_sim::{self, Launched};
 pub struct Inference {
     /// The kernels that ran.
     pub launches: usize,
+    /// The launches in the longest chain in which each waits for the one before.
+    pub depth: usize,
     /// The sum of the launches'.
     pub warp_instructions: u64,
     /// The sum of the launches'.
@@ -80,15 +82,17 @@ impl Inference {
         runner.wait()?;
 
         let (mut launches, mut by_layer) = (cuda_sim::launches(), vec![Vec::new(); plan.layers().len()]);
+        let depths = || launches.iter().map(|launch| launch.depth);
+        let depth = depths().max().zip(depths().min()).map_or(0, |(last, first)| last + 1 - first);
         launches.sort_by_key(|launch| launch.serial);
         for launch in launches {
             let step = steps.partition_point(|&(first, _)| first <= launch.serial) - 1;
             by_layer[steps[step].1].push(launch);
         }
-        Ok(Self::of(plan.layers().iter().zip(by_layer).map(LayerCounts::new).collect()))
+        Ok(Self::of(plan.layers().iter().zip(by_layer).map(LayerCounts::new).collect(), depth))
     }
 
-    fn of(layers: Vec<LayerCounts>) -> Self {
+    fn of(layers: Vec<LayerCounts>, depth: usize) -> Self {
         let launches = || layers.iter().flat_map(|layer| &layer.launches);
         let mut blocks: Vec<_> = launches().map(|launch| launch.blocks).collect();
         blocks.sort_unstable();
@@ -96,6 +100,7 @@ impl Inference {
         let tensor_core_macs: u64 = layers.iter().map(|layer| layer.tensor_core_macs).sum();
         Self {
             launches: blocks.len(),
+            depth,
             warp_instructions: launches().map(|launch| launch.warp_instructions).sum(),
             global_bytes: launches().map(|launch| launch.global_bytes).sum(),
             tensor_core_share: tensor_core_macs as f64 / dense_macs.max(1) as f64,

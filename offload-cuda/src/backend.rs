@@ -2,12 +2,12 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::driver::{Context, Stream};
 use crate::overflow::Operator;
 use crate::queue::Queue;
-use crate::replay::Script;
+use crate::script::Script;
 use crate::{Result, TensorCores};
 
 /// Runs ops on one GPU, in the order that they are given. It is a [`Backend`](tensorlet::Backend).
@@ -18,7 +18,7 @@ use crate::{Result, TensorCores};
 pub struct Cuda {
     pub(crate) queue: Arc<Queue>,
     /// Where kernels go instead of the stream, while a graph is recorded.
-    pub(crate) script: Option<Arc<Script>>,
+    pub(crate) script: Option<Arc<Mutex<Script>>>,
     pub(crate) tensor_cores: TensorCores,
     /// Products with fewer of the wide tiles than this would leave part of the GPU idle.
     pub(crate) fewest_wide_tiles: u32,

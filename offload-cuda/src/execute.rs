@@ -37,6 +37,10 @@ impl Kernels for Cuda {
         128
     }
 
+    fn runs_branches_at_once(&self) -> bool {
+        true
+    }
+
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
         ConvKernel::choose(conv, weights)
     }

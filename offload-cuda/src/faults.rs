@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use bytemuck::{Pod, Zeroable};
 use tensorlet::ErrorKind;
 
-use crate::Result;
 use crate::driver::{DeviceBytes, Stream};
 use crate::queue::lock;
+use crate::{Cuda, Result};
 
 /// A queue's [`Notes`], from the first op that can have a fault on. Each method takes that queue's stream.
 #[derive(Default)]
@@ -41,17 +41,24 @@ struct IndexFault {
     op: u32,
 }
 
+impl Cuda {
+    /// Lends the [`IndexFault`], as [`lend_workspace`](Self::lend_workspace) does, and gives its address.
+    pub(crate) fn lend_index_fault(&self) -> Result<u64> {
+        self.lend_note(offset_of!(Notes, index), size_of::<IndexFault>())
+    }
+
+    /// The same for the word that is set at a zero divisor.
+    pub(crate) fn lend_divisor_fault(&self) -> Result<u64> {
+        self.lend_note(offset_of!(Notes, divisor), size_of::<u32>())
+    }
+
+    fn lend_note(&self, offset: usize, bytes: usize) -> Result<u64> {
+        let address = self.queue.faults.notes(&self.queue.stream)? + offset as u64;
+        self.lend_workspace(address, bytes).map(|()| address)
+    }
+}
+
 impl Faults {
-    /// The address of the [`IndexFault`].
-    pub(crate) fn index(&self, stream: &Stream) -> Result<u64> {
-        Ok(self.notes(stream)? + offset_of!(Notes, index) as u64)
-    }
-
-    /// The address of the word that is set at a zero divisor.
-    pub(crate) fn divisor(&self, stream: &Stream) -> Result<u64> {
-        Ok(self.notes(stream)? + offset_of!(Notes, divisor) as u64)
-    }
-
     fn notes(&self, stream: &Stream) -> Result<u64> {
         let mut slot = lock(&self.0);
         if let Some(notes) = &*slot {

@@ -31,6 +31,7 @@ mod ops;
 mod overflow;
 mod queue;
 mod replay;
+mod script;
 mod tensor;
 mod tensor_cores;
 

@@ -1,18 +1,15 @@
 //! Runs the same ops again as one graph launch.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::driver::{Graph, Node};
+use crate::driver::Graph;
 use crate::memory::Address;
 use crate::queue::{Queue, lock};
 use crate::{Cuda, Result};
 
 /// Far more than a camera's ring has buffers. Past it, the oldest graph goes.
 const MAX_GRAPHS: usize = 64;
-
-/// The kernels of a graph, in order.
-pub(crate) type Script = Mutex<Vec<Node>>;
 
 /// A graph fixes its pointers, so there is one for each set of buffers.
 #[derive(Default)]
@@ -56,7 +53,7 @@ impl Recording {
         let script = Arc::default();
         work(&mut Cuda { script: Some(Arc::clone(&script)), ..gpu.clone() })?;
         // SAFETY: the queue loaded each kernel, and keeps it.
-        let graph = unsafe { Graph::new(&gpu.queue.stream.context, &lock(&script)) }?;
+        let graph = unsafe { Graph::new(&gpu.queue.stream.context, &lock(&script).nodes) }?;
         if self.0.len() == MAX_GRAPHS {
             self.0.pop_front();
         }

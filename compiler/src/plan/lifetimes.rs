@@ -8,8 +8,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::Layer;
 use super::arena::Buffer;
+use super::{Layer, branches};
 use crate::graph::{self, Advance, BufferId, Graph, Value};
 
 pub(super) struct Lifetimes<'g> {
@@ -18,7 +18,8 @@ pub(super) struct Lifetimes<'g> {
     /// Each layer's scratch, in order, and then the graph's buffers.
     pub(super) buffers: Vec<Buffer>,
     pub(super) index_of: HashMap<BufferId, usize>,
-    /// A buffer's index, and a time at which it seems to be born or to die, though it lasts between iterations.
+    /// A buffer's index, and a time at which it seems to be born or to die, though it lasts between iterations
+    /// or another branch may still be using it.
     wraps: HashSet<(usize, usize)>,
 }
 
@@ -28,7 +29,13 @@ pub(super) fn slot_bytes(ring: &graph::Buffer, alignment: usize) -> usize {
 }
 
 impl<'g> Lifetimes<'g> {
-    pub(super) fn new(graph: &'g Graph, layers: &[Layer<'_>], alignment: usize, reuse_inputs: bool) -> Self {
+    pub(super) fn new(
+        graph: &'g Graph,
+        layers: &[Layer<'_>],
+        alignment: usize,
+        reuse_inputs: bool,
+        keeps_branches_apart: bool,
+    ) -> Self {
         let timed = || (1..).zip(layers);
         let scratch =
             timed().map(|(time, layer)| Buffer::born(time, layer.needs().scratch_bytes(), alignment));
@@ -51,6 +58,9 @@ impl<'g> Lifetimes<'g> {
             if let Some(test) = node.test().filter(|test| test.bound.is_some()) {
                 this.hold_between_iterations(index..test.arms(index)[0].end);
             }
+        }
+        if keeps_branches_apart {
+            this.hold_through_other_branches();
         }
         timed()
             .filter(|(_, layer)| !layer.is_opaque())
@@ -85,6 +95,21 @@ impl<'g> Lifetimes<'g> {
             if *alive.start() < first || value.advance != Advance::None {
                 *alive = first.min(*alive.start())..=last.max(*alive.end());
                 self.wraps.extend([(index, first), (index, last)]);
+            }
+        }
+    }
+
+    /// What a layer uses stays its own for as long as layers that do not depend on it follow.
+    fn hold_through_other_branches(&mut self) {
+        let nodes = &self.graph.nodes;
+        for (layer, last) in
+            branches::last_beside(nodes).into_iter().enumerate().filter(|(layer, last)| last > layer)
+        {
+            let tensors = nodes[layer].values().filter_map(|value| self.index_of.get(&value.buffer).copied());
+            for index in tensors.chain([layer]) {
+                let alive = &mut self.buffers[index].alive;
+                *alive = *alive.start()..=(last + 1).max(*alive.end());
+                self.wraps.insert((index, last + 1));
             }
         }
     }

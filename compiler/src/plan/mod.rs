@@ -1,6 +1,7 @@
 //! A model with its kernels chosen and its memory laid out.
 
 mod arena;
+mod branches;
 mod budget;
 mod faults;
 mod footprint;
@@ -35,6 +36,9 @@ use crate::schedule;
 
 /// The most that a region may take, so that all three fit a 32-bit target.
 const MAX_REGION_BYTES: usize = 1 << 30;
+
+/// Past it, each layer fills a GPU by itself, so memory is better saved than spent on keeping branches apart.
+const MAX_ROOMY_ARENA_BYTES: usize = 256 << 20;
 
 /// What the user asks of a plan.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,8 +96,15 @@ impl<'m> Plan<'m> {
             layers[repeat.body.clone()].iter_mut().for_each(|layer| layer.iterations = repeat.iterations);
         }
 
-        let lifetimes = Lifetimes::new(&graph, &layers, alignment, settings.reuse_inputs);
-        let (offsets, arena) = arena::place(&lifetimes.buffers);
+        let lay_out = |keeps_branches_apart| {
+            let lifetimes =
+                Lifetimes::new(&graph, &layers, alignment, settings.reuse_inputs, keeps_branches_apart);
+            let (offsets, arena) = arena::place(&lifetimes.buffers);
+            (lifetimes, offsets, arena)
+        };
+        let roomy = (kernels.runs_branches_at_once() && settings.ram_budget.is_none()).then(|| lay_out(true));
+        let roomy = roomy.filter(|&(.., arena)| arena <= MAX_ROOMY_ARENA_BYTES);
+        let (lifetimes, offsets, arena) = roomy.unwrap_or_else(|| lay_out(false));
         let mut lasting = Lasting::default();
         for (layer, node) in layers.iter_mut().zip(&graph.nodes) {
             let before = lasting.constants.bytes;
@@ -196,7 +207,7 @@ impl<'m> Plan<'m> {
     /// What the arena would take if a run could overwrite its inputs.
     fn arena_bytes_reusing_inputs(&self) -> Option<usize> {
         let (_, arena) =
-            arena::place(&Lifetimes::new(&self.graph, &self.layers, self.alignment, true).buffers);
+            arena::place(&Lifetimes::new(&self.graph, &self.layers, self.alignment, true, false).buffers);
         region_size("its arena", arena, self.alignment).ok()
     }
 

@@ -28,6 +28,11 @@ pub trait Kernels: Sealed {
         1
     }
 
+    /// Whether ops that share no memory may run at once, so that a plan should keep its branches' tensors apart.
+    fn runs_branches_at_once(&self) -> bool {
+        false
+    }
+
     /// Picks the fastest kernel, and gives `conv` back with that kernel's needs recorded.
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (Self::ConvKernel, BoundConv);
 

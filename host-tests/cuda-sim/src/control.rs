@@ -37,6 +37,8 @@ pub struct Launched {
     pub kernel: &'static str,
     /// How many kernels its thread had [issued](Controls::issued) before it. A graph's node keeps its own.
     pub serial: usize,
+    /// The kernels in the longest chain of its stream that ends with it. Only a graph lets some run at once.
+    pub depth: usize,
     /// In the grid.
     pub blocks: u32,
     /// In each block.

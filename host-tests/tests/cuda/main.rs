@@ -1,5 +1,6 @@
 //! The CUDA backend's own host code and PTX, on the stand-in driver.
 
+mod branches;
 mod counts;
 mod errors;
 mod interop;

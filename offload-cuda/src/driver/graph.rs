@@ -17,6 +17,8 @@ pub(crate) struct Node {
     pub(crate) function: Function,
     pub(crate) launch: Launch,
     pub(crate) parameters: Vec<u8>,
+    /// The places of the earlier nodes that it waits for.
+    pub(crate) after: Vec<usize>,
 }
 
 /// Kernels to launch as one.
@@ -26,7 +28,7 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    /// One that runs `nodes` in order.
+    /// One that runs each node after those that it names.
     ///
     /// # Safety
     /// Their modules are loaded in `context`.
@@ -34,7 +36,11 @@ impl Graph {
         // SAFETY: the caller's promise. An instance does not need the graph that it was made from.
         context.enter(|| unsafe {
             let graph = get!(cuGraphCreate(_, 0))?;
-            let added = nodes.iter().try_fold(None, |last, node| add(graph, last, node).map(Some));
+            let added = nodes.iter().try_fold(Vec::new(), |mut added, node| {
+                let after: Vec<_> = node.after.iter().map(|&earlier| added[earlier]).collect();
+                added.push(add(graph, &after, node)?);
+                Ok(added)
+            });
             let handle = added.and_then(|_| get!(cuGraphInstantiateWithFlags(_, graph, 0)));
             _ = call!(cuGraphDestroy(graph));
             Ok(Self { context: Arc::clone(context), handle: Handle(handle?) })
@@ -43,8 +49,8 @@ impl Graph {
 }
 
 /// # Safety
-/// `after` is a node of `graph`, and the kernel's module is loaded.
-unsafe fn add(graph: sys::CUgraph, after: Option<sys::CUgraphNode>, node: &Node) -> Result<sys::CUgraphNode> {
+/// `after` has nodes of `graph`, and the kernel's module is loaded.
+unsafe fn add(graph: sys::CUgraph, after: &[sys::CUgraphNode], node: &Node) -> Result<sys::CUgraphNode> {
     // Every driver has this first version, but cudarc declares it only for CUDA 11.
     const NAME: &str = "cuGraphAddKernelNode";
     type Add = unsafe extern "system" fn(
@@ -55,7 +61,7 @@ unsafe fn add(graph: sys::CUgraph, after: Option<sys::CUgraphNode>, node: &Node)
         &NodeParameters,
     ) -> u32;
 
-    let (mut added, first) = (ptr::null_mut(), after.as_ref().map_or(ptr::null(), ptr::from_ref));
+    let (mut added, first) = (ptr::null_mut(), if after.is_empty() { ptr::null() } else { after.as_ptr() });
     let code = as_extra(&node.parameters, |extra| {
         let parameters = NodeParameters {
             func: node.function.0.0,
@@ -71,8 +77,7 @@ unsafe fn add(graph: sys::CUgraph, after: Option<sys::CUgraphNode>, node: &Node)
         };
         // SAFETY: that is its signature, and it copies the parameters. The rest is the caller's promise.
         unsafe {
-            library::find::<Add>(NAME)
-                .map(|add| add(&mut added, graph, first, after.iter().len(), &parameters))
+            library::find::<Add>(NAME).map(|add| add(&mut added, graph, first, after.len(), &parameters))
         }
     });
     check(NAME, code.unwrap_or(library::NOT_FOUND)).map(|()| added)

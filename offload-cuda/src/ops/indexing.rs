@@ -191,11 +191,8 @@ impl Cuda {
             Indexing::Scatter => ("scatter", call.bound().output()),
         };
         let len = narrow(name, "the indexed axis", indexed.layout().dims()[call.bound().op().0])?;
-        let indices = Indices {
-            dtype: type_code(name, operand.dtype())?,
-            fault: self.queue.faults.index(&self.queue.stream)?,
-            len,
-        };
+        let indices =
+            Indices { dtype: type_code(name, operand.dtype())?, fault: self.lend_index_fault()?, len };
         let loops = std::array::from_fn(|axis| {
             let (len, stride) = (operand.layout().dims()[axis], byte_stride(operand, axis));
             // An index that is repeated needs only one check.

@@ -142,7 +142,7 @@ impl Run<op::Arithmetic> for Cuda {
                 by_width!("multiply", dtype)
             }
             Formula::Quotient(to_output) => {
-                (it.to_output, it.fault) = (to_output.into(), self.queue.faults.divisor(&self.queue.stream)?);
+                (it.to_output, it.fault) = (to_output.into(), self.lend_divisor_fault()?);
                 by_width!("divide", dtype)
             }
             Formula::Sum { to_common, to_output } => {
@@ -166,7 +166,7 @@ impl Run<op::Arithmetic> for Cuda {
             }
             Formula::CheckedDivision(op) => {
                 it.division = code_of(NAME, dtype, &[Binary::Div, Binary::FloorDiv, Binary::FloorRem], op)?;
-                it.fault = self.queue.faults.divisor(&self.queue.stream)?;
+                it.fault = self.lend_divisor_fault()?;
                 "checked_division_i32"
             }
         };

@@ -39,12 +39,10 @@ pub fn print(model: &Model, json: bool) -> Result<()> {
             .map(move |(index, launch)| row((index == 0).then_some(layer), launch))
     });
     table::print(out, columns, rows)?;
-    let Inference { launches, fewest_blocks, median_blocks, .. } = counts;
+    let Inference { launches, depth, fewest_blocks, median_blocks, .. } = counts;
     writeln!(out, "\nOne inference on the {}:", gpu.name_of_device())?;
-    writeln!(
-        out,
-        "{launches} launches, with at least {fewest_blocks} blocks and a median of {median_blocks}"
-    )?;
+    writeln!(out, "{launches} launches, of which the longest chain has {depth}")?;
+    writeln!(out, "blocks in a launch: at least {fewest_blocks}, and a median of {median_blocks}")?;
     writeln!(out, "{} warp instructions", grouped(counts.warp_instructions))?;
     writeln!(out, "{} bytes to and from global memory", grouped(counts.global_bytes))?;
     Ok(writeln!(out, "{:.1}% of the dense multiply-adds on tensor cores", 100.0 * counts.tensor_core_share)?)

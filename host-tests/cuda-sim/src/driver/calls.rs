@@ -7,7 +7,8 @@ use std::{ptr, thread};
 use super::code::{self, ILLEGAL_STATE, INVALID_CONTEXT, INVALID_HANDLE, INVALID_PTX, INVALID_VALUE};
 use super::stream::{Capture, Event, RELAXED, Stream, THREAD_MODE, Work};
 use super::{
-    CURRENT, DEVICES, Driver, FIRST_CONTEXT, Function, Handle, KernelNode, Result, lock, require, unsupported,
+    CURRENT, DEVICES, Driver, FIRST_CONTEXT, Function, Handle, KernelNode, Result, graph, lock, require,
+    unsupported,
 };
 use crate::control::{CONTROLS, diagnose};
 use crate::ptx::Module;
@@ -223,6 +224,8 @@ export!(
 );
 
 export!(cuMemAlloc_v2(out: Out<u64>, len: usize), |driver| put(out, driver.allocate(len, false)?.start));
+// Here the host cannot reach it.
+export!(cuMemAllocManaged(out: Out<u64>, len: usize, _flags: u32), |driver| put(out, driver.allocate(len, false)?.start));
 export!(cuMemFree_v2(start: u64), |driver| driver.free(Some(start), false));
 
 export!(cuMemHostAlloc(out: Out<usize>, len: usize, _flags: u32), |driver| {
@@ -281,7 +284,7 @@ export!(cuStreamEndCapture(stream: Handle, out: Out<Handle>), |driver| {
     match driver.stream(stream)?.1.capture.take() {
         None => Err(diagnose(ILLEGAL_STATE, "the stream is not being captured")),
         Some(Capture { invalidated: true, .. }) => put(out, 0).and(Err(code::STREAM_CAPTURE_INVALIDATED)),
-        Some(Capture { work, .. }) => put(out, driver.graphs.add(handle, device, work)),
+        Some(Capture { work, .. }) => put(out, driver.graphs.add(handle, device, graph::chain(work))),
     }
 });
 
@@ -292,32 +295,33 @@ export!(cuGraphCreate(out: Out<Handle>, flags: u32), |driver| {
 });
 
 export!(
-    cuGraphAddKernelNode(out: Out<Handle>, graph: Handle, after: Option<&Handle>, count: usize, node: &KernelNode),
+    cuGraphAddKernelNode(out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, node: &KernelNode),
     |driver| {
         // SAFETY: the caller's promise.
         let work = unsafe { node.work(driver) }?;
         // A node's handle is its place in its graph, from 1 on.
-        let chain = driver.graphs.get(graph, driver.current()?)?;
-        if count != chain.len().min(1) || (count == 1 && after != Some(&chain.len())) {
-            return unsupported("a graph whose nodes may run at once");
-        }
-        chain.push(work);
-        put(out, chain.len())
+        let nodes = driver.graphs.get(graph, driver.current()?)?;
+        // SAFETY: the caller has that many handles there.
+        let after: Vec<_> = (0..count).map(|index| unsafe { *after.add(index) }.wrapping_sub(1)).collect();
+        let is_new = |(index, node): (usize, &usize)| *node < nodes.len() && !after[..index].contains(node);
+        require(after.iter().enumerate().all(is_new), INVALID_VALUE, "a dependency is unknown or repeated")?;
+        nodes.push(graph::Node { work, after });
+        put(out, nodes.len())
     }
 );
 
 export!(cuGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, _flags: u64), |driver| {
     let (handle, device) = (driver.new_handle(), driver.current()?);
-    let work = driver.graphs.get(graph, device)?.clone();
-    let loaded = |work: &Work| !matches!(work, Work::Kernel { module, .. } if !driver.modules.0.contains_key(module));
-    require(work.iter().all(loaded), INVALID_HANDLE, "a module of the graph was unloaded")?;
-    put(out, driver.executables.add(handle, device, work))
+    let steps = graph::schedule(driver.graphs.get(graph, device)?);
+    let unloaded = |work: &Work| matches!(work, Work::Kernel(it) if !driver.modules.0.contains_key(&it.module));
+    require(!steps.iter().any(|step| unloaded(&step.work)), INVALID_HANDLE, "a module of the graph was unloaded")?;
+    put(out, driver.executables.add(handle, device, steps.into()))
 });
 
 export!(cuGraphLaunch(executable: Handle, stream: Handle), |driver| {
     driver.stream(stream)?.1.forbid_in_capture()?;
-    let work = driver.executables.get(executable, driver.current()?)?.clone();
-    work.into_iter().try_for_each(|work| driver.enqueue(stream, work))
+    let steps = driver.executables.get(executable, driver.current()?)?.clone();
+    driver.enqueue(stream, Work::Graph(steps))
 });
 
 export!(cuGraphDestroy(graph: Handle), |driver| driver.graphs.remove(graph, driver.current()?));

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::{ptr, slice};
 
 use super::code::INVALID_VALUE;
-use super::stream::Work;
+use super::stream::{KernelWork, Work};
 use super::{Driver, Function, Handle, Result, unsupported};
 use crate::control::{CONTROLS, diagnose};
 use crate::machine::Launch;
@@ -46,11 +46,11 @@ impl KernelNode {
                 controls.issued += 1;
                 controls.issued - 1
             });
-            return Ok(Work::Kernel {
+            return Ok(Work::Kernel(KernelWork {
                 module,
                 serial,
                 launch: Launch { kernel, blocks, threads, shared_bytes, parameters },
-            });
+            }));
         };
         Err(diagnose(INVALID_VALUE, format!("{}: {problem}", kernel.name)))
     }

@@ -2,17 +2,18 @@
 
 mod calls;
 pub mod code;
+mod graph;
 mod launch;
 mod stream;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
 pub use calls::*;
 pub use launch::KernelNode;
-use stream::{Event, Stream, Work};
+use stream::{Event, Stream};
 
 use crate::control::{CONTROLS, DEVICE_COUNT, Resources, diagnose};
 use crate::machine::{Allocation, Machine};
@@ -105,8 +106,8 @@ pub(crate) struct Driver {
     events: Table<Event>,
     modules: Table<&'static Module>,
     functions: Table<Function>,
-    graphs: Table<Vec<Work>>,
-    executables: Table<Vec<Work>>,
+    graphs: Table<Vec<graph::Node>>,
+    executables: Table<Arc<[graph::Step]>>,
     machine: Machine,
 }
 
@@ -185,7 +186,7 @@ impl Driver {
             streams: self.streams.of_this_thread().filter(|stream| !stream.is_default).count(),
             events: self.events.of_this_thread().count(),
             modules: self.modules.of_this_thread().count(),
-            graphs: self.graphs.of_this_thread().chain(self.executables.of_this_thread()).count(),
+            graphs: self.graphs.of_this_thread().count() + self.executables.of_this_thread().count(),
             context_retains: self.retains.iter().flatten().filter(|&&holder| holder == thread).count(),
         }
     }

@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::{ptr, thread};
 
+use super::graph::Step;
 use super::{Driver, FIRST_CONTEXT, Handle, Result, code, require};
 use crate::control::{CONTROLS, Launched, diagnose};
-use crate::machine::Launch;
+use crate::machine::{Footprint, Launch};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -14,6 +16,8 @@ pub(super) struct Stream {
     pub(super) capture: Option<Capture>,
     queue: VecDeque<Work>,
     done: usize,
+    /// The kernels in the longest chain of those that have run.
+    depth: usize,
     /// CUDA spoils the whole context, but here other tests share that.
     fault: Option<u32>,
 }
@@ -63,8 +67,16 @@ pub(super) struct Host {
 }
 
 #[derive(Clone)]
+pub(super) struct KernelWork {
+    pub(super) module: Handle,
+    pub(super) launch: Launch,
+    pub(super) serial: usize,
+}
+
+#[derive(Clone)]
 pub(super) enum Work {
-    Kernel { module: Handle, launch: Launch, serial: usize },
+    Kernel(KernelWork),
+    Graph(Arc<[Step]>),
     Fill { to: u64, byte: u8, len: usize },
     Upload { to: u64, from: Host, len: usize },
     Download { to: Host, from: u64, len: usize },
@@ -147,43 +159,52 @@ impl Driver {
             }
             let work = stream.queue.pop_front().expect("a mark is within the queue");
             stream.done += 1;
-            let fault = self.run(work, device).err();
-            self.streams.get(mark.stream, device)?.fault = fault;
+            let depth = stream.depth;
+            let ran = self.run(&work, device, depth);
+            let stream = self.streams.get(mark.stream, device)?;
+            (stream.depth, stream.fault) = (ran.unwrap_or(depth), ran.err());
         }
         Ok(())
     }
 
-    fn run(&mut self, work: Work, device: usize) -> Result {
+    pub(super) fn run_kernel(
+        &mut self,
+        work: &KernelWork,
+        device: usize,
+        depth: usize,
+        footprint: Option<&mut Footprint>,
+    ) -> Result {
+        let (launch, name) = (&work.launch, work.launch.kernel.name);
+        let loaded = self.modules.0.contains_key(&work.module);
+        require(loaded, code::LAUNCH_FAILED, &format!("{name}: its module was unloaded before it ran"))?;
+        let ran = self.machine.run(launch, device, CONTROLS.with_borrow(|c| c.wrong_mma), footprint);
+        let launched = Launched {
+            kernel: name,
+            serial: work.serial,
+            depth,
+            blocks: launch.blocks,
+            threads: launch.threads,
+            shared_bytes: launch.kernel.static_shared_bytes() + launch.shared_bytes,
+            counts: ran.as_ref().copied().unwrap_or_default(),
+        };
+        CONTROLS.with_borrow_mut(|controls| controls.launches.push(launched));
+        ran.map(drop).map_err(|text| diagnose(code::LAUNCH_FAILED, format!("{name}, {text}")))
+    }
+
+    /// Gives the stream's depth after the work, given that before.
+    pub(super) fn run(&mut self, work: &Work, device: usize, depth: usize) -> Result<usize> {
         let global = &mut self.machine.global;
         let failed = |text| diagnose(code::ILLEGAL_ADDRESS, format!("a queued copy or fill: {text}"));
-        if let Work::Upload { from: host, len, .. } | Work::Download { to: host, len, .. } = work
+        if let Work::Upload { from: host, len, .. } | Work::Download { to: host, len, .. } = *work
             && let Some(pinned) = host.pinned
         {
             global.locate(pinned, len, device).map_err(failed)?;
         }
-        match work {
-            Work::Kernel { module, launch, serial } => {
-                let name = launch.kernel.name;
-                let loaded = self.modules.0.contains_key(&module);
-                require(
-                    loaded,
-                    code::LAUNCH_FAILED,
-                    &format!("{name}: its module was unloaded before it ran"),
-                )?;
-                let ran = self.machine.run(&launch, device, CONTROLS.with_borrow(|c| c.wrong_mma));
-                let launched = Launched {
-                    kernel: name,
-                    serial,
-                    blocks: launch.blocks,
-                    threads: launch.threads,
-                    shared_bytes: launch.kernel.static_shared_bytes() + launch.shared_bytes,
-                    counts: ran.as_ref().copied().unwrap_or_default(),
-                };
-                CONTROLS.with_borrow_mut(|controls| controls.launches.push(launched));
-                return ran
-                    .map(drop)
-                    .map_err(|text| diagnose(code::LAUNCH_FAILED, format!("{name}, {text}")));
+        match *work {
+            Work::Kernel(ref kernel) => {
+                return self.run_kernel(kernel, device, depth + 1, None).map(|()| depth + 1);
             }
+            Work::Graph(ref steps) => return self.run_graph(steps, device, depth),
             Work::Fill { to, byte, len } => global.write(to, len, device).map(|bytes| bytes.fill(byte)),
             Work::Upload { to, from, len } => global.write(to, len, device).map(|bytes| {
                 // SAFETY: whoever queued the copy promised that the host's bytes last until it has run.
@@ -196,6 +217,7 @@ impl Driver {
             Work::Copy { to, from, len } => (global.read(from, len, device).map(<[u8]>::to_vec))
                 .and_then(|copy| global.write(to, len, device).map(|bytes| bytes.copy_from_slice(&copy))),
         }
+        .map(|()| depth)
         .map_err(failed)
     }
 }

@@ -38,11 +38,19 @@ fn within(bytes: &[u8], at: u64, len: usize, space: Space) -> Result<&[u8]> {
 
 impl Block<'_> {
     #[inline(always)]
+    fn note_global(&mut self, at: u64, len: usize, writes: bool) {
+        self.counts.global_bytes += len as u64;
+        if let Some(footprint) = &mut self.footprint {
+            footprint.note(at, len, writes);
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn read(&mut self, (space, at): (Space, u64), len: usize, thread: usize) -> Result<&[u8]> {
         let kernel = self.launch.kernel;
         match space {
             Space::Global | Space::Generic => {
-                self.counts.global_bytes += len as u64;
+                self.note_global(at, len, false);
                 self.global.read(at, len, self.device)
             }
             Space::Shared => self.shared.read(at as usize, len, thread),
@@ -58,7 +66,7 @@ impl Block<'_> {
     fn write(&mut self, (space, at): (Space, u64), bytes: &[u8], thread: usize) -> Result {
         match space {
             Space::Global | Space::Generic => {
-                self.counts.global_bytes += bytes.len() as u64;
+                self.note_global(at, bytes.len(), true);
                 self.global.write(at, bytes.len(), self.device)?.copy_from_slice(bytes)
             }
             Space::Shared => self.shared.write(at as usize, bytes, thread)?,
@@ -110,6 +118,11 @@ impl Warp<'_> {
 
     pub(super) fn access(&mut self, op: &Op, mask: u32, block: &mut Block) -> Result {
         match *op {
+            // Kernels that run at once may share a flag in this way.
+            Op::Load { at, .. } | Op::Store { at, .. } if at.is_volatile && block.footprint.is_some() => {
+                let footprint = block.footprint.take();
+                self.access(op, mask, block).map(|()| block.footprint = footprint)
+            }
             Op::Load { ref to, at, size, signed } => {
                 of_width!(size * to.len(), self.load(to, at, signed, mask, block))
             }

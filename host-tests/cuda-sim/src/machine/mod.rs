@@ -2,12 +2,14 @@
 
 mod access;
 mod collective;
+mod footprint;
 mod global;
 mod shared;
 mod warp;
 
 use std::array;
 
+pub(crate) use footprint::Footprint;
 pub(crate) use global::Allocation;
 use global::Global;
 use shared::Shared;
@@ -38,6 +40,8 @@ struct Block<'a> {
     device: usize,
     wrong_mma: bool,
     global: &'a mut Global,
+    /// Where to note its accesses of that, if anything wants them.
+    footprint: Option<&'a mut Footprint>,
     shared: Shared,
     /// Each thread's, end to end.
     local: Vec<u8>,
@@ -55,7 +59,13 @@ fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 impl Machine {
-    pub(crate) fn run(&mut self, launch: &Launch, device: usize, wrong_mma: bool) -> Result<Counts> {
+    pub(crate) fn run(
+        &mut self,
+        launch: &Launch,
+        device: usize,
+        wrong_mma: bool,
+        footprint: Option<&mut Footprint>,
+    ) -> Result<Counts> {
         let (kernel, threads) = (launch.kernel, launch.threads as usize);
         let rows = kernel.registers * threads.div_ceil(WARP);
         if self.registers.len() < rows {
@@ -66,7 +76,7 @@ impl Machine {
             files.enumerate().map(|(index, rows)| Warp::new(index, rows, kernel)).collect();
         let (shared, local) = (Shared::new(launch), vec![0xcd; kernel.local_bytes * threads]);
         let (global, counts) = (&mut self.global, Counts::default());
-        let mut block = Block { launch, device, wrong_mma, global, shared, local, counts };
+        let mut block = Block { launch, device, wrong_mma, global, footprint, shared, local, counts };
         // Backwards, so that a kernel that counts on their order fails.
         for index in (0..launch.blocks).rev() {
             block.run(index, &mut warps).map_err(|text| format!("block {index}, {text}"))?;

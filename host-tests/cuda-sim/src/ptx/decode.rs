@@ -4,7 +4,8 @@ use super::lanes::{Function, binary, quaternary, ternary, unary};
 use super::parse::{Entry, Module, Variable, bits, literal};
 use super::scope::Scope;
 use super::{
-    Collective, Instruction, Kernel, Op, Result, Shuffle, Space, convert, float, integer, temporaries,
+    Address, Collective, Instruction, Kernel, Op, Result, Shuffle, Space, convert, float, integer,
+    temporaries,
 };
 
 pub(super) fn compile(module: &Module, entry: &Entry) -> Result<Kernel> {
@@ -135,6 +136,7 @@ fn space<'a, 'b>(modifiers: &'a [&'b str]) -> (Space, &'a [&'b str]) {
 
 fn memory(scope: &mut Scope, opcode: &[&str], operands: &[&'static str]) -> Option<Op> {
     let (space, modifiers) = space(&opcode[1..]);
+    let is_volatile = opcode.contains(&"volatile");
     let size_of = |count: usize| match (modifiers, count) {
         ([kind], 1) | (["v2", kind], 2) | (["v4", kind], 4) => bits(kind).map(|bits| bits / 8),
         _ => None,
@@ -142,11 +144,16 @@ fn memory(scope: &mut Scope, opcode: &[&str], operands: &[&'static str]) -> Opti
     Some(match (opcode[0], modifiers, operands) {
         ("ld", [.., kind], [to, at]) => {
             let (to, at) = (scope.target_vector(to)?, scope.address(space, at)?);
-            Op::Load { size: size_of(to.len())?, signed: kind.starts_with('s'), to, at }
+            Op::Load {
+                size: size_of(to.len())?,
+                signed: kind.starts_with('s'),
+                to,
+                at: Address { is_volatile, ..at },
+            }
         }
         ("st", _, [at, from]) => {
             let (from, at) = (scope.source_vector(from)?, scope.address(space, at)?);
-            Op::Store { size: size_of(from.len())?, from, at }
+            Op::Store { size: size_of(from.len())?, from, at: Address { is_volatile, ..at } }
         }
         ("atom", &[op, kind], [to, at, from @ ..]) => {
             let Function { arity, function } = match (op, kind) {

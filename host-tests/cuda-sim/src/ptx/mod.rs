@@ -125,6 +125,7 @@ pub(crate) struct Address {
     pub(crate) space: Space,
     pub(crate) base: Register,
     pub(crate) offset: u64,
+    pub(crate) is_volatile: bool,
 }
 
 /// The top byte of a generic address says which it is in.

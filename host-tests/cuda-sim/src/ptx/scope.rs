@@ -147,7 +147,7 @@ impl Scope {
     pub(super) fn address(&mut self, space: Space, text: &'static str) -> Option<Address> {
         let text = text.strip_prefix('[')?.strip_suffix(']')?;
         let (base, offset) = text.split_once('+').unwrap_or((text, "0"));
-        Some(Address { space, base: self.source(base.trim())?, offset: literal(offset)? })
+        Some(Address { space, base: self.source(base.trim())?, offset: literal(offset)?, is_volatile: false })
     }
 }
 

@@ -116,24 +116,54 @@ fn resources_are_counted_and_limited() {
     assert_eq!(cuda_sim_resources(), before);
 }
 
-#[test]
-fn a_graph_must_be_a_chain() {
+/// Runs a graph of one-thread kernels. Each has a body, the words that it reads and writes, and its dependencies.
+/// Gives the four words, and the nodes with their depths in the order that they ran.
+fn run_graph(nodes: &[(&str, [u64; 2], &[Handle])]) -> Result<(Vec<u32>, Vec<[usize; 2]>)> {
     let rig = Rig::new(0);
-    let (function, buffers) = (rig.kernel(INCREMENT).unwrap(), [rig.upload(&[0]); 2]);
-    let len = size_of_val(&buffers);
-    let extra = [1, buffers.as_ptr() as usize, 2, &raw const len as usize, 0];
-    let (grid, block, separate_parameters) = ([1; 3], [1; 3], std::ptr::null());
-    let node =
-        KernelNode { function, grid, block, shared_bytes: 0, separate_parameters, extra: extra.as_ptr() };
-    let graph = make!(cuGraphCreate(0)).unwrap();
-    let add =
-        |after: Option<Handle>| make!(cuGraphAddKernelNode(graph, after.as_ref(), after.iter().len(), &node));
+    let (words, graph, mut first) = (rig.upload(&[0; 4]), make!(cuGraphCreate(0))?, 0);
+    cuda_sim_controls(&mut |controls| {
+        controls.launches.clear();
+        first = controls.issued;
+    });
+    for &(body, places, after) in nodes {
+        let (function, buffers) = (rig.kernel(body)?, places.map(|word| words + 4 * word));
+        let len = size_of_val(&buffers);
+        let extra = [1, buffers.as_ptr() as usize, 2, &raw const len as usize, 0];
+        let (grid, block, separate_parameters) = ([1; 3], [1; 3], std::ptr::null());
+        let node =
+            KernelNode { function, grid, block, shared_bytes: 0, separate_parameters, extra: extra.as_ptr() };
+        make!(cuGraphAddKernelNode(graph, after.as_ptr(), after.len(), &node))?;
+    }
+    let executable = make!(cuGraphInstantiateWithFlags(graph, 0))?;
+    call!(cuGraphLaunch(executable, rig.stream))?;
+    let (words, mut order) = (rig.download(words, 4)?, Vec::new());
+    cuda_sim_controls(&mut |controls| {
+        order.extend(controls.launches.iter().map(|it| [it.serial - first + 1, it.depth]))
+    });
+    Ok((words, order))
+}
 
-    let first = add(None).unwrap();
-    assert_fails(add(None), "may run at once");
-    add(Some(first)).unwrap();
-    assert_fails(add(Some(first)), "may run at once");
-    let executable = make!(cuGraphInstantiateWithFlags(graph, 0)).unwrap();
-    call!(cuGraphLaunch(executable, rig.stream)).unwrap();
-    assert_eq!(rig.download(buffers[0], 1), Ok(vec![2]));
+#[test]
+fn a_graph_runs_as_far_from_its_own_order_as_its_edges_allow() {
+    let diamond = [
+        (INCREMENT, [0, 0], &[][..]),
+        (INCREMENT, [0, 1], &[1]),
+        (INCREMENT, [0, 2], &[1]),
+        (INCREMENT, [1, 0], &[2, 3]),
+    ];
+    assert_eq!(run_graph(&diamond), Ok((vec![3, 2, 2, 0], vec![[1, 1], [3, 2], [2, 2], [4, 3]])));
+    assert_fails(run_graph(&[diamond[0], (INCREMENT, [0, 1], &[2])]), "unknown or repeated");
+    assert_fails(run_graph(&[diamond[0], (INCREMENT, [0, 1], &[1, 1])]), "unknown or repeated");
+}
+
+#[test]
+fn nodes_that_may_run_at_once_may_share_only_what_they_read() {
+    for second in [[1, 2], [2, 0], [2, 1]] {
+        let nodes =
+            |after| [(INCREMENT, [0, 1], &[][..]), (INCREMENT, [3, 3], &[]), (INCREMENT, second, after)];
+        assert_fails(run_graph(&nodes(&[2])), "a race: no edge orders");
+        run_graph(&nodes(&[1])).unwrap();
+    }
+    let raise = "st.volatile.global.u32 [%input], 7; mov.u32 %r1, 1;";
+    assert_eq!(run_graph(&[(raise, [0, 1], &[]), (raise, [0, 2], &[])]).unwrap().0, [7, 1, 1, 0]);
 }
