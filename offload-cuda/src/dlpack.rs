@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 use dlpark::DlpackFlags;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType, DLPackVersion, DLTensor};
 use dlpark::ffi::{DLManagedTensor, DLManagedTensorVersioned};
-use tensorlet::{DType, Element, ErrorKind, Layout, Storage};
+use tensorlet::{Backend, DType, Element, ErrorKind, Layout, Storage};
 
 use crate::foreign::Foreign;
 use crate::{Cuda, DeviceTensor, Error, ReadOnlyTensor, Result};
@@ -59,12 +59,13 @@ struct Exported<T: Element, const R: usize> {
 
 impl Cuda {
     /// Takes over a DLPack tensor, to read. Dropping the result waits for the queued work, and then
-    /// calls the deleter.
+    /// calls the deleter. It may be in this GPU's memory, in managed memory, or in pinned host memory.
     ///
     /// # Safety
     /// The pointer is valid and yours to give, and any thread may call its deleter. Ask the producer
     /// for it with `__dlpack__(stream=...)` and [`stream`](Self::stream), so that its work comes first.
-    /// Nothing writes the elements until the result has been dropped.
+    /// Nothing writes the elements until the result has been dropped. Where the GPU lacks
+    /// `concurrentManagedAccess`, as a Jetson does, the host touches no managed memory while a kernel runs.
     ///
     /// # Errors
     /// If it is on another device, or has another type or rank. It then stays yours.
@@ -91,11 +92,12 @@ impl Cuda {
     /// Waits for the work on `tensor`, and gives it up as a `DLManagedTensorVersioned`.
     ///
     /// Any thread may call its deleter. That waits for this backend's stream, and knows of no other.
+    /// A tensor that runs backwards along an axis is copied first, since a negative stride aborts PyTorch.
     ///
     /// # Errors
     /// If that work failed. The tensor is then dropped.
     pub fn export<T: Element, const R: usize>(&self, tensor: DeviceTensor<T, R>) -> Result<NonNull<c_void>> {
-        let (dl_tensor, manager_ctx) = give_up(tensor)?;
+        let (dl_tensor, manager_ctx) = self.give_up(tensor)?;
         unsafe extern "C" fn delete<T: Element, const R: usize>(raw: *mut DLManagedTensorVersioned) {
             // SAFETY: both were boxed below, and a deleter is called once.
             drop(unsafe { Box::from_raw(Box::from_raw(raw).manager_ctx.cast::<Exported<T, R>>()) });
@@ -110,7 +112,7 @@ impl Cuda {
         &self,
         tensor: DeviceTensor<T, R>,
     ) -> Result<NonNull<c_void>> {
-        let (dl_tensor, manager_ctx) = give_up(tensor)?;
+        let (dl_tensor, manager_ctx) = self.give_up(tensor)?;
         unsafe extern "C" fn delete<T: Element, const R: usize>(raw: *mut DLManagedTensor) {
             // SAFETY: both were boxed below, and a deleter is called once.
             drop(unsafe { Box::from_raw(Box::from_raw(raw).manager_ctx.cast::<Exported<T, R>>()) });
@@ -143,10 +145,18 @@ impl Cuda {
                 },
             }
         };
-        let DLDevice { device_type, device_id } = tensor.device;
-        if device_type != DLDeviceType::CUDA || device_id != self.queue.stream.context.ordinal as i32 {
-            return refuse("it is on another device; move it to this GPU first");
-        }
+        let (context, first) =
+            (&self.queue.stream.context, (tensor.data.addr() as u64).wrapping_add(tensor.byte_offset));
+        let first = match tensor.device.device_type {
+            DLDeviceType::CUDA if tensor.device.device_id == context.ordinal as i32 => Some(first),
+            DLDeviceType::CUDAMANAGED => Some(first),
+            // PyTorch says of its pinned tensors only that they are the host's, so the driver decides.
+            DLDeviceType::CUDAHOST | DLDeviceType::CPU => context.for_kernels(first)?,
+            _ => None,
+        };
+        let Some(first) = first else {
+            return refuse("it is on another device; move it to this GPU first, or pin it");
+        };
         let DLDataType { code, bits, lanes } = tensor.dtype;
         match CODES.iter().find(|&&(dtype, known)| (known, dtype.bits(), 1) == (code, bits.into(), lanes)) {
             Some(&(found, _)) if found != T::DTYPE => {
@@ -165,31 +175,47 @@ impl Cuda {
             true => Layout::new(dims)?.strides(),
             false => list(tensor.strides).map(|stride| stride as isize),
         };
-        Foreign::new::<T>(self, (tensor.data.addr() as u64).wrapping_add(tensor.byte_offset), dims, strides)
+        Foreign::new::<T>(self, first, dims, strides)
     }
-}
 
-/// Gives the description, and the [`Exported`] that it points into.
-fn give_up<T: Element, const R: usize>(tensor: DeviceTensor<T, R>) -> Result<(DLTensor, *mut c_void)> {
-    let code = CODES.iter().find(|&&(dtype, _)| dtype == T::DTYPE).map(|&(_, code)| code);
-    let code = code.ok_or(Error::Unsupported { op: NAME, dtype: T::DTYPE })?;
-    let (queue, layout) = (&tensor.storage().0.queue, *tensor.layout());
-    queue.finish()?;
-    // PyTorch refuses a `byte_offset`, and DLPack wants a null where there is no element.
-    let first = match layout.is_empty() {
-        true => 0,
-        false => tensor.storage().address().pointer() as usize + layout.offset() * size_of::<T>(),
-    };
-    let device = DLDevice { device_type: DLDeviceType::CUDA, device_id: queue.stream.context.ordinal as i32 };
-    let (shape, strides) =
-        (layout.dims().map(|len| len as i64), layout.strides().map(|stride| stride as i64));
-    let exported = Box::into_raw(Box::new(Exported { _tensor: tensor, shape, strides }));
-    // SAFETY: it was boxed just now.
-    let [shape, strides] =
-        unsafe { [&raw mut (*exported).shape, &raw mut (*exported).strides] }.map(|list| list.cast());
-    let dtype = DLDataType { code, bits: T::DTYPE.bits() as u8, lanes: 1 };
-    let data = ptr::without_provenance_mut(first);
-    Ok((DLTensor { data, device, ndim: R as i32, dtype, shape, strides, byte_offset: 0 }, exported.cast()))
+    /// Gives the description, and the [`Exported`] that it points into.
+    fn give_up<T: Element, const R: usize>(
+        &self,
+        mut tensor: DeviceTensor<T, R>,
+    ) -> Result<(DLTensor, *mut c_void)> {
+        let code = CODES.iter().find(|&&(dtype, _)| dtype == T::DTYPE).map(|&(_, code)| code);
+        let code = code.ok_or(Error::Unsupported { op: NAME, dtype: T::DTYPE })?;
+        let is_backwards = |(len, stride): (usize, isize)| len > 1 && stride < 0;
+        if !tensor.is_empty() && tensor.dims().into_iter().zip(tensor.layout().strides()).any(is_backwards) {
+            let mut forwards = self.zeros(tensor.dims())?;
+            self.clone().copy(&tensor, &mut forwards)?;
+            tensor = forwards;
+        }
+        let (queue, layout) = (&tensor.storage().0.queue, *tensor.layout());
+        queue.finish()?;
+        // PyTorch refuses a `byte_offset`, and DLPack wants a null where there is no element.
+        let first = match layout.is_empty() {
+            true => 0,
+            false => tensor.storage().address().pointer() as usize + layout.offset() * size_of::<T>(),
+        };
+        let device =
+            DLDevice { device_type: DLDeviceType::CUDA, device_id: queue.stream.context.ordinal as i32 };
+        // A stride that is still negative is never stepped along.
+        let (shape, strides) = (
+            layout.dims().map(|len| len as i64),
+            layout.strides().map(|stride| stride.saturating_abs() as i64),
+        );
+        let exported = Box::into_raw(Box::new(Exported { _tensor: tensor, shape, strides }));
+        // SAFETY: it was boxed just now.
+        let [shape, strides] =
+            unsafe { [&raw mut (*exported).shape, &raw mut (*exported).strides] }.map(|list| list.cast());
+        let dtype = DLDataType { code, bits: T::DTYPE.bits() as u8, lanes: 1 };
+        let data = ptr::without_provenance_mut(first);
+        Ok((
+            DLTensor { data, device, ndim: R as i32, dtype, shape, strides, byte_offset: 0 },
+            exported.cast(),
+        ))
+    }
 }
 
 const CODES: [(DType, DLDataTypeCode); 13] = [

@@ -7,6 +7,7 @@ mod load;
 mod port;
 mod program;
 mod regions;
+mod tensors;
 mod trace;
 
 use std::cell::RefCell;

@@ -1,6 +1,6 @@
 //! Finds a model's inputs and outputs, and checks a caller's buffers against them.
 
-use tensorlet::{Element, Layout, Memory, ViewMut};
+use tensorlet::{DType, Element, Layout, Memory, ViewMut};
 
 use crate::error::Cause;
 use crate::graph::{self, TensorInfo};
@@ -90,6 +90,21 @@ impl Ports {
             return Ok(());
         }
         Err(Cause::Usage(format!("{} {index} is {tensor}, but the slice holds {}", self.side, T::DTYPE)))
+    }
+
+    /// The port at `index`, if a tensor of `T` with these dims can stand for it.
+    pub(super) fn like<T: Element>(&self, index: usize, dims: &[usize]) -> Result<&Port, Cause> {
+        let port @ Port { tensor, .. } = &self.ports[index];
+        let dtype = if tensor.dtype() == DType::Bool { DType::U8 } else { tensor.dtype() };
+        let [wanted, given] = [tensor.shape(), dims].map(|dims| dims.iter().filter(|&&len| len != 1));
+        if dtype == T::DTYPE && wanted.eq(given) {
+            return Ok(port);
+        }
+        Err(Cause::Usage(format!(
+            "{} {index} is {tensor}, but the tensor is {}{dims:?}",
+            self.side,
+            T::DTYPE
+        )))
     }
 
     /// The port at `index`, if it takes just `bytes`.

@@ -9,8 +9,8 @@ use dlpark::DlpackFlags;
 use dlpark::ffi::{DLDataTypeCode, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned};
 use host_tests::cuda_sim::{self, Resources};
 use tensorlet::op::Unary;
-use tensorlet::{Array, Backend};
-use tensorlet_compiler::{Plan, Runner};
+use tensorlet::{Array, Backend, Cpu};
+use tensorlet_compiler::{Plan, Runner, Session};
 use tensorlet_cuda::{Cuda, DlPack, Error};
 
 use crate::{digits, orin};
@@ -141,6 +141,93 @@ fn an_import_follows_the_description_or_leaves_the_tensor_alone() -> Result<()> 
     }
     drop(gpu);
     assert_eq!((cuda_sim::resources(), cuda_sim::last_fault()), (Resources::default(), None));
+    Ok(())
+}
+
+#[test]
+fn managed_and_pinned_memory_are_imported_in_place() -> Result<()> {
+    let gpu = orin();
+    let mut pinned = gpu.mapped::<i16, 1>([6])?;
+    let (pinned_at, pageable) = (gpu.host_slice(&mut pinned)?.as_mut_ptr().cast(), &mut [0_i16; 6]);
+    for device_type in [DLDeviceType::CUDAMANAGED, DLDeviceType::CUDAHOST, DLDeviceType::CPU] {
+        let raw = exported()?;
+        let (it, pack) = (raw.as_ptr(), DlPack::Versioned(raw.cast()));
+        // SAFETY: each buffer has room for the six elements, and only the last import succeeds.
+        let mut tensor = unsafe {
+            (*it).dl_tensor.device.device_type = device_type;
+            let managed_at = std::mem::replace(&mut (*it).dl_tensor.data, pageable.as_mut_ptr().cast());
+            assert_refused(gpu.import::<i16, 2>(pack), "move it");
+            (*it).dl_tensor.data =
+                if device_type == DLDeviceType::CUDAMANAGED { managed_at } else { pinned_at };
+            gpu.import_mut::<i16, 2>(pack)?
+        };
+        gpu.clone().fill(device_type.0 as i16, &mut tensor)?;
+        assert_eq!(gpu.to_vec(&tensor)?, [device_type.0 as i16; 6]);
+    }
+    assert_eq!(gpu.host_slice(&mut pinned)?, [DLDeviceType::CPU.0 as i16; 6]);
+    Ok(())
+}
+
+#[test]
+fn no_stride_is_exported_negative() -> Result<()> {
+    let (gpu, owner) = (orin(), exported()?);
+    // SAFETY: the owner lives until the end, and each export is imported once.
+    unsafe {
+        let second_row = owner.as_ref().dl_tensor.data.wrapping_byte_add(6);
+        for (rows, values) in [(2, &[4, 5, 6, 1, 2, 3][..]), (1, &[4, 5, 6])] {
+            let raw = gpu.export(gpu.borrow_mut::<i16, 2>(second_row, [rows, 3], [-3, 1])?)?;
+            let it = &raw.cast::<DLManagedTensorVersioned>().as_ref().dl_tensor;
+            assert_eq!((*it.strides.cast::<[i64; 2]>(), it.data == second_row), ([3, 1], rows == 1));
+            assert_eq!(gpu.to_vec(&gpu.import::<i16, 2>(DlPack::Versioned(raw))?)?, values);
+        }
+        drop(gpu.import::<i16, 2>(DlPack::Versioned(owner.cast()))?);
+    }
+    Ok(())
+}
+
+/// PyTorch hands over views: permuted, at an offset in a larger block, and with any stride for an axis of length 1.
+#[test]
+fn a_model_runs_between_another_librarys_tensors_with_no_copy_through_the_host() -> Result<()> {
+    let image: [i8; 64] = std::array::from_fn(|pixel| (pixel * 37) as i8);
+    let (mut on_cpu, mut expected) = (Session::from_model(&digits(), Cpu::new())?, [0_i8; 10]);
+    on_cpu.write_input(0, &image)?;
+    on_cpu.run().and_then(|()| on_cpu.read_output(0, &mut expected))?;
+
+    let (gpu, theirs) = (orin(), orin());
+    let mut block = [0_i8; 160];
+    (0..64).for_each(|pixel| {
+        (block[1 + pixel % 8 * 8 + pixel / 8], block[65 + pixel]) = (image[pixel], image[pixel])
+    });
+    let block = theirs.export_unversioned(theirs.to_device(&Array::new(block))?)?;
+    let mut session = Session::from_model(&digits(), gpu.clone())?;
+    // SAFETY: the block outlives its three parts, which do not overlap.
+    let (transposed, dense, mut scores) = unsafe {
+        let at = |offset| block.cast::<DLManagedTensor>().as_ref().dl_tensor.data.wrapping_byte_add(offset);
+        let image = |offset, strides| gpu.borrow::<i8, 4>(at(offset), [1, 8, 8, 1], strides);
+        (
+            image(1, [1, 1, 8, 1])?,
+            image(65, [1, 8, 1, 1])?,
+            gpu.borrow_mut::<i8, 2>(at(129), [10, 3], [3, 1])?,
+        )
+    };
+    cuda_sim::clear_logs();
+    session.copy_input("image", &transposed)?;
+    session.run()?;
+    session.copy_output(0, &mut scores.view_mut().index_axis_mut::<1>(1, 2)?)?;
+    session.wait()?;
+    assert!(!cuda_sim::calls().keys().any(|call| call.starts_with("cuMemcpy")));
+    assert_eq!(gpu.to_vec(&scores.index_axis::<1>(1, 2)?)?, expected);
+
+    session.submit(&[dense.bytes()?], &mut [scores.bytes_mut()?.slice_mut(0, ..10)?])?;
+    assert_eq!(gpu.to_vec(&scores)?[..10], expected);
+
+    let refusals = [session.copy_input(0, &scores), session.copy_input(0, &gpu.zeros::<u8, 2>([8, 8])?)];
+    for (refusal, words) in refusals.into_iter().zip(["is int8[10, 3]", "is uint8[8, 8]"]) {
+        assert!(refusal.unwrap_err().to_string().contains(words));
+    }
+    drop((transposed, dense, scores));
+    // SAFETY: nothing borrows the block any more.
+    drop(unsafe { gpu.import::<i8, 1>(DlPack::Unversioned(block)) }?);
     Ok(())
 }
 

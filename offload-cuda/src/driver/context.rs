@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUpointer_attribute as PointerAttribute};
 
 use super::{Handle, INVALID_VALUE, NO_DEVICE, call, get, library};
 use crate::{Error, Result};
@@ -72,26 +72,29 @@ impl Context {
 
     /// Whether `pointer` is in memory of this GPU's, at the address that kernels use for it.
     pub(crate) fn holds(&self, pointer: u64) -> Result<bool> {
-        use sys::CUpointer_attribute::{
-            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-        };
-        let (mut ordinal, mut for_kernels) = (-1_i32, 0_u64);
-        // SAFETY: the attributes have these types, and any pointer may be asked about.
-        let asked = self.enter(|| unsafe {
-            call!(cuPointerGetAttribute(
-                (&raw mut ordinal).cast(),
-                CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                pointer
-            ))?;
-            call!(cuPointerGetAttribute(
-                (&raw mut for_kernels).cast(),
-                CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-                pointer
-            ))
-        });
-        match asked {
-            Err(Error::Driver { code: INVALID_VALUE, .. }) => Ok(false),
-            asked => asked.map(|()| ordinal == self.ordinal as i32 && for_kernels == pointer),
+        // SAFETY: the attribute has that type.
+        let ordinal =
+            unsafe { self.attribute::<i32>(PointerAttribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer) }?;
+        Ok(ordinal == Some(self.ordinal as i32) && self.for_kernels(pointer)? == Some(pointer))
+    }
+
+    /// The address at which kernels reach `pointer`, if they can. It differs for some pinned memory.
+    pub(crate) fn for_kernels(&self, pointer: u64) -> Result<Option<u64>> {
+        // SAFETY: the attribute has that type.
+        unsafe { self.attribute(PointerAttribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER, pointer) }
+    }
+
+    /// There is none for memory that the driver does not know.
+    ///
+    /// # Safety
+    /// The attribute is a `T`.
+    unsafe fn attribute<T: Default>(&self, which: PointerAttribute, pointer: u64) -> Result<Option<T>> {
+        let mut value = T::default();
+        // SAFETY: the caller's promise, and any pointer may be asked about.
+        match self.enter(|| unsafe { call!(cuPointerGetAttribute((&raw mut value).cast(), which, pointer)) })
+        {
+            Err(Error::Driver { code: INVALID_VALUE, .. }) => Ok(None),
+            asked => asked.map(|()| Some(value)),
         }
     }
 }
