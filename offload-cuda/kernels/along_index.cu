@@ -1,5 +1,7 @@
 // Gather and scatter. Operand 1 is the values or the updates, and operand 2 the indices.
 #include "combine.cuh"
+#include "opaque.cuh"
+#include "team.cuh"
 #include "walk.cuh"
 
 constexpr u32 THREADS = 128;
@@ -29,7 +31,8 @@ struct Indices {
 
     // One below zero counts from the end.
     INLINE u64 position(i64 index) const { return index < 0 ? index + len : index; }
-    INLINE bool have_failed() const { return global<IndexFault>(fault).op != 0; }
+    INLINE IndexFault& noted_fault() const { return global<IndexFault>(opaque(fault)); }
+    INLINE bool have_failed() const { return noted_fault().op != 0; }
 };
 
 struct Check {
@@ -38,20 +41,26 @@ struct Check {
     Each<u64, 1> address;
     Indices indices;
     u64 op;
+
+    INLINE i64 index(u32 i) const { return indices.read(walk.advance(address, i)[0]); }
+    INLINE bool is_good(u32 i) const { return indices.position(index(i)) < indices.len; }
+
+    // Whether index `i` is in range. If not, the fault is noted.
+    INLINE bool passes(u32 i) const {
+        if (is_good(i)) return true;
+        IndexFault& fault = indices.noted_fault();
+        if (atomicCAS(&fault.op, 0, u32(op)) != 0) return false;
+        // Whichever thread wins, it reports the index that the host would.
+        u32 first = 0;
+        while (first < i && is_good(first)) first++;
+        fault.index = index(first);
+        fault.len = indices.len;
+        return false;
+    }
 };
 
 KERNEL(THREADS) check_indices(const Check check) {
-    const Indices& indices = check.indices;
-    auto index = [&](u32 i) { return indices.read(check.walk.advance(check.address, i)[0]); };
-    auto is_good = [&](u32 i) { return indices.position(index(i)) < indices.len; };
-    IndexFault& fault = global<IndexFault>(indices.fault);
-    if (thread_index() >= check.walk.count || is_good(thread_index())) return;
-    if (atomicCAS(&fault.op, 0, u32(check.op)) != 0) return;
-    // Whichever thread wins, it reports the index that the host would.
-    u32 first = 0;
-    while (first < thread_index() && is_good(first)) first++;
-    fault.index = index(first);
-    fault.len = indices.len;
+    if (thread_index() < check.walk.count) check.passes(thread_index());
 }
 
 INLINE void move(u32 size, u64 to, u64 from) {
@@ -63,16 +72,27 @@ struct Gather {
     // Over the output. It leaves the values at position 0 of the indexed axis.
     Walk<3> walk;
     Each<u64, 3> addresses;
-    Indices indices;
+    // Of a few indices, which every block checks to save a launch. It has none if they were checked before.
+    Check check;
     i64 stride;
     u64 size;
 };
 
 KERNEL(THREADS) gather(const Gather op) {
-    if (thread_index() >= op.walk.count || op.indices.have_failed()) return;
+    __shared__ u32 has_bad_index[THREADS / WARP];
+    const Indices& indices = op.check.indices;
+    u32 is_bad = indices.have_failed();
+    if (op.check.walk.count > 0) {
+        ROLLED for (u32 i = threadIdx.x; i < op.check.walk.count; i += THREADS) is_bad |= !op.check.passes(i);
+        is_bad = merge_lanes(is_bad, Greater(), 1, WARP);
+        if (threadIdx.x % WARP == 0) has_bad_index[threadIdx.x / WARP] = is_bad;
+        __syncthreads();
+        UNROLL for (u32 in_warp : has_bad_index) is_bad |= in_warp;
+    }
+    if (thread_index() >= op.walk.count || is_bad) return;
     Each<u64, 3> at = op.walk.advance(op.addresses, thread_index());
-    u64 position = op.indices.position(op.indices.read(at[2]));
-    if (position < op.indices.len) move(op.size, at[0], at[1] + position * op.stride);
+    u64 position = indices.position(indices.read(at[2]));
+    if (position < indices.len) move(op.size, at[0], at[1] + position * op.stride);
 }
 
 // A thread goes through a line's updates in order, so the last wins and sums never vary.
@@ -100,7 +120,7 @@ struct Scatter {
 };
 
 static_assert(sizeof(IndexFault) == 16 && sizeof(Check) == 160);
-static_assert(sizeof(Gather) == 280 && sizeof(Scatter) == 304);
+static_assert(sizeof(Gather) == 424 && sizeof(Scatter) == 304);
 
 KERNEL(THREADS) scatter(const Scatter op) {
     op.for_each([&](u64 to, u64 from) { move(op.element, to, from); });

@@ -1,63 +1,112 @@
-// Attention, with a warp for each query. Its lanes score 32 keys at a time, and then share the output's columns.
-// Weights are relative to the greatest score so far, so what is summed shrinks whenever that rises.
-#include "walk.cuh"
+// Attention with plain multiply-adds, for f16 or f32 of any size and layout. A block has 32 queries and a strip of the
+// output's columns, and takes 64 keys at a time through shared memory. A thread has 4 queries, and 4 keys or a 16th
+// of the strip, so that each load from shared memory feeds 8 multiply-adds.
+#include "attention.cuh"
 
-constexpr u32 THREADS = 128;
-constexpr u32 OUTPUT = 0, QUERY = 1, KEY = 2, VALUE = 3, MASK = 4, OPERANDS = 5;
+constexpr u32 THREADS = 128, QUERIES = 32, KEYS = 64, DEPTH = 32;
+// The threads that share a query, and the queries or keys of each.
+constexpr u32 LANES = 16, EACH = 4;
 
-struct Attention {
-    Walk<OPERANDS> heads;
-    Each<u64, OPERANDS> addresses;
-    // The bytes between the rows, and between the columns, of each operand's matrix.
-    i64 strides[OPERANDS][2];
-    Divisor queries;
-    u32 rows, keys, depth, width, first_visible, has_mask;
-    f32 scale;
+using Quad = Packet<f32>;
+
+template <u32 ROWS, u32 COLUMNS> struct Tile {
+    // A spare quad puts the same column of eight rows in different banks.
+    static constexpr u32 QUADS = COLUMNS / 4;
+    Quad quads[ROWS][QUADS + 1];
+
+    INLINE f32& cell(u32 row, u32 column) { return reinterpret_cast<f32*>(quads[row])[column]; }
+
+    // Takes an operand's elements from `top` and `left` on. Those from `bottom` or `right` on are zeros.
+    INLINE void fill(const Head& head, u32 operand, u32 top, u32 left, u32 bottom, u32 right) {
+        constexpr u32 STEP = THREADS / QUADS;
+        u32 quad = threadIdx.x % QUADS, row = threadIdx.x / QUADS, column = left + 4 * quad;
+        u32 count = min(right - min(column, right), 4u);
+        Run run = {head.at(operand, top + row, column), head.op.strides[operand][1]};
+        ROLLED for (; row < ROWS; row += STEP, run.address += STEP * head.op.strides[operand][0]) {
+            run.count = top + row < bottom ? count : 0;
+            if (head.op.type == F32) {
+                quads[row][quad] = run.load<f32>();
+            } else {
+                quads[row][quad] = Quad::of([halves = run.load<f16, 4>()](u32 i) { return to_f32(halves[i]); });
+            }
+        }
+    }
 };
 
-static_assert(sizeof(Attention) == 480);
+template <u32 STRIP> INLINE void attend(const Attention& op) {
+    constexpr u32 COLUMNS = STRIP / LANES;
+    __shared__ Tile<QUERIES, DEPTH> queries;
+    __shared__ Tile<KEYS, DEPTH> keys;
+    __shared__ Tile<QUERIES, KEYS> weights;
+    __shared__ Tile<KEYS, STRIP> values;
 
-template <class Merge> INLINE f32 across_warp(f32 value, Merge merge) {
-    UNROLL for (u32 distance = 1; distance < WARP; distance *= 2) {
-        value = merge(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    }
-    return value;
-}
+    Head head(op);
+    u32 top = head.band * QUERIES, left = head.strip * STRIP, end = op.visible(min(top + QUERIES, op.queries) - 1);
+    u32 lane = threadIdx.x % LANES, first_row = threadIdx.x / LANES * EACH;
+    f32 sums[EACH][COLUMNS] = {}, totals[EACH] = {}, peaks[EACH] = {FIRST_PEAK, FIRST_PEAK, FIRST_PEAK, FIRST_PEAK};
 
-KERNEL(THREADS) attention_f32(const Attention op) {
-    u32 head = blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    if (head >= op.rows) return;
-    u32 query = op.queries.peel(head), visible = min(op.first_visible + query, op.keys);
-    Each<u64, OPERANDS> start = op.heads.advance(op.addresses, head);
-    auto at = [&](u32 operand, u32 row, u32 column) -> f32& {
-        return global<f32>(start[operand] + row * op.strides[operand][0] + column * op.strides[operand][1]);
-    };
-
-    f32 peak = __uint_as_float(0xff7fffff), total = 0;
-    ROLLED for (u32 first = 0; first < visible; first += WARP) {
-        u32 key = first + lane, count = min(visible - first, WARP);
-        f32 score = __uint_as_float(0xff800000);
-        if (lane < count) {
-            f32 product = 0;
-            for (u32 i = 0; i < op.depth; i++) product = fmaf(at(QUERY, query, i), at(KEY, key, i), product);
-            score = product * op.scale + (op.has_mask ? at(MASK, query, key) : 0);
-        }
-        // A NaN that the peak misses still reaches every result through the total.
-        f32 before = peak;
-        peak = across_warp(max(peak, score), [](f32 a, f32 b) { return max(a, b); });
-        f32 shrink = expf(before - peak), weight = expf(score - peak);
-        total = total * shrink + across_warp(weight, [](f32 a, f32 b) { return a + b; });
-        f32 factor = first + WARP < visible ? 1 : total == 0 ? 0 : 1 / total;
-
-        ROLLED for (u32 left = 0; left < op.width; left += WARP) {
-            // Every lane hands out its weight, so one past the last column repeats that column.
-            u32 column = min(left + lane, op.width - 1);
-            bool writes = left + lane < op.width;
-            f32 sum = writes && first > 0 ? at(OUTPUT, query, column) * shrink : 0;
-            for (u32 i = 0; i < count; i++) {
-                sum = fmaf(__shfl_sync(ALL_LANES, weight, i), at(VALUE, first + i, column), sum);
+    ROLLED for (u32 first = 0; first < end; first += KEYS) {
+        f32 scores[EACH][EACH] = {};
+        ROLLED for (u32 depth = 0; depth < op.depth; depth += DEPTH) {
+            __syncthreads();
+            if (first == 0 || op.depth > DEPTH) queries.fill(head, QUERY, top, depth, op.queries, op.depth);
+            keys.fill(head, KEY, first, depth, end, op.depth);
+            if (depth == 0) values.fill(head, VALUE, first, left, end, op.width);
+            __syncthreads();
+            ROLLED for (u32 quad = 0; 4 * quad < min(op.depth - depth, DEPTH); quad++) {
+                Quad a[EACH], b[EACH];
+                UNROLL for (u32 i = 0; i < EACH; i++) {
+                    a[i] = queries.quads[first_row + i][quad];
+                    b[i] = keys.quads[lane + i * LANES][quad];
+                }
+                UNROLL for (u32 n = 0; n < 4 * EACH * EACH; n++) {
+                    u32 k = n / (EACH * EACH), i = n / EACH % EACH, j = n % EACH;
+                    scores[i][j] = fmaf(a[i][k], b[j][k], scores[i][j]);
+                }
             }
-            if (writes) at(OUTPUT, query, column) = sum * factor;
+        }
+
+        UNROLL for (u32 i = 0; i < EACH; i++) {
+            u32 query = min(top + first_row + i, op.queries - 1);
+            f32 peak = peaks[i];
+            UNROLL for (u32 j = 0; j < EACH; j++) {
+                u32 key = first + lane + j * LANES;
+                scores[i][j] = key < op.visible(query) ? head.score(scores[i][j], query, key) : minus_infinity();
+                peak = max(peak, scores[i][j]);
+            }
+            peak = merge_lanes(peak, Greater(), 1, LANES);
+            f32 shrink = weight(peaks[i], peak);
+            peaks[i] = peak;
+            totals[i] *= shrink;
+            UNROLL for (f32& sum : sums[i]) sum *= shrink;
+            UNROLL for (u32 j = 0; j < EACH; j++) {
+                totals[i] += weights.cell(first_row + i, lane + j * LANES) = weight(scores[i][j], peak);
+            }
+        }
+        __syncwarp();
+
+        ROLLED for (u32 quad = 0; 4 * quad < min(end - first, KEYS); quad++) {
+            Quad a[EACH];
+            UNROLL for (u32 i = 0; i < EACH; i++) a[i] = weights.quads[first_row + i][quad];
+            UNROLL for (u32 k = 0; k < 4; k++) {
+                auto b = reinterpret_cast<const Packet<f32, COLUMNS>*>(values.quads[4 * quad + k])[lane];
+                UNROLL for (u32 n = 0; n < EACH * COLUMNS; n++) {
+                    u32 i = n / COLUMNS, j = n % COLUMNS;
+                    sums[i][j] = fmaf(a[i][k], b[j], sums[i][j]);
+                }
+            }
         }
     }
+
+    u32 column = left + lane * COLUMNS, count = min(op.width - min(column, op.width), COLUMNS);
+    UNROLL for (u32 i = 0; i < EACH; i++) {
+        f32 factor = normalizer(merge_lanes(totals[i], Plus(), 1, LANES));
+        u32 query = top + first_row + i;
+        Run run = {head.at(OUTPUT, query, column), op.strides[OUTPUT][1], query < op.queries ? count : 0};
+        if (op.type == F32) run.store(Packet<f32, COLUMNS>::of([&](u32 j) { return sums[i][j] * factor; }));
+        else run.store(Packet<f16, COLUMNS>::of([&](u32 j) { return to_f16(sums[i][j] * factor); }));
+    }
 }
+
+KERNEL(THREADS, 4) attention_32(const Attention op) { attend<32>(op); }
+KERNEL(THREADS, 4) attention_64(const Attention op) { attend<64>(op); }

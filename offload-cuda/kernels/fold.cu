@@ -1,17 +1,32 @@
 // Reductions, searches and contractions. Operands 1 and 2 are the inputs.
-#include "fold.cuh"
+#include "finite_peak.cuh"
+#include "fold_split.cuh"
+#include "several.cuh"
+
+constexpr i64 LOWEST_I64 = ~0x7fffffffffffffff;
 
 enum Reduce : u32 { SUM, MEAN, MIN, MAX };
 
 struct Fold {
+    OverflowWatch watch;
+    // The bytes between the results of a packet of columns.
+    i64 column_step;
     Reduce reduce;
     Type output;
     u32 count, unused;
+
+    template <class X> INLINE void write(u64 address, X result) const {
+        store_as(output, address, result);
+        if (output != F16) return;
+        FinitePeak peak;
+        peak.note(result);
+        peak.report(watch);
+    }
 };
 
-using Folds = Lines<3, Fold>;
+using Folds = SplitLines<3, Fold>;
 
-static_assert(sizeof(Folds) == 536);
+static_assert(sizeof(Folds) == 592);
 
 // The core's `Number::Wide`, and the type that sums it with wrapping.
 template <class T> struct Sums { using Value = i64; using Total = u64; };
@@ -26,22 +41,36 @@ INLINE i64 mean(i64 sum, u32 count) { return count ? sum / count : 0; }
 
 template <class T> INLINE void sum(const Folds& folds) {
     using Total = typename Sums<T>::Total;
-    Share share(folds);
+    SplitShare share(folds);
     typename Sums<T>::Value sum = share.template fold<WIDTH<T>>(Total(0), Plus(), [](Each<Run, 3> at) {
         return [x = at[1].load<T>()](u32 i) { return Total(widen(x[i])); };
     });
-    Fold op = folds.op;
-    if (share.leads()) store_as(op.output, share.start[0], op.reduce == MEAN ? mean(sum, op.count) : sum);
+    const Fold& op = folds.lines.op;
+    if (share.leads()) op.write(share.start[0], op.reduce == MEAN ? mean(sum, op.count) : sum);
+}
+
+// For sums of floats across dense rows, such as a global average. A line's elements are whole, aligned packets of columns.
+template <class T> INLINE void sum_columns(const Folds& folds) {
+    using Columns = Several<f32, WIDTH<T>>;
+    SplitShare share(folds);
+    Columns sums = share.template fold<1>(Columns{}, Plus(), [](Each<Run, 3> at) {
+        return [x = load_several<T, WIDTH<T>>(opaque(at[1].address))](u32) { return x; };
+    });
+    const Fold& op = folds.lines.op;
+    if (!share.leads()) return;
+    UNROLL for (u32 i = 0; i < WIDTH<T>; i++) {
+        op.write(share.start[0] + i * op.column_step, op.reduce == MEAN ? mean(sums[i], op.count) : sums[i]);
+    }
 }
 
 template <class T> INLINE void products(const Folds& folds) {
     using Total = typename Sums<T>::Total;
-    Share share(folds);
+    SplitShare share(folds);
     typename Sums<T>::Value sum = share.template fold<WIDTH<T>>(Total(0), Plus(), [](Each<Run, 3> at) {
         Packet<T> a = at[1].load<T>(), b = at[2].load<T>();
         return [=](u32 i) { return Total(widen(a[i])) * Total(widen(b[i])); };
     });
-    if (share.leads()) store_as(folds.op.output, share.start[0], sum);
+    if (share.leads()) folds.lines.op.write(share.start[0], sum);
 }
 
 // Ranks values as integers, so that the wanted one ranks highest and NaN higher still.
@@ -63,56 +92,63 @@ struct Ranking {
 };
 
 template <class T> INLINE void extreme(const Folds& folds) {
-    Share share(folds);
-    Ranking ranking(folds.op.reduce);
+    SplitShare share(folds);
+    Ranking ranking(folds.lines.op.reduce);
     i32 best = share.template fold<WIDTH<T>>(Ranking::LOWEST, Greater(), [&](Each<Run, 3> at) {
         return [&, x = at[1].load<T>()](u32 i) { return ranking.rank(widen(x[i])); };
     });
-    if (share.leads()) store_as(folds.op.output, share.start[0], ranking.value<Wide<T>>(best));
+    if (share.leads()) folds.lines.op.write(share.start[0], ranking.value<Wide<T>>(best));
 }
 
 // Operand 2 is not in memory: its addresses are the elements' positions.
 template <class T> INLINE void find(const Folds& folds) {
-    Share share(folds);
-    Ranking ranking(folds.op.reduce);
-    i64 best = share.template fold<WIDTH<T>>(i64(1ull << 63), Greater(), [&](Each<Run, 3> at) {
+    SplitShare share(folds);
+    Ranking ranking(folds.lines.op.reduce);
+    i64 best = share.template fold<WIDTH<T>>(LOWEST_I64, Greater(), [&](Each<Run, 3> at) {
         return [&, x = at[1].load<T>(), positions = at[2]](u32 i) {
             // Adding zero makes the two zeros equal. Among equal ranks, the low word favours the first.
             u64 rank = ranking.rank(widen(x[i]) + 0);
             return i64(rank << 32 | ~u32(positions.address + i * positions.step));
         };
     });
-    if (share.leads()) store_as(folds.op.output, share.start[0], i32(~best));
+    if (share.leads()) store_as(folds.lines.op.output, share.start[0], i32(~best));
 }
 
 // An i64 is its own rank, once it is complemented for a minimum.
-INLINE i64 greatest_rank(const Share<3, Fold>& share, i64 reversal) {
-    return share.fold<WIDTH<i64>>(i64(1ull << 63), Greater(), [&](Each<Run, 3> at) {
+template <> INLINE void extreme<i64>(const Folds& folds) {
+    SplitShare share(folds);
+    i64 reversal = Ranking(folds.lines.op.reduce).reversal;
+    i64 best = share.fold<WIDTH<i64>>(LOWEST_I64, Greater(), [&](Each<Run, 3> at) {
         return [&, x = at[1].load<i64>()](u32 i) { return x[i] ^ reversal; };
     });
+    if (share.leads()) folds.lines.op.write(share.start[0], best ^ reversal);
 }
 
-template <> INLINE void extreme<i64>(const Folds& folds) {
-    Share share(folds);
-    i64 reversal = Ranking(folds.op.reduce).reversal, best = greatest_rank(share, reversal) ^ reversal;
-    if (share.leads()) store_as(folds.op.output, share.start[0], best);
-}
+// Such a rank leaves no room for a position.
+struct Candidate {
+    i64 rank;
+    u64 position;
+};
 
-// A rank leaves no room for a position, so a second pass finds the first element that has it.
 template <> INLINE void find<i64>(const Folds& folds) {
-    Share share(folds);
-    i64 reversal = Ranking(folds.op.reduce).reversal, best = greatest_rank(share, reversal) ^ reversal;
-    i32 first = share.fold<WIDTH<i64>>(Ranking::LOWEST, Greater(), [&](Each<Run, 3> at) {
+    SplitShare share(folds);
+    i64 reversal = Ranking(folds.lines.op.reduce).reversal;
+    auto better = [](Candidate a, Candidate b) {
+        bool is_first = a.rank == b.rank ? a.position < b.position : a.rank > b.rank;
+        return Candidate{is_first ? a.rank : b.rank, is_first ? a.position : b.position};
+    };
+    Candidate best = share.fold<WIDTH<i64>>(Candidate{LOWEST_I64, ~0ull}, better, [&](Each<Run, 3> at) {
         return [&, x = at[1].load<i64>(), positions = at[2]](u32 i) {
-            return x[i] == best ? ~i32(positions.address + i * positions.step) : Ranking::LOWEST;
+            return Candidate{x[i] ^ reversal, positions.address + i * positions.step};
         };
     });
-    if (share.leads()) store_as(folds.op.output, share.start[0], ~first);
+    if (share.leads()) store_as(folds.lines.op.output, share.start[0], i32(best.position));
 }
 
 #define FOLD(function, T) \
-    KERNEL(MAX_THREADS) function##_##T(const Folds folds) { function<T>(folds); }
+    KERNEL(SPLIT_THREADS) function##_##T(const Folds folds) { function<T>(folds); }
 #define NUMBER(T) FOLD(sum, T) FOLD(products, T) FOLD(extreme, T) FOLD(find, T)
 
 NUMBER(i8) NUMBER(u8) NUMBER(i16) NUMBER(i32) NUMBER(f16) NUMBER(f32)
 FOLD(sum, i64) FOLD(extreme, i64) FOLD(find, i64) FOLD(find, boolean)
+FOLD(sum_columns, f16) FOLD(sum_columns, f32)

@@ -1,4 +1,5 @@
-// Bilinear resizing, with a thread for each output element. It gives the bits of the core's `Reference`.
+// Bilinear resizing, which gives the bits of the core's `Reference`. A thread makes one piece of a pixel.
+#include "pixels.cuh"
 #include "walk.cuh"
 
 constexpr u32 THREADS = 128;
@@ -27,52 +28,49 @@ struct Sampling {
     }
 };
 
-// `[batch, height, width, channels]`, with strides in bytes.
-struct Image {
-    u64 address;
-    i64 strides[4];
-
-    template <class T> INLINE T& at(u32 image, u32 row, u32 column, u32 channel) const {
-        return global<T>(address + image * strides[0] + row * strides[1] + column * strides[2] + channel * strides[3]);
-    }
-};
-
 struct Resize {
     Image input, output;
     Sampling rows, columns;
-    Divisor height, width, channels;
-    u32 elements;
+    Divisor height, width, pieces_of_pixel;
+    u32 pieces;
 };
 
 static_assert(sizeof(Resize) == 160);
 
+template <class T> struct Blended { using Total = i32; };
+template <> struct Blended<i16> { using Total = i64; };
+
 // `a` is above `b` on the left, and `c` above `d` on the right.
-template <class T> INLINE T blend(T a, T b, T c, T d, i32 down, i32 across) {
-    i64 total = i64(a * (ONE - across) + c * across) * (ONE - down) + i64(b * (ONE - across) + d * across) * down;
+template <class T> INLINE i32 blend(i32 a, i32 b, i32 c, i32 d, i32 down, i32 across) {
+    using Total = typename Blended<T>::Total;
+    Total total = Total(a * (ONE - across) + c * across) * (ONE - down) + Total(b * (ONE - across) + d * across) * down;
     return (total + ONE * ONE / 2 - (total < 0)) >> 20;
 }
 
-template <class T> INLINE T blend(T a, T b, T c, T d, f32 down, f32 across) {
+template <class T> INLINE f32 blend(f32 a, f32 b, f32 c, f32 d, f32 down, f32 across) {
     f32 up = 1 - down, back = 1 - across;
     f32 total = a * up * back + b * down * back + c * up * across + d * down * across;
-    return cast<T>(SAME<T, u8> ? total + 0.5f : total);
+    return SAME<T, u8> ? total + 0.5f : total;
 }
 
 INLINE Between<i32> locate(const Sampling& axis, u32 pixel, i32) { return axis.fixed(pixel); }
 INLINE Between<f32> locate(const Sampling& axis, u32 pixel, f32) { return axis.real(pixel); }
 
-template <class T, class Share> INLINE void resize(const Resize& op) {
+template <class T, class Share, u32 N> INLINE void resize(const Resize& op) {
     u32 image = thread_index();
-    if (image >= op.elements) return;
-    u32 channel = op.channels.peel(image), x = op.width.peel(image), y = op.height.peel(image);
+    if (image >= op.pieces) return;
+    u32 channel = op.pieces_of_pixel.peel(image) * N, x = op.width.peel(image), y = op.height.peel(image);
     Between<Share> rows = locate(op.rows, y, Share()), columns = locate(op.columns, x, Share());
-    auto pixel = [&](u32 row, u32 column) { return op.input.at<T>(image, row, column, channel); };
-    op.output.at<T>(image, y, x, channel) =
-        blend<T>(pixel(rows.before, columns.before), pixel(rows.after, columns.before),
-                 pixel(rows.before, columns.after), pixel(rows.after, columns.after), rows.share, columns.share);
+    auto pixel = [&](u32 row, u32 column) { return load_several<T, N>(op.input.at(image, row, column, channel)); };
+    auto a = pixel(rows.before, columns.before), b = pixel(rows.after, columns.before);
+    auto c = pixel(rows.before, columns.after), d = pixel(rows.after, columns.after);
+    store_several<T, N>(op.output.at(image, y, x, channel), [&](u32 i) {
+        return blend<T>(Share(a[i]), Share(b[i]), Share(c[i]), Share(d[i]), rows.share, columns.share);
+    });
 }
 
-KERNEL(THREADS) resize_i8(const Resize op) { resize<i8, i32>(op); }
-KERNEL(THREADS) resize_i16(const Resize op) { resize<i16, i32>(op); }
-KERNEL(THREADS) resize_u8(const Resize op) { resize<u8, f32>(op); }
-KERNEL(THREADS) resize_f32(const Resize op) { resize<f32, f32>(op); }
+#define RESIZE(T, Share)                                                       \
+    KERNEL(THREADS) resize_##T(const Resize op) { resize<T, Share, 1>(op); } \
+    KERNEL(THREADS) resize_packed_##T(const Resize op) { resize<T, Share, PACKED_CHANNELS<T>>(op); }
+
+RESIZE(i8, i32) RESIZE(i16, i32) RESIZE(u8, f32) RESIZE(f16, f32) RESIZE(f32, f32)

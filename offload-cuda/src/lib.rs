@@ -25,6 +25,7 @@ mod error;
 mod execute;
 mod faults;
 mod foreign;
+mod known_attention;
 mod launch;
 mod memory;
 mod ops;
@@ -34,6 +35,7 @@ mod replay;
 mod script;
 mod tensor;
 mod tensor_cores;
+mod workspace;
 
 pub use backend::Cuda;
 pub use dlpack::DlPack;

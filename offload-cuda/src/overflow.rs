@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
+use tensorlet::DType;
 
 use crate::driver::PinnedBytes;
 use crate::queue::lock;
@@ -37,6 +38,11 @@ struct Note {
 }
 
 impl Cuda {
+    /// As [`overflow_watch`](Self::overflow_watch), for a kernel whose results may have another type.
+    pub(crate) fn overflow_watch_for(&self, output: DType) -> Result<OverflowWatch> {
+        if output == DType::F16 { self.overflow_watch() } else { Ok(OverflowWatch::zeroed()) }
+    }
+
     /// What a kernel that rounds results to `f16` is to do about those that overflow.
     pub(crate) fn overflow_watch(&self) -> Result<OverflowWatch> {
         let Some(operator) = self.operator else { return Ok(OverflowWatch::zeroed()) };

@@ -11,6 +11,7 @@ use crate::driver::{Function, LoadedModule, Stream};
 use crate::faults::Faults;
 use crate::launch::Launch;
 use crate::overflow::Overflows;
+use crate::workspace::Workspace;
 
 /// One stream, which orders all work on its tensors, and the kernels that have been loaded for it.
 pub(crate) struct Queue {
@@ -18,6 +19,7 @@ pub(crate) struct Queue {
     code: Mutex<Code>,
     pub(crate) faults: Faults,
     pub(crate) overflows: Overflows,
+    pub(crate) workspace: Workspace,
     /// How many kernels ops have queued, or recorded for a graph.
     pub(crate) issued: AtomicUsize,
 }
@@ -36,6 +38,7 @@ impl Queue {
             code: Mutex::default(),
             faults: Faults::default(),
             overflows: Overflows::default(),
+            workspace: Workspace::default(),
             issued: AtomicUsize::new(0),
         }
     }
@@ -75,6 +78,7 @@ impl Drop for Queue {
                 mem::take(&mut self.code),
                 mem::take(&mut self.faults),
                 mem::take(&mut self.overflows),
+                mem::take(&mut self.workspace),
             ));
         }
     }

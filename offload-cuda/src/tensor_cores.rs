@@ -4,7 +4,7 @@ use std::fmt;
 
 use tensorlet::{Backend, Cast, Number, Tensor, f16};
 
-use crate::{Cuda, Error, Result};
+use crate::{Cuda, Error, Result, known_attention};
 
 /// Whether products run on tensor cores. Integer results are the same either way.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,9 +42,12 @@ impl TensorCores {
         let dot = |a: &[i8; DEPTH], b| a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
         let answers: Vec<i32> = lhs.iter().flat_map(|a| rhs.iter().map(|b| dot(a, b))).collect();
 
-        let outcome = first_wrong::<i8>(gpu, &values, &answers).and_then(|wrong| {
-            wrong.map_or_else(|| first_wrong::<f16>(gpu, &values, &answers), |wrong| Ok(Some(wrong)))
-        });
+        let checks: [&dyn Fn() -> Result<Option<String>>; 3] = [
+            &|| first_wrong::<i8>(gpu, &values, &answers),
+            &|| first_wrong::<f16>(gpu, &values, &answers),
+            &|| known_attention::first_wrong(gpu),
+        ];
+        let outcome = checks.iter().find_map(|check| check().transpose()).transpose();
         match outcome {
             Ok(wrong) => Ok(wrong.map_or(Self::Used, Self::Failed)),
             // A fault that ended the context fails the wait too.

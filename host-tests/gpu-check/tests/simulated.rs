@@ -70,7 +70,7 @@ macro_rules! tests {
 
 tests! {
     seeded_layers: SEEDED_LAYERS on tensor_cores reaches [
-        "mma_i8", "conv_direct", "lstm", "lookup", "resize", "quantized_matmul", "softmax_i", "log_softmax_i",
+        "mma_i8", "conv_direct", "lstm", "lookup", "quantized_matmul", "softmax_i", "log_softmax_i",
         "l2_normalize", "quantized_add_i16", "multiply", "divide", "squared_difference", "prelu", "rectify",
         "invert_roots", "checked_division", "add_exactly"
     ];
@@ -88,7 +88,8 @@ tests! {
     indexing: INDEXING on orin reaches ["check_indices", "gather", "scatter", "ravel"];
     ordering: ORDERING on orin reaches ["top_k", "cumulative", "suppress"];
     normalization: NORMALIZATION on orin reaches ["softmax_f", "log_softmax_f", "layer_norm", "rms_norm"];
-    attention: ATTENTION on orin reaches ["attention"];
+    attention: ATTENTION on tensor_cores reaches ["attention", "mma_attention"];
+    attention_without_tensor_cores: ATTENTION on plain reaches ["attention"];
     fft: FFT on orin reaches ["fft"];
     forests: FORESTS on orin reaches ["forest"];
     grid_samples: GRID_SAMPLES on orin reaches ["grid_sample"];
@@ -96,6 +97,6 @@ tests! {
         reaches ["mma_i8", "mma_wide_i8", "depthwise_3x3", "depthwise_i8"];
     convolutions_without_tensor_cores: CONVOLUTIONS on plain reaches ["gemm_i8"];
     float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "depthwise_f32"];
-    other_layers: LAYERS on orin reaches ["pool", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
+    other_layers: LAYERS on orin reaches ["pool", "resize", "quantized_sum", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
     refusals: REFUSALS on orin reaches [];
 }

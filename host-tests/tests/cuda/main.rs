@@ -4,6 +4,7 @@ mod branches;
 mod counts;
 mod errors;
 mod interop;
+mod layers;
 mod memory;
 mod misuse;
 mod models;

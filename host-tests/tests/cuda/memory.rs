@@ -103,7 +103,7 @@ fn nothing_is_released_unless_its_work_is_known_to_be_over() -> Result<()> {
     drop((indices, picked, guest));
     assert_eq!(cuda_sim::stop_failing(), Some("cuStreamSynchronize"));
     owner.sync()?;
-    assert_eq!(cuda_sim::kernels(), ["check_indices", "gather"]);
+    assert_eq!(cuda_sim::kernels(), ["gather"]);
     Ok(())
 }
 

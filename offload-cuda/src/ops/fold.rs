@@ -1,17 +1,30 @@
 //! Reductions, searches, and contractions of any shape.
 
+use bytemuck::{Pod, Zeroable};
 use tensorlet::MAX_RANK;
 use tensorlet::hook::FoldCall;
 use tensorlet::op::{Extreme, Reduce};
 
 use super::lines::Lines;
-use super::walk::{Loop, addresses, kernel_for};
+use super::walk::{Loop, PACKET_BYTES, addresses, are_aligned, kernel_for};
 use crate::launch::{Module, byte_stride, code_of, module, narrow, type_code};
+use crate::overflow::OverflowWatch;
 use crate::{Cuda, Device, Result};
 
 static FOLD: Module = module!("fold");
 
 const REDUCTIONS: [Reduce; 4] = [Reduce::Sum, Reduce::Mean, Reduce::Min, Reduce::Max];
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Fold {
+    watch: OverflowWatch,
+    column_step: i64,
+    reduce: u32,
+    output: u32,
+    count: u32,
+    unused: u32,
+}
 
 /// A line for each output. A second input that the op lacks stands still.
 fn lines<const N: usize>(op: &'static str, kernel: &'static str, call: &FoldCall<'_, N, Device>) -> Lines<3> {
@@ -32,6 +45,27 @@ fn lines<const N: usize>(op: &'static str, kernel: &'static str, call: &FoldCall
         starts: std::array::from_fn(|axis| labelled(axis, output.layout().dims()[axis])),
         along: std::array::from_fn(|axis| labelled(MAX_RANK + axis, labels.folded[axis])),
     }
+}
+
+/// Makes one line of each packet of neighbouring sums of floats, if they are whole and aligned. Gives the bytes between
+/// the results of such a line.
+fn join_columns(lines: &mut Lines<3>, input: u64) -> Option<i64> {
+    let kernel = match lines.kernel {
+        "sum_f16" => "sum_columns_f16",
+        "sum_f32" => "sum_columns_f32",
+        _ => return None,
+    };
+    let (size, width, mut starts) = (lines.size as i64, PACKET_BYTES / lines.size, lines.starts);
+    let columns = starts.iter_mut().find(|each| each.strides[1] == size && each.len.is_multiple_of(width))?;
+    let step = columns.strides[0];
+    *columns =
+        Loop { len: columns.len / width, strides: columns.strides.map(|stride| stride * width as i64) };
+    are_aligned(input, starts.iter().chain(&lines.along).map(|each| each.strides[1]), PACKET_BYTES).then(
+        || {
+            (lines.kernel, lines.size, lines.starts) = (kernel, PACKET_BYTES, starts);
+            step
+        },
+    )
 }
 
 impl Cuda {
@@ -68,18 +102,22 @@ impl Cuda {
     /// `lines` are those of `call`, and their kernel reads only its inputs, as their own type.
     unsafe fn fold<const N: usize>(
         &self,
-        lines: Lines<3>,
+        mut lines: Lines<3>,
         op: Reduce,
         call: &FoldCall<'_, N, Device>,
     ) -> Result<()> {
-        let code = code_of(lines.op, call.bound().inputs()[0].dtype(), &REDUCTIONS, op)?;
+        let reduce = code_of(lines.op, call.bound().inputs()[0].dtype(), &REDUCTIONS, op)?;
         let output = type_code(lines.op, call.bound().output().dtype())?;
         let count = narrow(lines.op, "the number of elements", call.bound().op().count())?;
+        let watch = self.overflow_watch_for(call.bound().output().dtype())?;
         let spacing =
             |each: &Loop<3>| each.strides[1..=N].iter().fold(0, |most, it| it.unsigned_abs().max(most));
         self.with_pointers(call, |pointers| {
+            let addresses: [u64; 3] = addresses(&pointers);
+            let column_step = join_columns(&mut lines, addresses[1]).unwrap_or(0);
+            let fold = Fold { watch, column_step, reduce, output, count, unused: 0 };
             // SAFETY: binding gave each axis a loop of its length, and the kernel is told the output's type.
-            unsafe { self.fold_lines(lines, spacing, addresses(&pointers), [code, output, count, 0]) }
+            unsafe { self.fold_split_lines(lines, spacing, addresses, fold) }
         })
     }
 }

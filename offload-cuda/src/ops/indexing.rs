@@ -13,6 +13,10 @@ use crate::{Cuda, Device, Error, Result};
 static INDEX: Module = module!("along_index");
 
 const THREADS: u32 = 128;
+/// Every block of a gather checks up to this many indices itself, which saves a launch.
+const FEW_INDICES: u32 = 4 * THREADS;
+/// With more blocks than this, checking the indices in each would cost more than that launch.
+const FEW_BLOCKS: u32 = 512;
 /// A scatter with fewer blocks than this shares its lines among more.
 const BUSY_BLOCKS: u32 = 64;
 /// Each block that shares a line reads all its indices, so it should have this many updates to make.
@@ -40,7 +44,8 @@ struct Check {
 struct Gather {
     walk: Walk<3>,
     addresses: [u64; 3],
-    indices: Indices,
+    /// It has no indices if they are checked beforehand.
+    check: Check,
     stride: i64,
     size: u64,
 }
@@ -114,11 +119,15 @@ impl Cuda {
             let alignment = 1 << (stride | PACKET_BYTES as i64).trailing_zeros();
             let size = nest.widen(addresses, bound.output().dtype().size(), alignment) as u64;
             let walk = nest.walk("gather")?;
-            // SAFETY: that is where the call's indices are.
-            let indices = unsafe { self.check_indices(Indexing::Gather, call, addresses[2]) }?;
             let launch = Launch::covering(&INDEX, "gather", walk.count, THREADS);
+            let mut check = self.index_check(Indexing::Gather, call, addresses[2])?;
+            if check.walk.count > FEW_INDICES || !(1..=FEW_BLOCKS).contains(&launch.blocks) {
+                // SAFETY: that is where the call's indices are.
+                unsafe { self.check_indices(&check) }?;
+                check.walk.count = 0;
+            }
             // SAFETY: the loops are the operands' own, and the kernel does nothing after a bad index.
-            unsafe { self.launch(launch, &Gather { walk, addresses, indices, stride, size }) }
+            unsafe { self.launch(launch, &Gather { walk, addresses, check, stride, size }) }
         })
     }
 
@@ -166,8 +175,9 @@ impl Cuda {
             Launch { module: &INDEX, kernel, blocks: blocks << part_bits, threads: THREADS, shared_bytes: 0 };
         self.with_pointers(call, |pointers| {
             let addresses = addresses(&pointers);
+            let check @ Check { indices, .. } = self.index_check(Indexing::Scatter, call, addresses[2])?;
             // SAFETY: that is where the call's indices are.
-            let indices = unsafe { self.check_indices(Indexing::Scatter, call, addresses[2]) }?;
+            unsafe { self.check_indices(&check) }?;
             let scatter =
                 Scatter { lines, addresses, indices, strides, updates, part_bits, element, combine };
             // SAFETY: the loops are the operands' own, and the kernel does nothing after a bad index.
@@ -178,13 +188,19 @@ impl Cuda {
     /// Queues the kernel that records the first bad index.
     ///
     /// # Safety
-    /// The call's indices are being lent, and start at `address`.
-    unsafe fn check_indices<const N: usize>(
+    /// The check's indices are being lent.
+    unsafe fn check_indices(&self, check: &Check) -> Result<()> {
+        // SAFETY: it reads the indices as their own type, and writes only the backend's fault.
+        unsafe { self.launch(Launch::covering(&INDEX, "check_indices", check.walk.count, THREADS), check) }
+    }
+
+    /// The check of a call's indices, which start at `address`.
+    fn index_check<const N: usize>(
         &self,
         op: Indexing,
         call: &AlongCall<'_, N, Device>,
         address: u64,
-    ) -> Result<Indices> {
+    ) -> Result<Check> {
         let [values, operand] = [0, 1].map(|input| &call.bound().inputs()[input]);
         let (name, indexed): (_, &Operand) = match op {
             Indexing::Gather => ("gather", values),
@@ -199,9 +215,6 @@ impl Cuda {
             Loop { len: if stride == 0 { len.min(1) } else { len }, strides: [stride] }
         });
         let walk = Nest::new(loops, |_| 0).walk(name)?;
-        let launch = Launch::covering(&INDEX, "check_indices", walk.count, THREADS);
-        // SAFETY: it reads the indices as their own type, and writes only the backend's fault.
-        unsafe { self.launch(launch, &Check { walk, address, indices, op: op as u64 }) }?;
-        Ok(indices)
+        Ok(Check { walk, address, indices, op: op as u64 })
     }
 }

@@ -22,6 +22,7 @@ mod lstm;
 mod map;
 mod normalization;
 mod ordered;
+mod pixels;
 mod pool;
 mod product;
 mod quantized;
@@ -30,6 +31,8 @@ mod resize;
 mod rows;
 mod sum;
 mod suppression;
+mod teams;
 mod walk;
 
+pub(crate) use attention::ATTENTION_SIZES;
 pub(crate) use conv_format::ConvKernel;

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use tensorlet::hook::{self, ResizeCall, Run};
 use tensorlet::op;
 
-use super::walk::kernel_for;
+use super::pixels::{channels_of_piece, pixel_kernel};
 use crate::launch::{Divisor, Launch, Module, Strided, module, narrow};
 use crate::{Cuda, Device, Result};
 
@@ -29,20 +29,21 @@ struct Resize {
     input: Strided<4>,
     output: Strided<4>,
     axes: [Sampling; 2],
-    /// The output's height, width and channels.
+    /// The output's height and width, and the pieces of a pixel.
     lens: [Divisor; 3],
-    elements: u32,
+    pieces: u32,
 }
 
 impl Run<op::Resize> for Cuda {
     fn run(&mut self, call: ResizeCall<'_, Device>) -> Result<()> {
         let (op, [input], output) = (call.bound().op(), call.bound().inputs(), call.bound().output());
-        let kernel =
-            kernel_for!(only NAME, "resize", output.dtype(), I8 "i8", U8 "u8", I16 "i16", F32 "f32")?;
         let elements = narrow(NAME, "the number of elements", output.layout().len())?;
         let [_, height, width, channels] = output.layout().dims();
-        let lens = [height as u32, width as u32, narrow(NAME, "the number of channels", channels)?];
+        let (channels, dtype) = (narrow(NAME, "the number of channels", channels)?, output.dtype());
         self.with_pointers(&call, |pointers| {
+            let piece = channels_of_piece(call.bound(), &pointers);
+            let kernel = pixel_kernel!(NAME, "resize", "resize_packed", dtype, piece)?;
+            let (lens, pieces) = ([height as u32, width as u32, channels / piece], elements / piece);
             let resize = Resize {
                 input: Strided::new(pointers.inputs[0], input),
                 output: Strided::new(pointers.output, output),
@@ -54,11 +55,11 @@ impl Run<op::Resize> for Cuda {
                     center,
                 }),
                 lens: lens.map(Divisor::new),
-                elements,
+                pieces,
             };
-            // SAFETY: both operands have the kernel's type, the threads are the output's elements, and the
+            // SAFETY: both operands have the kernel's type, the threads are the output's pieces, and the
             // kernel keeps coordinates within the input.
-            unsafe { self.launch(Launch::covering(&RESIZE, kernel, elements, THREADS), &resize) }
+            unsafe { self.launch(Launch::covering(&RESIZE, kernel, pieces, THREADS), &resize) }
         })
     }
 }

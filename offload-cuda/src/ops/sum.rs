@@ -6,10 +6,11 @@ use tensorlet::hook::{Run, SumCall};
 use tensorlet::op;
 
 use super::lines::Lines;
-use super::pool::LAYERS;
-use super::walk::{Loop, kernel_for};
-use crate::launch::{Multiplier, OutputRange};
+use super::walk::{Loop, addresses, kernel_for};
+use crate::launch::{Module, Multiplier, OutputRange, module};
 use crate::{Cuda, Device, Result};
+
+static QUANTIZED_SUM: Module = module!("quantized_sum");
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -36,9 +37,12 @@ impl Run<op::Sum> for Cuda {
         for axis in (0..MAX_RANK).filter(|&axis| output.layout().dims()[axis] == 1) {
             std::mem::swap(&mut starts[axis], &mut along[axis]);
         }
-        let lines = Lines { op: "sum", module: &LAYERS, kernel, size, starts, along };
-        // SAFETY: both operands have the kernel's type. The loops are the input's own, and the output
-        // stands still in those that it lacks.
-        unsafe { self.on_lines(lines, &call, sum) }
+        let lines = Lines { op: "sum", module: &QUANTIZED_SUM, kernel, size, starts, along };
+        let spacing = |each: &Loop<2>| each.strides[1].unsigned_abs();
+        self.with_pointers(&call, |pointers| {
+            // SAFETY: both operands have the kernel's type. The loops are the input's own, and the output
+            // stands still in those that it lacks.
+            unsafe { self.fold_split_lines(lines, spacing, addresses(&pointers), sum) }
+        })
     }
 }

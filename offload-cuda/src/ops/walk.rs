@@ -40,6 +40,15 @@ pub(super) fn addresses<const INPUTS: usize, const N: usize>(pointers: &Pointers
     from_fn(|i| i.checked_sub(1).map_or(pointers.output, |i| pointers.inputs.get(i).copied().unwrap_or(0)))
 }
 
+/// Whether any steps of these `strides` from `address` end at a multiple of `bytes`.
+pub(super) fn are_aligned(address: u64, strides: impl IntoIterator<Item = i64>, bytes: usize) -> bool {
+    strides
+        .into_iter()
+        .map(i64::unsigned_abs)
+        .chain([address])
+        .all(|start| start.is_multiple_of(bytes as u64))
+}
+
 /// One loop over `N` operands, of which the output is the first. Strides are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Loop<const N: usize> {
@@ -104,8 +113,7 @@ impl<const N: usize> Nest<N> {
 
     /// Whether an operand that starts at `address` has each row start at a multiple of `bytes`.
     pub(super) fn aligns_rows(&self, operand: usize, address: u64, bytes: usize) -> bool {
-        let starts = self.0[1..].iter().map(|each| each.strides[operand].unsigned_abs());
-        starts.chain([address]).all(|start| start % bytes as u64 == 0)
+        are_aligned(address, self.0[1..].iter().map(|each| each.strides[operand]), bytes)
     }
 
     /// Joins neighbours of `size` bytes in the first two operands into elements of up to `limit`,

@@ -129,6 +129,7 @@ impl<'a> Warp<'a> {
                     return Err(format!("thread {} trapped", self.first_thread + mask.ilog2() as usize));
                 }
                 Op::Barrier => true,
+                Op::Fence => false,
                 Op::Collective { ref op, members } => {
                     let named = match mask {
                         u32::MAX => mask,

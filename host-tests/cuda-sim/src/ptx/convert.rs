@@ -1,6 +1,6 @@
 //! The `cvt` instruction.
 
-use super::lanes::{Function, unary};
+use super::lanes::{Function, binary, ternary, unary};
 use super::parse::bits;
 
 #[derive(Clone, Copy)]
@@ -44,6 +44,10 @@ pub(super) fn function(modifiers: &[&str], to: &str, from: &str) -> Option<Funct
     Some(match (modifiers, Integer::parse(to).ok_or(to), Integer::parse(from).ok_or(from)) {
         ([], Ok(to), Ok(from)) => unary(move |a| to.wrap(from.wrap(a))),
         (["sat"], Ok(to), Ok(from)) => unary(move |a| to.saturate(from.value(a))),
+        (["pack", "sat", "s8"], Ok(_), Err("b32")) => ternary(|high: i32, low: i32, earlier: u32| {
+            let [high, low] = [high, low].map(|value| u32::from(value.clamp(-128, 127) as u8));
+            earlier << 16 | high << 8 | low
+        }),
         (["rn"], Err("f32"), Ok(from)) if from.signed => unary(move |a| from.wrap(a) as i64 as f32),
         (["rn"], Err("f32"), Ok(from)) => unary(move |a| from.wrap(a) as f32),
         (["rn"], Err("f64"), Ok(from)) => unary(move |a| from.value(a) as f64),
@@ -57,6 +61,9 @@ pub(super) fn function(modifiers: &[&str], to: &str, from: &str) -> Option<Funct
         ([name], Err("f32"), Err("f32")) => unary(rounding(name)?),
         ([], Err("f32"), Err("f16")) => unary(from_f16),
         (["rn"], Err("f16"), Err("f32")) => unary(to_f16),
+        (["rn"], Err("f16x2"), Err("f32")) => {
+            binary(|high: f32, low: f32| u32::from(to_f16(high)) << 16 | u32::from(to_f16(low)))
+        }
         ([], Err("f64"), Err("f32")) => unary(|a: f32| f64::from(a)),
         (["rn"], Err("f32"), Err("f64")) => unary(|a: f64| a as f32),
         _ => return None,

@@ -58,9 +58,10 @@ fn instruction(scope: &mut Scope, line: usize, text: &'static str, sm: u32) -> O
     let operands: Vec<_> = operands.map(str::trim).filter(|operand| !operand.is_empty()).collect();
     let op = match opcode[0] {
         "cp" | "mma" | "ldmatrix" if sm < 80 => return None,
+        "cvt" if opcode.contains(&"f16x2") && sm < 80 => return None,
         "ld" | "st" | "atom" | "cp" => memory(scope, &opcode, &operands),
         "shfl" | "mma" | "ldmatrix" => collective(scope, &opcode, &operands),
-        "bra" | "ret" | "exit" | "trap" | "bar" => control(scope, &opcode, &operands),
+        "bra" | "ret" | "exit" | "trap" | "bar" | "membar" => control(scope, &opcode, &operands),
         _ => compute(scope, &opcode, &operands),
     }?;
     Some(Instruction { op, guard, line, text })
@@ -71,6 +72,7 @@ fn control(scope: &mut Scope, opcode: &[&str], operands: &[&'static str]) -> Opt
         (["bra"] | ["bra", "uni"], [label]) => Op::Branch { target: *scope.labels.get(label)? },
         (["ret" | "exit"], []) => Op::Exit,
         (["trap"], []) => Op::Trap,
+        (["membar", "gl"], []) => Op::Fence,
         (["bar", "sync"], ["0"]) => Op::Barrier,
         (["bar", "warp", "sync"], [members]) => {
             Op::Collective { op: Collective::Sync, members: scope.source(members)? }
@@ -126,7 +128,7 @@ fn compute(scope: &mut Scope, opcode: &[&str], operands: &[&'static str]) -> Opt
 fn space<'a, 'b>(modifiers: &'a [&'b str]) -> (Space, &'a [&'b str]) {
     match modifiers {
         ["volatile", rest @ ..] => space(rest),
-        ["global", "nc", rest @ ..] | ["global" | "const", rest @ ..] => (Space::Global, rest),
+        ["global", "nc" | "cg", rest @ ..] | ["global" | "const", rest @ ..] => (Space::Global, rest),
         ["shared", rest @ ..] => (Space::Shared, rest),
         ["local", rest @ ..] => (Space::Local, rest),
         ["param", rest @ ..] => (Space::Parameter, rest),

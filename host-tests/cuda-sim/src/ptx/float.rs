@@ -1,5 +1,7 @@
 //! Instructions on `f32` and `f64`. An `approx` one is as exact as the host can make it.
 
+use std::cmp::Ordering;
+
 use super::lanes::{Function, binary, comparison, ternary, unary};
 
 pub(super) fn function(opcode: &[&str]) -> Option<Function> {
@@ -27,6 +29,13 @@ pub(super) fn function(opcode: &[&str]) -> Option<Function> {
                 ["max"] => binary(
                     |a: f32, b: f32| if a == b && a.is_sign_positive() { a } else { pick(a, b, a > b) },
                 ),
+                [name @ ("min" | "max"), "NaN"] => {
+                    let wanted = if *name == "min" { Ordering::Less } else { Ordering::Greater };
+                    binary(move |a: f32, b: f32| match a.is_nan() || b.is_nan() {
+                        true => f32::NAN,
+                        false => pick(a, b, a.total_cmp(&b) == wanted),
+                    })
+                }
                 ["sqrt", "rn"] => unary(f32::sqrt),
                 ["rcp", "rn"] => unary(f32::recip),
                 [name, "approx", flushing @ ..] => {

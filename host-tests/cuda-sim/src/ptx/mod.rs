@@ -98,6 +98,8 @@ pub(crate) enum Op {
     Exit,
     Trap,
     Barrier,
+    /// Orders a thread's accesses as other blocks see them.
+    Fence,
     /// It waits for all the lanes in `members`.
     Collective {
         op: Collective,

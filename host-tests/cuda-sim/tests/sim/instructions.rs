@@ -42,6 +42,10 @@ fn corner_cases_are_as_the_manual_defines_them() {
         ("cvt.rzi.s32.f32 %r1, 0f7FC00000;", 0),
         ("min.f32 %r1, 0f00000000, 0f80000000;", 0x8000_0000),
         ("max.f32 %r1, 0f3F800000, 0f7FC00000;", 0x3f80_0000),
+        ("max.NaN.f32 %r1, 0f3F800000, 0f7FC00000;", 0x7fff_ffff),
+        ("min.NaN.f32 %r1, 0f00000000, 0f80000000;", 0x8000_0000),
+        ("cvt.pack.sat.s8.s32.b32 %r1, 300, -2, 0x12345678;", 0x5678_7ffe),
+        ("cvt.rn.f16x2.f32 %r1, 0f3F800000, 0fC0000000;", 0x3c00_c000),
         ("sub.rn.f32 %r1, 0f7F800000, 0f7F800000;", 0x7fff_ffff),
         // The result is a hair's breadth from 1 or -1.
         ("fma.rm.f32 %r1, 0f80000001, 0f3F800000, 0f3F800000;", 0x3f7f_ffff),

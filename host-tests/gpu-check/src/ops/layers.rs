@@ -3,22 +3,22 @@
 use tensorlet::op::{
     Alignment, L2Normalize, Matmul, Padding, Pool, Pooled, Resize, Softmax, Sum, Summed, Window,
 };
-use tensorlet::{Activation, Backend, Code, DType, Quantization};
+use tensorlet::{Activation, Backend, Code, DType, Quantization, f16};
 use tensorlet_suite::Random;
 
 use crate::agreement::Agreement::{Bits, Equal};
 use crate::checker::Checker;
-use crate::form::Form::{Dense, Planar, Scattered, Shifted};
+use crate::form::Form::{Dense, Pitched, Planar, Scattered, Shifted};
 use crate::sample::{Sample, Values};
 
 pub(super) fn check(check: &mut Checker) {
-    for_types!(pool::<_>(check), [i8, u8, i16, f32]);
+    for_types!(pool::<_>(check), [i8, u8, i16, f16, f32]);
     for_types!(sum::<_>(check), [i8, i16]);
     for_types!(overflowing_sum::<_>(check), [i8, i16]);
     super::codes::check(check);
     super::cells::check(check);
     softmax(check);
-    for_types!(resize::<_>(check), [i8, u8, i16, f32]);
+    for_types!(resize::<_>(check), [i8, u8, i16, f16, f32]);
     for_types!(matmul::<_>(check), [i8, i16]);
     for_types!(overflowing_matmul::<_>(check), [i8, i16]);
     overflowing_softmax(check);
@@ -39,6 +39,8 @@ fn pool<T: Pooled>(check: &mut Checker) {
         ([2, 35, 31, 3], Window::new([35, 31]), Dense),
         ([2, 9, 12, 16], same([3, 3]).stride([2, 2]), Dense),
         ([1, 9, 12, 24], same([2, 3]), Shifted(1)),
+        ([1, 6, 5, 8], same([5, 5]), Pitched),
+        ([1, 64, 64, 8], same([2, 1]), Dense),
         ([1, 6, 7, 8], same([3, 2]).dilation([2, 2]), Planar),
         ([2, 4, 5, 3], only_padding, Scattered),
     ];
@@ -49,7 +51,7 @@ fn pool<T: Pooled>(check: &mut Checker) {
                 &|gpu, random| {
                     // Sums of quarters are exact in any order.
                     let x = Sample::<T, 4>::new(random, &dims, form, Values::Quarters(4000)).spoiled(random);
-                    let clamps = T::DTYPE != DType::F32 && random.one_in(3);
+                    let clamps = !matches!(T::DTYPE, DType::F16 | DType::F32) && random.one_in(3);
                     let pool = if clamps {
                         pool.activation(Activation::Relu6, Quantization::new(0.05, -9))
                     } else {
@@ -64,10 +66,11 @@ fn pool<T: Pooled>(check: &mut Checker) {
 }
 
 fn sum<T: Summed>(check: &mut Checker) {
-    let standard: [([usize; 4], &[isize], _); 6] = [
+    let standard: [([usize; 4], &[isize], _); 7] = [
         ([1, 7, 7, 1280], &[1, 2], Dense),
         ([2, 5, 9, 24], &[1, 2], Shifted(1)),
         ([1, 40, 33, 3], &[1, 2], Dense),
+        ([1, 100, 90, 3], &[1, 2], Dense),
         ([1, 1, 5, 2051], &[3], Dense),
         ([2, 6, 7, 8], &[1, 2], Planar),
         ([3, 4, 5, 6], &[0, 2], Scattered),
@@ -192,7 +195,11 @@ fn matmul<T: Summed>(check: &mut Checker) {
 }
 
 fn resize<T: Pooled>(check: &mut Checker) {
-    let standard = [([1, 24, 32, 3], [9, 9], Dense), ([2, 3, 2, 1], [2, 1500], Scattered)];
+    let standard = [
+        ([1, 24, 32, 3], [9, 9], Dense),
+        ([2, 3, 4, 16], [6, 7], Pitched),
+        ([2, 3, 2, 1], [2, 1500], Scattered),
+    ];
     for (dims, [height, width], form) in check.sizes(&standard, &[([1, 480, 640, 3], [224, 224], Dense)]) {
         for alignment in [Alignment::HalfPixel, Alignment::Corners, Alignment::Origin] {
             check.case(

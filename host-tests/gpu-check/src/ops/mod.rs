@@ -64,7 +64,7 @@ families! {
     /// Softmax, layer norm and RMS norm.
     NORMALIZATION = "normalisation", normalization::check, repeated: false;
     /// Attention.
-    ATTENTION = "attention", attention::check, repeated: false;
+    ATTENTION = "attention", attention::check, repeated: true;
     /// Fourier transforms.
     FFT = "fft", fft::check, repeated: false;
     /// Decision trees.

@@ -14,7 +14,7 @@ use crate::sample::{Sample, Values};
 /// The dims, the axis and the form.
 type Lines = ([usize; 3], usize, Form);
 
-const STANDARD: [Lines; 9] = [
+const STANDARD: [Lines; 11] = [
     ([4, 5, 6], 1, Scattered),
     ([1, 70, 10], 2, Dense),
     ([1, 9, 1], 2, Dense),
@@ -24,6 +24,8 @@ const STANDARD: [Lines; 9] = [
     ([1, 5, 1025], 2, Shifted(1)),
     ([1, 4, 4200], 2, Dense),
     ([130, 2, 20], 0, Dense),
+    ([2, 3, 24], 2, Pitched),
+    ([1, 2100, 5], 1, Dense),
 ];
 
 const LARGE: [Lines; 2] = [([1, 3000, 512], 2, Dense), ([1, 5, 20_001], 2, Dense)];

@@ -15,7 +15,7 @@ struct Folding(&'static [usize], &'static [isize], Form);
 
 const SMALL: Folding = Folding(&[3, 5, 4, 7], &[-1, -3], Scattered);
 
-const STANDARD: [Folding; 11] = [
+const STANDARD: [Folding; 12] = [
     SMALL,
     Folding(&[20_011], &[-1], Dense),
     Folding(&[3, 2064], &[-1], Dense),
@@ -23,6 +23,7 @@ const STANDARD: [Folding; 11] = [
     Folding(&[37, 70], &[-1], Pitched),
     Folding(&[300, 3], &[-1], Dense),
     Folding(&[1100, 5], &[-2], Dense),
+    Folding(&[1100, 8], &[-2], Dense),
     Folding(&[2, 7, 7, 48], &[-2, -3], Dense),
     Folding(&[40, 33], &[-1, -2], Transposed),
     Folding(&[2, 3, 2, 3, 2, 5], &[0, 2, 5], Scattered),
