@@ -1,7 +1,7 @@
-// Convolution of the quantised values that the product kernels do not take: int16 on either side, weights with a zero
-// point, an f64 factor, or a layer that can overflow. A thread makes one output.
+// Convolution of the quantised values that the product kernels do not take: int16 on either side, or a layer that
+// can overflow. A thread makes one output.
 #include "overflow.cuh"
-#include "packet.cuh"
+#include "requantization.cuh"
 
 // The core's `Rounding`.
 enum Rounding : u32 { TWICE, ONCE, AS_F64 };
@@ -12,8 +12,6 @@ struct Direct {
     i64 input_strides[4], output_strides[4];
     // By filter, row, column and channel.
     i64 weight_strides[4];
-    // From the low word of a bias to the two words of its factor, and on to its high word.
-    i64 record_pitch;
     Axis rows, columns;
     Divisor filters, group_filters;
     u32 group_channels, threads;
@@ -22,18 +20,7 @@ struct Direct {
     u16 rounding, can_overflow;
     OutputRange range;
 };
-static_assert(sizeof(Direct) == 256, "src/ops/conv_direct.rs has its twin");
-
-// The product as an f64, rounded with ties away from zero.
-INLINE i32 round_as_f64(u64 factor, i64 sum) {
-    u64 size = sum < 0 ? 0 - u64(sum) : u64(sum);
-    double product = double(size >> 53 == 0 ? size : size & ~u64(0x7ff)) * __longlong_as_double(factor);
-    u64 bits = __double_as_longlong(product), digits = (bits & ((u64(1) << 52) - 1)) | u64(1) << 52;
-    i32 shift = 1075 - i32(bits >> 52 & 0x7ff);
-    u64 magnitude = shift < 1 ? ~u64(0) : shift > 63 ? 0 : (digits + (u64(1) << (shift - 1))) >> shift;
-    i32 steps = min(magnitude, u64(0x7fffffff));
-    return sum < 0 ? -steps : steps;
-}
+static_assert(sizeof(Direct) == 248, "src/ops/conv_direct.rs has its twin");
 
 template <class X, class Y> INLINE void direct(const Direct& p) {
     u32 image = blockIdx.x * blockDim.x + threadIdx.x;
@@ -41,9 +28,9 @@ template <class X, class Y> INLINE void direct(const Direct& p) {
     u32 filter = p.filters.peel(image), x = p.columns.positions.peel(image), y = p.rows.positions.peel(image);
     u32 first_channel = p.group_filters.divide(filter) * p.group_channels;
     u64 input = p.input + image * p.input_strides[0] + first_channel * p.input_strides[3];
-    auto record = [&](u32 list) { return global<u32>(p.records + filter * 4 + list * p.record_pitch); };
+    Record record = global<Record>(p.records + filter * sizeof(Record));
 
-    i64 bias = u64(record(3)) << 32 | record(0);
+    i64 bias = u64(record.high_bias) << 32 | u32(record.bias);
     u64 sum = bias;
     ROLLED for (u32 dy = 0; dy < p.rows.size; dy++) {
         ROLLED for (u32 dx = 0; dx < p.columns.size; dx++) {
@@ -59,12 +46,12 @@ template <class X, class Y> INLINE void direct(const Direct& p) {
         }
     }
 
-    Multiplier multiplier = {i32(record(1)), i32(record(2))};
+    Multiplier multiplier = record.multiplier;
     u64 output = p.output + image * p.output_strides[0] + y * p.output_strides[1] + x * p.output_strides[2];
     // The bias may take the sum past 64 bits.
     i64 products = sum - bias;
     if (p.can_overflow) sum = (bias < 0 ? max(products, ~I64_MAX - bias) : min(products, I64_MAX - bias)) + bias;
-    i32 steps = p.rounding == AS_F64 ? round_as_f64(u64(record(2)) << 32 | record(1), sum)
+    i32 steps = p.rounding == AS_F64 ? round_as_f64(record.factor(), sum)
                 : p.can_overflow     ? (p.rounding == ONCE ? apply_wide_saturating(multiplier, sum) : apply_saturating(multiplier, sum))
                 : p.rounding == ONCE ? i32(apply_wide(multiplier, sum))
                                      : multiplier.apply(i32(sum));

@@ -2,7 +2,6 @@
 // operand, and not from rounding.
 #pragma once
 #include "half.cuh"
-#include "opaque.cuh"
 
 // The greatest finite magnitude among some floats.
 struct FinitePeak {
@@ -13,6 +12,6 @@ struct FinitePeak {
     INLINE void note(f32 x) { rank = max(rank, __float_as_uint(x) * 2 + ZERO); }
 
     INLINE void report(const OverflowWatch& watch) const {
-        OverflowWatch{opaque(watch.note), watch.tag}.check(__uint_as_float((rank - ZERO) / 2));
+        watch.check(__uint_as_float((rank - ZERO) / 2));
     }
 };

@@ -4,41 +4,33 @@
 // A thread sums 4 x 4 outputs, which are 16 apart so that a warp's loads share no bank. Each 16 bytes of
 // depth cost 8 loads for 64 `dp4a` or FMAs.
 template <class T> struct PlainEngine {
-    static constexpr u32 THREADS = 256, EACH = 4, APART = SIDE / EACH;
+    static constexpr u32 THREADS = 256, SHARE = 4, APART = SIDE / SHARE;
     static constexpr i32 STAGES = 2;
     static constexpr bool COPIES_IN_BACKGROUND = false;
     static INLINE void commit_copies() {}
     static INLINE void await_oldest_copies() {}
 
-    Wide<T> sums[EACH][EACH] = {};
+    Wide<T> sums[SHARE][SHARE] = {};
 
     static INLINE u32 row(u32 i) { return threadIdx.x / APART + i * APART; }
     static INLINE u32 column(u32 j) { return threadIdx.x % APART + j * APART; }
 
     INLINE void accumulate(const u8* a, const u8* b, u32 width) {
         ROLLED for (u32 chunk = 0; chunk < width / CHUNK; chunk++) {
-            Packet<T> x[EACH], y[EACH];
-            UNROLL for (u32 i = 0; i < EACH; i++) {
-                x[i] = *(const Packet<T>*)(a + swizzled(row(i), chunk));
-                y[i] = *(const Packet<T>*)(b + swizzled(column(i), chunk));
+            Packet<T> x[SHARE], y[SHARE];
+            UNROLL for (u32 i = 0; i < SHARE; i++) {
+                x[i] = *(const Packet<T>*)(a + swizzled<STEP>(row(i), chunk));
+                y[i] = *(const Packet<T>*)(b + swizzled<STEP>(column(i), chunk));
             }
-            UNROLL for (u32 i = 0; i < EACH; i++) {
-                UNROLL for (u32 j = 0; j < EACH; j++) add_products(sums[i][j], x[i], y[j]);
+            UNROLL for (u32 i = 0; i < SHARE; i++) {
+                UNROLL for (u32 j = 0; j < SHARE; j++) add_products(sums[i][j], x[i], y[j]);
             }
-        }
-    }
-
-    static INLINE void add_products(Wide<T>& sum, Packet<T> x, Packet<T> y) {
-        if constexpr (SAME<T, i8>) {
-            UNROLL for (u32 k = 0; k < 4; k++) sum = dp4a(x.words[k], y.words[k], sum);
-        } else {
-            UNROLL for (u32 k = 0; k < WIDTH<T>; k++) sum = fmaf(widen(x[k]), widen(y[k]), sum);
         }
     }
 
     template <class Output> INLINE void stage() const {
-        UNROLL for (u32 i = 0; i < EACH; i++) {
-            UNROLL for (u32 j = 0; j < EACH; j++) Output::staged(row(i), column(j)) = sums[i][j];
+        UNROLL for (u32 i = 0; i < SHARE; i++) {
+            UNROLL for (u32 j = 0; j < SHARE; j++) Output::at(row(i), column(j)) = sums[i][j];
         }
     }
 };

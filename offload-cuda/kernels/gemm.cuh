@@ -1,26 +1,16 @@
-// What every product kernel shares: its parameters, and how a tile of sums becomes output.
+// What every product kernel shares: its parameters, its tiles, and how their sums are joined and finished.
 //
 // A product is `output[batch, row, column] = sum over k of a[batch, row, k] * b[batch, column, k]`. In a
 // convolution, rows are output pixels, `k` runs over a window, and batches are groups.
 #pragma once
-#include "packet.cuh"
+#include "staging.cuh"
+#include "ticket.cuh"
 
-// The bytes of depth that a tile takes at a time, and that one `mma` takes.
-constexpr u32 STEP = 128, SUBSTEP = 32;
-// The bytes of one access to shared memory.
-constexpr u32 CHUNK = 16;
+// The bytes of depth that one `mma` takes, and of one access to shared memory.
+constexpr u32 SUBSTEP = 32, CHUNK = 16;
 
-extern __shared__ uint4 shared_chunks[];
-INLINE u8* shared_bytes() { return (u8*)shared_chunks; }
-
-// An index on three axes.
-struct Digits {
-    u32 outer, middle, inner;
-
-    INLINE i64 offset(const i64 (&strides)[3]) const {
-        return outer * strides[0] + middle * strides[1] + inner * strides[2];
-    }
-};
+// Added to any coordinate, it gives one outside the image.
+constexpr u32 OUTSIDE = 1u << 31;
 
 // Three axes that count as one.
 struct Axes {
@@ -30,6 +20,11 @@ struct Axes {
     INLINE Digits digits(u32 index) const {
         u32 last = inner.peel(index), second = middle.peel(index);
         return {index, second, last};
+    }
+
+    INLINE bool is_linear() const { return inner.value == len; }
+    INLINE i64 offset(u32 index, const i64 (&strides)[3]) const {
+        return is_linear() ? index * strides[2] : digits(index).offset(strides);
     }
 };
 
@@ -45,85 +40,113 @@ struct Matrix {
 
 struct Product {
     Matrix a, b;
-    u64 output;
-    i64 output_batch_strides[3], output_row_strides[3], output_column_stride;
-    // Null, or for each channel: an f32 bias, or an i32 bias with its mantissa and exponent `record_pitch` apart.
-    u64 records;
-    i64 record_stride, record_pitch;
+    Epilogue epilogue;
+    // For the blocks that share a tile's depth: a count of those that have ended, and where they leave their sums.
+    u64 tickets, partial_sums;
     Axes batches, rows, depths;
-    Divisor row_tiles, column_tiles;
+    Divisor splits, row_tiles, column_tiles;
     // Where `a` has elements, by the last two digits of a row and the first two of a depth.
     Axis window[2];
     // What `a` holds elsewhere, in each byte.
     u32 padding;
-    u32 columns;
-    Type output_type;
-    OutputRange range;
-    f32 lowest, highest;
-    u32 unused;
-};
-static_assert(sizeof(Product) == 472, "src/ops/gemm.rs has its twin");
+    u32 columns, steps_per_split;
+    // They are taken off each element of `a` and of `b`. The bias holds the product of the two.
+    i32 zero_points[2];
+    // Whether `a` is a matrix whose rows are whole, aligned chunks; and whether it is f32, and must be rounded to f16.
+    u16 a_is_plain, a_is_f32;
 
-// The part of the output that a block makes.
-struct Tile {
-    u32 batch, row, column;
+    INLINE u64 start(u64 pointer, const i64 (&batch_strides)[3], u32 batch) const {
+        return batch == 0 ? pointer : pointer + batches.digits(batch).offset(batch_strides);
+    }
+};
+static_assert(sizeof(Product) == 720, "src/ops/gemm.rs has its twin");
+
+// The part of the output that a block makes, and its share of the depth.
+template <class T, u32 ROWS, u32 COLUMNS, u32 STEP> struct Tile {
+    u32 index, split, batch, row, column;
+    // Where its depth starts, in bytes.
+    u32 start, steps;
 
     // Blocks that run together go down a band of rows, so that the cache holds what they share.
-    template <u32 SIDE> static INLINE Tile of_block(const Product& p) {
+    INLINE Tile(const Product& p) : index(blockIdx.x) {
         constexpr u32 BAND = 8;
-        u32 batch = blockIdx.x, column = p.column_tiles.peel(batch), row = p.row_tiles.peel(batch);
-        if ((row | (BAND - 1)) < p.row_tiles.value) {
+        split = p.splits.peel(index), batch = index;
+        column = p.column_tiles.peel(batch), row = p.row_tiles.peel(batch);
+        if (p.column_tiles.value > BAND && (row | (BAND - 1)) < p.row_tiles.value) {
             u32 in_band = row % BAND * p.column_tiles.value + column;
             row = row / BAND * BAND + in_band % BAND;
             column = in_band / BAND;
         }
-        return {batch, row * SIDE, column * SIDE};
+        row *= ROWS, column *= COLUMNS;
+        start = split * p.steps_per_split * STEP;
+        steps = min(p.steps_per_split, (p.depths.len * u32(sizeof(T)) - start + STEP - 1) / STEP);
     }
 };
 
 // Where a chunk is in a tile whose rows are `STEP` bytes. Eight rows then share no bank.
-INLINE u32 swizzled(u32 row, u32 chunk) { return row * STEP + (chunk ^ row % 8) * CHUNK; }
+template <u32 STEP> INLINE u32 swizzled(u32 row, u32 chunk) {
+    constexpr u32 CHUNKS = STEP / CHUNK;
+    return row * STEP + (chunk ^ row / (8 / CHUNKS) % CHUNKS) * CHUNK;
+}
 
-// Sums pass through shared memory, so that any kernel's leave as wide, coalesced stores.
-template <class Sum, u32 SIDE, u32 THREADS> struct Epilogue {
-    static constexpr u32 PITCH = SIDE + 8, WIDTH = 4, LANES = SIDE / WIDTH;
+// `sum` plus the products of two chunks' elements.
+template <class T> INLINE void add_products(Wide<T>& sum, Packet<T> x, Packet<T> y) {
+    if constexpr (SAME<T, i8>) { EACH(k, 4) sum = dp4a(x.words[k], y.words[k], sum); }
+    else { EACH(k, WIDTH<T>) sum = fmaf(widen(x[k]), widen(y[k]), sum); }
+}
 
-    Tile tile;
-    u32 column, count;
-    Sum biases[WIDTH] = {};
-    Multiplier multipliers[WIDTH] = {};
+constexpr u32 ONES = 0x01010101;
 
-    static INLINE Sum& staged(u32 row, u32 column) { return ((Sum*)shared_bytes())[row * PITCH + column]; }
+// Adds the bytes of a chunk of a tile's row. The other side's zero point multiplies such sums.
+template <u32 STEP> INLINE void add_bytes(i32& sum, const u8* tile, u32 row, u32 chunk) {
+    add_products<i8>(sum, *(const Packet<i8>*)(tile + swizzled<STEP>(row, chunk)), {ONES, ONES, ONES, ONES});
+}
 
-    // Made before the main loop, its loads cost no time.
-    INLINE Epilogue(const Product& p, Tile tile) : tile(tile), column(tile.column + threadIdx.x % LANES * WIDTH) {
-        count = min(p.columns - min(column, p.columns), WIDTH);
-        UNROLL for (u32 i = 0; i < WIDTH; i++) {
-            if (!p.records || i >= count) continue;
-            u64 record = p.records + (tile.batch * p.columns + column + i) * p.record_stride;
-            biases[i] = global<Sum>(record);
-            if constexpr (SAME<Sum, i32>) {
-                multipliers[i] = {global<i32>(record + p.record_pitch), global<i32>(record + 2 * p.record_pitch)};
+// The staged sums of a product's tile.
+template <class T, u32 ROWS, u32 COLUMNS, u32 THREADS> struct ProductOutput : StagedTile<T, ROWS, COLUMNS, THREADS> {
+    using Base = StagedTile<T, ROWS, COLUMNS, THREADS>;
+    using Sum = Wide<T>;
+
+    const Product& p;
+    u32 rows;
+
+    template <class Tile> INLINE ProductOutput(const Product& p, const Tile& tile)
+        : Base(p.epilogue, tile.batch * p.columns + tile.column, min(p.columns - tile.column, COLUMNS)), p(p),
+          rows(min(p.rows.len - tile.row, ROWS)) {}
+
+    template <class Tile> INLINE void finish(const Tile& tile) {
+        if (p.splits.value > 1 && !join(tile.index, tile.split)) return;
+        Base::finish(rows, [](u32) { return true; }, [&](const Image& image, u32 row) {
+            u64 start = p.start(image.pointer, image.batch_strides, tile.batch) + tile.column * image.column_stride;
+            return start + p.rows.offset(tile.row + row, image.row_strides);
+        });
+    }
+
+    // Each block of a tile leaves its sums in global memory. The last to arrive adds them all, always in the same order,
+    // and alone goes on.
+    INLINE bool join(u32 tile, u32 split) const {
+        constexpr u32 TILE_BYTES = ROWS * COLUMNS * sizeof(Sum);
+        u64 first = p.partial_sums + tile * p.splits.value * TILE_BYTES + this->column * sizeof(Sum);
+        auto place = [&](u32 split, u32 row) { return first + (split * TILE_BYTES + row * COLUMNS * u32(sizeof(Sum))); };
+        this->each_own_row(rows, [&](u32 row) { global<typename Base::Sums>(place(split, row)) = this->own(row); });
+        if (!arrives_last(p.tickets + tile * sizeof(u32), p.splits.value, (u32&)Base::at(ROWS, COLUMNS))) return false;
+        this->each_own_row(rows, [&](u32 row) {
+            Sum totals[Base::WIDTH] = {};
+            _Pragma("unroll 4") for (u32 other = 0; other < p.splits.value; other++) {
+                EACH(half, 2) {
+                    u32 words[4];
+                    asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
+                                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                                 : "l"(place(other, row) + half * CHUNK) : "memory");
+                    EACH(i, 4) {
+                        Sum& total = totals[4 * half + i];
+                        if constexpr (SAME<Sum, f32>) total += __uint_as_float(words[i]);
+                        else total = total + words[i];
+                    }
+                }
             }
-        }
+            this->own(row) = Base::Sums::of([&](u32 i) { return totals[i]; });
+        });
+        return true;
     }
-
-    // `stage` writes every sum of the tile.
-    template <class F> INLINE void finish(const Product& p, F stage) const {
-        __syncthreads();
-        stage();
-        __syncthreads();
-        if (count == 0) return;
-        u64 start = p.output + p.batches.digits(tile.batch).offset(p.output_batch_strides) + column * p.output_column_stride;
-        u32 rows = min(p.rows.len - tile.row, SIDE);
-        ROLLED for (u32 row = threadIdx.x / LANES; row < rows; row += THREADS / LANES) {
-            auto sums = (Packet<Sum>&)staged(row, column - tile.column);
-            if (p.records) sums = Packet<Sum>::of([&](u32 i) { return activate(p, sums[i], i); });
-            Run run = {start + p.rows.digits(tile.row + row).offset(p.output_row_strides), p.output_column_stride, count};
-            WITH_TYPE(p.output_type, Y, run.store(Packet<Y, WIDTH>::of([&](u32 i) { return cast<Y>(sums[i]); })));
-        }
-    }
-
-    INLINE i32 activate(const Product& p, i32 sum, u32 i) const { return p.range.of(multipliers[i].apply(u32(sum) + biases[i])); }
-    INLINE f32 activate(const Product& p, f32 sum, u32 i) const { return limit(sum + biases[i], p.lowest, p.highest); }
 };

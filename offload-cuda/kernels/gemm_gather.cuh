@@ -3,16 +3,13 @@
 #pragma once
 #include "gemm.cuh"
 
-constexpr u32 SIDE = 64, TILE_BYTES = SIDE * STEP;
+constexpr u32 SIDE = 64, STEP = 128, TILE_BYTES = SIDE * STEP;
 
 // Where a row starts, or how far into a row a depth is: in memory, and in the window's coordinates.
 struct alignas(16) Place {
     i64 offset;
     u32 y, x;
 };
-
-// Added to any coordinate, it gives one outside the image.
-constexpr u32 OUTSIDE = 1u << 31;
 
 // What moves `BYTES` at once, and that many copies of a byte that fills a word.
 template <u32 BYTES> struct UnitOf;
@@ -27,12 +24,14 @@ template <class T, class Engine, bool WINDOWED> struct Gatherer {
     const Product& p;
     const Matrix& matrix;
     Place* rows;
+    // The greatest magnitude that this thread has rounded to f16.
+    f32& peak;
 
     // Threads below `SIDE` each place a row.
-    INLINE void place_row(Tile tile, u32 thread) const {
+    INLINE void place_row(const Tile<T, SIDE, SIDE, STEP>& tile, u32 thread) const {
         u32 row = (WINDOWED ? tile.row : tile.column) + thread;
         Digits at = WINDOWED ? p.rows.digits(row) : Digits{0, 0, row};
-        Place place = {i64(matrix.pointer) + p.batches.digits(tile.batch).offset(matrix.batch_strides) + at.offset(matrix.row_strides)};
+        Place place = {i64(p.start(matrix.pointer, matrix.batch_strides, tile.batch)) + at.offset(matrix.row_strides)};
         if (WINDOWED) place.y = p.window[0].coordinate(at.middle, 0), place.x = p.window[1].coordinate(at.inner, 0);
         if (row >= (WINDOWED ? p.rows.len : p.columns)) place.y = OUTSIDE;
         rows[thread] = place;
@@ -81,20 +80,27 @@ template <class T, class Engine, bool WINDOWED> struct Gatherer {
         Unit units[BATCH], *targets[BATCH];
         UNROLL for (u32 i = 0; i < BATCH; i++) {
             Move move = nth(i);
-            targets[i] = (Unit*)(tile + swizzled(move.row, move.byte / CHUNK) + move.byte % CHUNK);
-            // Past the depth `b` is zero, so `a` may hold its padding there too.
-            units[i] = UnitOf<UNIT>::repeat(WINDOWED ? p.padding : 0);
+            targets[i] = (Unit*)(tile + swizzled<STEP>(move.row, move.byte / CHUNK) + move.byte % CHUNK);
+            units[i] = UnitOf<UNIT>::repeat(WINDOWED && move.depth.y != OUTSIDE ? p.padding : 0);
             if (move.row >= SIDE) continue;
             Place row = rows[move.row];
             u64 source = row.offset + move.depth.offset;
             if (!holds(row, move.depth)) {
                 if (DIRECT) *targets[i] = units[i];
             } else if constexpr (DIRECT) Engine::template copy<UNIT>(targets[i], source);
+            else if constexpr (WINDOWED && SAME<T, f16> && UNIT == sizeof(T)) units[i] = load_half(source);
             else units[i] = global<Unit>(source);
         }
         UNROLL for (u32 i = 0; i < BATCH; i++) {
             if (!DIRECT && nth(i).row < SIDE) *targets[i] = units[i];
         }
+    }
+
+    INLINE u16 load_half(u64 source) const {
+        if (!p.a_is_f32) return global<u16>(source);
+        f32 x = global<f32>(source);
+        peak = fmaxf(peak, fabsf(x));
+        return to_f16(x).bits;
     }
 
     INLINE Place place_depth(u32 byte) const {
@@ -112,21 +118,23 @@ template <class T, class Engine, bool WINDOWED> struct Gatherer {
 
 // Shared memory holds the places of both operands' rows, and then a pair of tiles for each stage in use.
 template <class T, class Engine> INLINE void gathered_product(const Product& p) {
-    Tile tile = Tile::of_block<SIDE>(p);
+    Tile<T, SIDE, SIDE, STEP> tile(p);
+    using Output = ProductOutput<T, SIDE, SIDE, Engine::THREADS>;
+    Output output(p, tile);
     Place* places = (Place*)shared_bytes();
-    Gatherer<T, Engine, true> a = {p, p.a, places};
-    Gatherer<T, Engine, false> b = {p, p.b, places + SIDE};
+    f32 peak = 0;
+    Gatherer<T, Engine, true> a = {p, p.a, places, peak};
+    Gatherer<T, Engine, false> b = {p, p.b, places + SIDE, peak};
     if (threadIdx.x < SIDE) a.place_row(tile, threadIdx.x);
     else if (threadIdx.x < 2 * SIDE) b.place_row(tile, threadIdx.x - SIDE);
     auto stage = [&](u32 step) { return (u8*)(places + 2 * SIDE) + step % Engine::STAGES * 2 * TILE_BYTES; };
 
-    using Output = Epilogue<Wide<T>, SIDE, Engine::THREADS>;
-    Output output(p, tile);
     Engine engine;
-    u32 bytes = p.depths.len * sizeof(T);
-    i32 steps = (bytes + STEP - 1) / STEP;
+    // With zero points, a thread also sums a row of `a` or of `b`.
+    bool has_zero_points = SAME<T, i8> && (p.zero_points[0] | p.zero_points[1]) != 0;
+    i32 steps = tile.steps, row_sum = 0;
     auto width = [&](u32 step) {
-        u32 left = bytes - step * STEP;
+        u32 left = p.depths.len * sizeof(T) - tile.start - step * STEP;
         return left > STEP / 2 ? STEP : left > SUBSTEP ? STEP / 2 : SUBSTEP;
     };
     ROLLED for (i32 step = 1 - Engine::STAGES; step < steps; step++) {
@@ -134,11 +142,26 @@ template <class T, class Engine> INLINE void gathered_product(const Product& p) 
         __syncthreads();
         i32 ahead = step + Engine::STAGES - 1;
         if (ahead < steps) {
-            a.fill(stage(ahead), ahead * STEP, width(ahead));
-            b.fill(stage(ahead) + TILE_BYTES, ahead * STEP, width(ahead));
+            a.fill(stage(ahead), tile.start + ahead * STEP, width(ahead));
+            b.fill(stage(ahead) + TILE_BYTES, tile.start + ahead * STEP, width(ahead));
         }
         Engine::commit_copies();
-        if (step >= 0) engine.accumulate(stage(step), stage(step) + TILE_BYTES, width(step));
+        if (step < 0) continue;
+        engine.accumulate(stage(step), stage(step) + TILE_BYTES, width(step));
+        if (has_zero_points && threadIdx.x < 2 * SIDE) {
+            ROLLED for (u32 chunk = 0; chunk < width(step) / CHUNK; chunk++) add_bytes<STEP>(row_sum, stage(step), threadIdx.x, chunk);
+        }
     }
-    output.finish(p, [&] { engine.template stage<Output>(); });
+    if constexpr (SAME<T, f16>) p.epilogue.watch.check(peak);
+
+    __syncthreads();
+    engine.template stage<Output>();
+    output.load_records();
+    if (has_zero_points && threadIdx.x < 2 * SIDE) {
+        if (threadIdx.x < SIDE) Output::at(threadIdx.x, SIDE) = u32(row_sum) * -p.zero_points[1];
+        else Output::at(SIDE, threadIdx.x - SIDE) = u32(row_sum) * -p.zero_points[0];
+    }
+    __syncthreads();
+    if (has_zero_points) output.template add_zero_point_terms<true>(output.rows);
+    output.finish(tile);
 }

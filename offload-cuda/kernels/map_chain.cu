@@ -72,12 +72,6 @@ INLINE Floats load_floats(Type type, Run run) {
     return floats;
 }
 
-// NVRTC 11.3 never finishes tracing this kernel's addresses to their memory space, unless this hides their origin.
-INLINE u64 opaque(u64 address) {
-    asm("" : "+l"(address));
-    return address;
-}
-
 KERNEL(THREADS) chain(const Map<1 + INPUTS, Chain> map) {
     const Chain& op = map.op;
     map.run([&](Each<Run, 1 + INPUTS> at) {
@@ -107,7 +101,7 @@ KERNEL(THREADS) chain(const Map<1 + INPUTS, Chain> map) {
         if (op.types[0] == F32) return output.store(Packet<f32, EACH>::of([&](u32 i) { return x[i]; }));
         f32 peak = 0;
         UNROLL for (u32 i = 0; i < EACH; i++) peak = i < output.count ? fmaxf(peak, fabsf(x[i])) : peak;
-        OverflowWatch{opaque(op.overflow.note), op.overflow.tag}.check(peak);
+        op.overflow.check(peak);
         output.store(Packet<f16, EACH>::of([&](u32 i) { return to_f16(x[i]); }));
     });
 }

@@ -1,6 +1,6 @@
 // The instructions of compute capability 8.0: background copies, and a warp's product on tensor cores.
 #pragma once
-#include "common.cuh"
+#include "packing.cuh"
 
 INLINE u32 shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
@@ -14,24 +14,23 @@ INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"
 // Waits until at most `PENDING` of this thread's groups of copies have yet to land.
 template <i32 PENDING> INLINE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
 
-INLINE u32 to_f16_pair(f32 low, f32 high) {
-    u32 pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
-}
-
 // Four blocks of 8 rows by 16 bytes. Lane `8 * i + row` names that row of block `i`, and lane
 // `4 * row + word` gets that word of each, or of its transpose in 16-bit cells.
 struct Fragments {
     u32 block[4];
 
-    template <bool TRANSPOSED> static INLINE Fragments load(u32 address) {
+    template <bool TRANSPOSED, u32 OFFSET = 0> static INLINE Fragments load(u32 address) {
         Fragments f;
-#define OPERANDS : "=r"(f.block[0]), "=r"(f.block[1]), "=r"(f.block[2]), "=r"(f.block[3]) : "r"(address) : "memory"
-        if (TRANSPOSED) asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];" OPERANDS);
-        else asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" OPERANDS);
+#define OPERANDS : "=r"(f.block[0]), "=r"(f.block[1]), "=r"(f.block[2]), "=r"(f.block[3]) : "r"(address), "n"(OFFSET) : "memory"
+        if (TRANSPOSED) asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4+%5];" OPERANDS);
+        else asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4+%5];" OPERANDS);
 #undef OPERANDS
         return f;
+    }
+
+    template <u32 APART, u32 COUNT, u32 I = 0> static INLINE void load_each(Fragments (&all)[COUNT], u32 address) {
+        all[I] = load<false, I * APART>(address);
+        if constexpr (I + 1 < COUNT) load_each<APART, COUNT, I + 1>(all, address);
     }
 };
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use crate::driver::{Context, Stream};
+use crate::ops::Preference;
 use crate::overflow::Operator;
 use crate::queue::Queue;
 use crate::script::Script;
@@ -20,8 +21,8 @@ pub struct Cuda {
     /// Where kernels go instead of the stream, while a graph is recorded.
     pub(crate) script: Option<Arc<Mutex<Script>>>,
     pub(crate) tensor_cores: TensorCores,
-    /// Products with fewer of the wide tiles than this would leave part of the GPU idle.
-    pub(crate) fewest_wide_tiles: u32,
+    /// How a check wants products tiled, whatever their size.
+    pub(crate) preference: Option<Preference>,
     /// The operator that is to blame if a result is too large for `f16`.
     pub(crate) operator: Option<Operator>,
 }
@@ -53,15 +54,9 @@ impl Cuda {
     }
 
     fn on(stream: Stream) -> Result<Self> {
-        let fewest_wide_tiles = stream.context.multiprocessors;
         let queue = Arc::new(Queue::new(stream));
-        let gpu = Self {
-            queue,
-            script: None,
-            tensor_cores: TensorCores::Absent,
-            fewest_wide_tiles,
-            operator: None,
-        };
+        let gpu =
+            Self { queue, script: None, tensor_cores: TensorCores::Absent, preference: None, operator: None };
         Ok(Self { tensor_cores: TensorCores::check(&gpu)?, ..gpu })
     }
 

@@ -5,8 +5,8 @@ use tensorlet::hook::{
     Sealed,
 };
 use tensorlet::hook::{
-    CastOp, Contract, CopyOp, Cumulative, Fill, FloatConv, FloatSoftmax, Gather, LayerNorm, LogSoftmax,
-    RmsNorm, Scatter, ScatterAdd, ScatterOnto, Select, TopK,
+    BoundFusedConv, CastOp, Contract, CopyOp, Cumulative, Fill, FloatConv, FloatSoftmax, FusedConvCall,
+    Gather, LayerNorm, LogSoftmax, RmsNorm, Scatter, ScatterAdd, ScatterOnto, Select, TopK,
 };
 use tensorlet::op::{Binary, BinaryMath, Bitwise, Combine, Compare, Extreme, Math, Reduce, Unary};
 use tensorlet::{DType, Element, View, ViewMut};
@@ -43,6 +43,14 @@ impl Kernels for Cuda {
 
     fn choose_conv(&self, conv: &BoundConv, weights: &CheckedWeights<'_>) -> (ConvKernel, BoundConv) {
         ConvKernel::choose(conv, weights)
+    }
+
+    fn choose_fused_conv(
+        &self,
+        conv: &BoundFusedConv,
+        weights: &CheckedWeights<'_>,
+    ) -> Option<(ConvKernel, BoundFusedConv)> {
+        ConvKernel::choose_fused(conv, weights)
     }
 }
 
@@ -97,13 +105,18 @@ impl Execute for Cuda {
         kernel: &ConvKernel,
         conv: &BoundConv,
         weights: &CheckedWeights<'_>,
-        packed: ViewMut<'_, u8, 1, Device>,
+        mut packed: ViewMut<'_, u8, 1, Device>,
     ) -> Result<()> {
-        self.upload(packed, &kernel.pack(conv.op(), weights))
+        let bytes = kernel.pack(conv.op(), weights, packed.address_mut().pointer());
+        self.upload(packed, &bytes.ok_or(Error::wrong_kernel("conv"))?)
     }
 
     fn run_conv(&mut self, kernel: &ConvKernel, call: ConvCall<'_, Device>) -> Result<()> {
         self.launch_conv(kernel, &call)
+    }
+
+    fn run_fused_conv(&mut self, kernel: &ConvKernel, call: FusedConvCall<'_, Device>) -> Result<()> {
+        self.launch_fused_conv(kernel, &call)
     }
 
     fn blame_overflow(&mut self, operator: Option<Operator>) {

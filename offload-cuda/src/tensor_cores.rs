@@ -4,6 +4,7 @@ use std::fmt;
 
 use tensorlet::{Backend, Cast, Number, Tensor, f16};
 
+use crate::ops::Preference;
 use crate::{Cuda, Error, Result, known_attention};
 
 /// Whether products run on tensor cores. Integer results are the same either way.
@@ -22,9 +23,9 @@ pub enum TensorCores {
 }
 
 // Every warp has a share, no tile is whole, and the depth takes several steps.
-const ROWS: usize = 72;
-const COLUMNS: usize = 112;
-const DEPTH: usize = 272;
+const ROWS: usize = 100;
+const COLUMNS: usize = 80;
+const DEPTH: usize = 160;
 
 impl TensorCores {
     pub(crate) fn check(gpu: &Cuda) -> Result<Self> {
@@ -64,17 +65,25 @@ impl TensorCores {
 fn first_wrong<T: Number>(gpu: &Cuda, values: &[i8], answers: &[i32]) -> Result<Option<String>> {
     let values: Vec<T> = values.iter().map(|value| value.cast_to()).collect();
     let (lhs, rhs) = Tensor::from_slice(&values, [ROWS + COLUMNS, DEPTH])?.split_at(0, ROWS)?;
-    let (lhs, by_column, by_row) =
-        (gpu.to_device(&lhs)?, gpu.to_device(&rhs)?, gpu.to_device(&rhs.transpose())?);
-    let kernels = [
-        ("narrow", u32::MAX, by_column.transpose()),
-        ("wide, column-major", 0, by_column.transpose()),
-        ("wide, row-major", 0, by_row.view()),
+    let (by_row, by_column) = (gpu.to_device(&lhs)?, gpu.to_device(&lhs.transpose())?);
+    let (filters, row_major) = (gpu.to_device(&rhs)?, gpu.to_device(&rhs.transpose())?);
+    // With no depth split, the workspace need not be allocated yet.
+    let gpu = Cuda { tensor_cores: TensorCores::Used, preference: Some(Preference::UNSPLIT), ..gpu.clone() };
+    let pipelined =
+        gpu.with_each_tile(1).map(|(kernel, gpu)| (kernel, gpu, Some((by_row.view(), filters.transpose()))));
+    // No other kernel takes an `a` whose rows are adjacent.
+    let others = [
+        ("mma_row_major", Some((by_row.view(), row_major.view()))),
+        ("mma_gather", Some((by_column.transpose(), filters.transpose()))),
+        ("stem", None),
     ];
-    for (kernel, fewest_wide_tiles, rhs) in kernels {
-        let mut gpu = Cuda { tensor_cores: TensorCores::Used, fewest_wide_tiles, ..gpu.clone() };
+    for (kernel, mut gpu, operands) in pipelined.chain(others.map(|(kernel, it)| (kernel, gpu.clone(), it))) {
         let mut product = gpu.zeros::<i32, 2>([ROWS, COLUMNS])?;
-        gpu.matmul(&lhs, &rhs, &mut product)?;
+        match operands {
+            Some((lhs, rhs)) => gpu.matmul(&lhs, &rhs, &mut product)?,
+            // SAFETY: each is a whole allocation, with the dims above.
+            None => unsafe { gpu.multiply_as_stem(by_row.view(), filters.view(), product.view_mut())? },
+        }
         if gpu.to_vec(&product)? != answers {
             return Ok(Some(format!("the {} product ({kernel}) gave a wrong answer", T::DTYPE)));
         }

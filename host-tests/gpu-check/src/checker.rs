@@ -35,7 +35,13 @@ pub struct Family {
 impl Family {
     /// Runs every case, going on after a failure.
     pub fn check(&self, cuda: &Cuda, effort: Effort) -> Report {
-        let mut checker = Checker { gpu: OnGpu(cuda.clone()), effort, offered: 0, report: Report::default() };
+        let mut checker = Checker {
+            gpu: OnGpu(cuda.clone()),
+            setting: String::new(),
+            effort,
+            offered: 0,
+            report: Report::default(),
+        };
         (self.cases)(&mut checker);
         checker.report
     }
@@ -79,6 +85,8 @@ pub(crate) type Outcome = Result<(), Wrong>;
 
 pub(crate) struct Checker {
     gpu: OnGpu,
+    /// It starts each label.
+    setting: String,
     pub(crate) effort: Effort,
     offered: usize,
     report: Report,
@@ -91,12 +99,22 @@ impl Checker {
         if self.effort == Effort::Quick && self.offered % QUICK_STRIDE != 1 {
             return;
         }
-        let label = label.to_string();
+        let label = format!("{}{label}", self.setting);
         let seed = label.bytes().fold(0, |seed, byte| Random::new(seed ^ u32::from(byte)).bits());
         self.report.cases += 1;
         if let Err(Wrong(why)) = case(&self.gpu, &mut Random::new(seed)) {
             self.report.failures.push(format!("{label}: {why}"));
         }
+    }
+
+    /// Runs the cases once for each pipelined tile, with their depths cut into `splits` parts.
+    pub(crate) fn on_each_tile(&mut self, splits: u32, cases: impl Fn(&mut Self)) {
+        let free = self.gpu.0.clone();
+        for (tile, gpu) in free.with_each_tile(splits) {
+            (self.gpu, self.setting) = (OnGpu(gpu), format!("{tile} in {splits}, "));
+            cases(self);
+        }
+        (self.gpu, self.setting) = (OnGpu(free), String::new());
     }
 
     /// Runs cases of the suite, which gives their number or its first failure.

@@ -70,7 +70,7 @@ macro_rules! tests {
 
 tests! {
     seeded_layers: SEEDED_LAYERS on tensor_cores reaches [
-        "mma_i8", "conv_direct", "lstm", "lookup", "quantized_matmul", "softmax_i", "log_softmax_i",
+        "conv_direct", "lstm", "lookup", "quantized_matmul", "softmax_i", "log_softmax_i",
         "l2_normalize", "quantized_add_i16", "multiply", "divide", "squared_difference", "prelu", "rectify",
         "invert_roots", "checked_division", "add_exactly"
     ];
@@ -82,9 +82,9 @@ tests! {
     math: MATH on orin reaches ["math", "binary_math"];
     chains: CHAINS on orin reaches ["chain"];
     reductions: REDUCTIONS on orin reaches ["sum", "extreme", "find"];
-    products: PRODUCTS on tensor_cores reaches ["products", "mma_i8", "mma_f16"];
+    products: PRODUCTS on tensor_cores reaches ["products", "mma_gather"];
     products_without_tensor_cores: PRODUCTS on plain reaches ["gemm"];
-    wide_products: WIDE_PRODUCTS on tensor_cores reaches ["mma_wide"];
+    wide_products: WIDE_PRODUCTS on tensor_cores reaches ["mma_row_major"];
     indexing: INDEXING on orin reaches ["check_indices", "gather", "scatter", "ravel"];
     ordering: ORDERING on orin reaches ["top_k", "cumulative", "suppress"];
     normalization: NORMALIZATION on orin reaches ["softmax_f", "log_softmax_f", "layer_norm", "rms_norm"];
@@ -94,9 +94,12 @@ tests! {
     forests: FORESTS on orin reaches ["forest"];
     grid_samples: GRID_SAMPLES on orin reaches ["grid_sample"];
     convolutions: CONVOLUTIONS on tensor_cores
-        reaches ["mma_i8", "mma_wide_i8", "depthwise_3x3", "depthwise_i8"];
+        reaches ["stem_i8", "gemv_i8", "depthwise_i8"];
     convolutions_without_tensor_cores: CONVOLUTIONS on plain reaches ["gemm_i8"];
-    float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "depthwise_f32"];
+    float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "gemv_f32"];
+    fused_convolutions: FUSED_CONVOLUTIONS on tensor_cores reaches ["stem", "gemv_f16", "depthwise_f"];
+    fused_convolutions_without_tensor_cores: FUSED_CONVOLUTIONS on plain reaches ["gemm"];
+    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64"];
     other_layers: LAYERS on orin reaches ["pool", "resize", "quantized_sum", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
     refusals: REFUSALS on orin reaches [];
 }

@@ -42,29 +42,32 @@ fn matmul<T: Number>(
 }
 
 #[test]
-fn large_aligned_products_take_the_wide_kernels() -> Result<()> {
+fn aligned_products_are_pipelined_in_tiles_that_suit_them() -> Result<()> {
     let gpu = &mut orin();
-    // Over eight rows of tiles, so that some are in a band and some are not; then a deep batch.
+    // Over eight rows and columns of tiles, so that some are in a band and some are not.
+    assert_eq!(matmul::<i8>(gpu, [1, 1500, 272, 1500], true)?, "mma_128x128_i8");
     for dims in [[1, 1030, 272, 144], [16, 65, 528, 80]] {
-        assert_eq!(matmul::<i8>(gpu, dims, true)?, "mma_wide_i8");
-        assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_wide_row_major_i8");
+        assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_row_major_i8");
     }
-    assert_eq!(matmul::<i8>(gpu, [1, 70, 256, 80], true)?, "mma_i8", "one wide tile leaves the GPU idle");
-    assert_eq!(matmul::<i8>(gpu, [1, 70, 256, 80], false)?, "mma_wide_row_major_i8");
+    assert_eq!(
+        matmul::<i8>(gpu, [1, 70, 256, 80], true)?,
+        "mma_64x32_i8",
+        "a larger tile leaves the GPU idle"
+    );
     let dims = [4, 130, 264, 136];
-    assert_eq!(matmul::<f16>(gpu, dims, true)?, "mma_wide_f16");
-    assert_eq!(matmul::<f16>(gpu, dims, false)?, "mma_wide_row_major_f16");
-    assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_i8", "its rows are not whole chunks");
+    assert_eq!(matmul::<f16>(gpu, dims, true)?, "mma_128x128_f16");
+    assert_eq!(matmul::<f16>(gpu, dims, false)?, "mma_row_major_f16");
+    assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_gather_i8", "its rows are not whole chunks");
     Ok(())
 }
 
 #[test]
 fn other_products_are_gathered() -> Result<()> {
     let (mut gpu, mut xavier) = (orin(), Cuda::new(1)?);
-    for dims in [[1, 9, 33, 8], [2, 70, 650, 65], [1, 520, 24, 70]] {
+    for dims in [[1, 9, 33, 8], [2, 70, 650, 65], [1, 520, 26, 70]] {
         for column_major in [false, true] {
-            assert_eq!(matmul::<i8>(&mut gpu, dims, column_major)?, "mma_i8");
-            assert_eq!(matmul::<f16>(&mut gpu, dims, column_major)?, "mma_f16");
+            assert_eq!(matmul::<i8>(&mut gpu, dims, column_major)?, "mma_gather_i8");
+            assert_eq!(matmul::<f16>(&mut gpu, dims, column_major)?, "mma_gather_f16");
             assert_eq!(matmul::<i8>(&mut xavier, dims, column_major)?, "gemm_i8");
             assert_eq!(matmul::<f16>(&mut xavier, dims, column_major)?, "gemm_f16");
             assert_eq!(matmul::<f32>(&mut xavier, dims, column_major)?, "gemm_f32");
@@ -117,14 +120,15 @@ fn each_layer_takes_the_widest_kernel_that_it_fills() -> Result<()> {
     let mut gpu = orin();
     let same = |side| Window::new([side; 2]).padding(Padding::Same);
     let layers = [
-        (Conv::depthwise(48, 1, same(3)), [1, 56, 56, 48], "depthwise_3x3_i8x16"),
-        (Conv::depthwise(48, 1, same(2)), [1, 56, 56, 48], "depthwise_i8x16"),
-        (Conv::depthwise(48, 1, same(3).stride([2, 2])), [2, 7, 7, 48], "depthwise_3x3_i8x4"),
-        (Conv::depthwise(12, 1, same(5)), [1, 7, 9, 12], "depthwise_i8x4"),
-        (Conv::depthwise(4, 2, same(3)), [1, 7, 9, 4], "depthwise_i8"),
-        (Conv::new(40, same(3).stride([2, 2])), [1, 20, 21, 3], "mma_i8"),
-        (Conv::new(70, same(3).dilation([2, 1])), [1, 9, 9, 80], "mma_i8"),
-        (Conv::new(130, same(1)), [2, 23, 23, 256], "mma_wide_i8"),
+        (Conv::depthwise(48, 1, same(3)), [1, 14, 14, 48], "depthwise_i8_3x3"),
+        (Conv::depthwise(48, 1, same(2)), [1, 14, 14, 48], "depthwise_i8_x4"),
+        (Conv::depthwise(48, 1, same(3).stride([2, 2])), [2, 7, 7, 48], "depthwise_i8_3x3_stride_2"),
+        (Conv::depthwise(12, 1, same(5)), [1, 7, 9, 12], "depthwise_i8_5x5"),
+        (Conv::depthwise(4, 2, same(3)), [1, 7, 9, 4], "depthwise_i8_x1"),
+        (Conv::new(40, same(3).stride([2, 2])), [1, 20, 21, 3], "stem_i8"),
+        (Conv::new(70, same(3).dilation([2, 1])), [1, 9, 9, 80], "mma_64x32_i8"),
+        (Conv::new(70, same(3)), [1, 9, 9, 7], "mma_gather_i8"),
+        (Conv::new(130, same(1)), [1, 1, 1, 256], "gemv_i8"),
     ];
     for (conv, dims, kernel) in layers {
         let expected = convolve(&mut Cpu::detect(), HostMemory::new(BYTES).view_mut(), conv, dims)?;

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use bytemuck::Zeroable;
 use tensorlet::hook::{BoundFold, FoldCall};
 use tensorlet::{DType, MAX_RANK};
 
-use super::product::{Limits, Loop, Product, Records};
+use super::product::{A, B, Loop, OUTPUT, Product, count};
 use crate::launch::Pointers;
 use crate::{Cuda, Device, Result};
 
@@ -15,65 +14,92 @@ const SHORTEST_SIDE: usize = 8;
 
 impl Cuda {
     pub(crate) fn launch_contraction(&self, call: &FoldCall<'_, 2, Device>) -> Result<()> {
-        let Some((product, swapped)) = as_product(call.bound()) else {
+        let Some(contraction) = Contraction::of_fold(call.bound()) else {
             return self.launch_fold_products(call);
         };
-        self.with_pointers(call, |Pointers { inputs: [a, b], output, .. }| {
-            let pointers = if swapped { [b, a, output] } else { [a, b, output] };
+        self.with_pointers(call, |Pointers { inputs, output, .. }| {
+            let epilogue = self.epilogue(contraction.product.op, output, call.bound().output().dtype())?;
             // SAFETY: the loops are those of the labels, which reach just the operands' elements.
-            unsafe { self.launch_product(&Product { pointers, ..product }) }
+            unsafe { self.launch_product(&contraction.product(inputs, [0; 2]), &epilogue) }
         })
     }
 }
 
-/// The product less its pointers, and whether its `a` is the second input.
-fn as_product(bound: &BoundFold<2>) -> Option<(Product, bool)> {
-    let (dtype, output) = (bound.inputs()[0].dtype(), bound.output());
-    if !matches!(dtype, DType::I8 | DType::F16 | DType::F32) || output.layout().is_empty() {
-        return None;
+/// A product of two inputs, either of which may be its `a`.
+pub(super) struct Contraction {
+    product: Product,
+    is_swapped: bool,
+}
+
+impl Contraction {
+    /// The strides of the loops are through the first input, the second and the output, which has those that are `kept`.
+    pub(super) fn new(
+        op: &'static str,
+        dtype: DType,
+        mut kept: Vec<Loop>,
+        mut depths: Vec<Loop>,
+    ) -> Option<Self> {
+        kept.sort_by_key(|it| Reverse(it.strides[OUTPUT].unsigned_abs()));
+        let mut kept = Loop::merged(kept);
+        // Columns are what the output has closest together, so that its stores coalesce.
+        let is_swapped = kept.last()?.strides[A] != 0;
+        if is_swapped {
+            kept.iter_mut().chain(&mut depths).for_each(|it| it.strides.swap(A, B));
+        }
+        let columns = kept.remove(kept.iter().rposition(|it| it.strides[A] == 0)?);
+        let (rows, batches): (Vec<_>, Vec<_>) = kept.into_iter().partition(|it| it.strides[B] == 0);
+        depths.sort_by_key(|it| Reverse(it.strides[A].unsigned_abs()));
+        let shortest = count(&rows).min(columns.len).min(count(&depths));
+
+        let product = Product {
+            op,
+            dtype,
+            rounds_a: false,
+            pointers: [0; 2],
+            batches: Loop::three(&batches)?,
+            rows: Loop::three(&rows)?,
+            columns,
+            depths: Loop::three(&Loop::merged(depths))?,
+            window: None,
+            padding: 0,
+            zero_points: [0; 2],
+            b_is_packed: false,
+        };
+        (shortest >= SHORTEST_SIDE).then_some(Self { product, is_swapped })
     }
-    let labelled = |label: usize, len: usize, output_stride: isize| {
-        let [a, b] = [0, 1].map(|side| {
-            let layout = bound.inputs()[side].layout();
-            let axes = (0..MAX_RANK).filter(|&axis| {
-                usize::from(bound.op().inputs[side][axis]) == label && layout.dims()[axis] > 1
+
+    /// Takes both in the order of the inputs.
+    pub(super) fn product(&self, mut pointers: [u64; 2], mut zero_points: [i32; 2]) -> Product {
+        if self.is_swapped {
+            pointers.reverse();
+            zero_points.reverse();
+        }
+        Product { pointers, zero_points, ..self.product }
+    }
+
+    fn of_fold(bound: &BoundFold<2>) -> Option<Self> {
+        let (dtype, output) = (bound.inputs()[0].dtype(), bound.output());
+        if !matches!(dtype, DType::I8 | DType::F16 | DType::F32) || output.layout().is_empty() {
+            return None;
+        }
+        let labelled = |label: usize, len: usize, output_stride: isize| {
+            let [a, b] = [0, 1].map(|side| {
+                let layout = bound.inputs()[side].layout();
+                let axes = (0..MAX_RANK).filter(|&axis| {
+                    usize::from(bound.op().inputs[side][axis]) == label && layout.dims()[axis] > 1
+                });
+                axes.fold(0_i64, |stride, axis| stride.wrapping_add(layout.strides()[axis] as i64))
+                    .wrapping_mul(dtype.size() as i64)
             });
-            axes.fold(0_i64, |stride, axis| stride.wrapping_add(layout.strides()[axis] as i64))
-                .wrapping_mul(dtype.size() as i64)
-        });
-        Loop { len, strides: [a, b, (output_stride as i64).wrapping_mul(output.dtype().size() as i64)] }
-    };
-    let (dims, strides) = (output.layout().dims(), output.layout().strides());
-    let mut kept: Vec<_> = (0..MAX_RANK).map(|axis| labelled(axis, dims[axis], strides[axis])).collect();
-    kept.sort_by_key(|it| Reverse(it.strides[2].unsigned_abs()));
-    let mut kept = Loop::merged(kept);
-    let mut depths: Vec<_> =
-        (0..MAX_RANK).map(|axis| labelled(MAX_RANK + axis, bound.op().folded[axis], 0)).collect();
-
-    // Columns are what the output has closest together, so that its stores coalesce.
-    let swapped = kept.last()?.strides[0] != 0;
-    if swapped {
-        kept.iter_mut().chain(&mut depths).for_each(|it| it.strides.swap(0, 1));
+            Loop {
+                len,
+                strides: [a, b, (output_stride as i64).wrapping_mul(output.dtype().size() as i64), 0],
+            }
+        };
+        let (dims, strides) = (output.layout().dims(), output.layout().strides());
+        let kept = (0..MAX_RANK).map(|axis| labelled(axis, dims[axis], strides[axis])).collect();
+        let depths =
+            (0..MAX_RANK).map(|axis| labelled(MAX_RANK + axis, bound.op().folded[axis], 0)).collect();
+        Self::new("contract", dtype, kept, depths)
     }
-    let columns = kept.remove(kept.iter().rposition(|it| it.strides[0] == 0)?);
-    let (rows, batches): (Vec<_>, Vec<_>) = kept.into_iter().partition(|it| it.strides[1] == 0);
-    depths.sort_by_key(|it| Reverse(it.strides[0].unsigned_abs()));
-    let shortest = rows.iter().map(|it| it.len).product::<usize>().min(columns.len).min(bound.op().count());
-
-    let product = Product {
-        op: "contract",
-        dtype,
-        output_dtype: output.dtype(),
-        pointers: [0; 3],
-        batches: Loop::three(&batches)?,
-        rows: Loop::three(&rows)?,
-        columns,
-        depths: Loop::three(&Loop::merged(depths))?,
-        window: None,
-        padding: 0,
-        b_is_packed: false,
-        records: Records::zeroed(),
-        limits: Limits::zeroed(),
-    };
-    (shortest >= SHORTEST_SIDE).then_some((product, swapped))
 }

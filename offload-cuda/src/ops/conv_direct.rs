@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use tensorlet::DType::{self, I8, I16};
 use tensorlet::hook::Rounding;
 
-use super::conv::{Layer, Places};
+use super::conv::Layer;
 use crate::launch::{Axis, Divisor, Launch, Module, OutputRange, module};
 use crate::{Cuda, Result};
 
@@ -15,7 +15,8 @@ const THREADS: u32 = 128;
 /// What only this kernel needs to know of a layer.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Direct {
-    pub(super) weight_zero_point: i8,
+    /// Of the input and the output.
+    pub(super) dtypes: [DType; 2],
     pub(super) rounding: Rounding,
     pub(super) can_overflow: bool,
 }
@@ -23,16 +24,19 @@ pub(super) struct Direct {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Parameters {
-    places: Places,
+    input: u64,
+    output: u64,
+    weights: u64,
+    records: u64,
+    input_strides: [i64; 4],
+    output_strides: [i64; 4],
     weight_strides: [i64; 4],
-    record_pitch: i64,
     window: [Axis; 2],
     filters: Divisor,
     group_filters: Divisor,
     group_channels: u32,
     threads: u32,
-    input_zero_point: i32,
-    weight_zero_point: i32,
+    zero_points: [i32; 2],
     rounding: u16,
     can_overflow: u16,
     range: OutputRange,
@@ -40,34 +44,38 @@ struct Parameters {
 
 impl Cuda {
     /// # Safety
-    /// The layer's parts are memory that `with_pointers` is lending, with the dims that its geometry gives.
-    /// Its input and its output hold quantised values, the second of the type `output`, and it has four lists of records.
+    /// The layer's parts are memory that `with_pointers` is lending, with the dims that its geometry gives and the types
+    /// that `direct` does. So are the records, of which each filter has one.
     pub(super) unsafe fn launch_direct(
         &self,
         layer: &Layer<'_>,
-        output: DType,
         direct: Direct,
+        records: u64,
+        range: OutputRange,
     ) -> Result<()> {
-        let conv = layer.conv;
-        let kernel = match (layer.dtype, output) {
-            (I16, _) => "conv_direct_i16",
-            (_, I8) => "conv_direct_i8",
+        let Layer { conv, input, output, filter, .. } = *layer;
+        let kernel = match direct.dtypes {
+            [I16, _] => "conv_direct_i16",
+            [_, I8] => "conv_direct_i8",
             _ => "conv_direct_i8_i16",
         };
         let parameters = Parameters {
-            places: layer.places(),
-            weight_strides: layer.filter.strides,
-            record_pitch: layer.records.pitch,
+            input: input.pointer,
+            output: output.pointer,
+            weights: filter.pointer,
+            records,
+            input_strides: input.strides,
+            output_strides: output.strides,
+            weight_strides: filter.strides,
             window: layer.window()?,
             filters: Divisor::new(conv.filters() as u32),
             group_filters: Divisor::new(conv.group_filters as u32),
             group_channels: conv.group_channels as u32,
             threads: layer.outputs()?,
-            input_zero_point: layer.padding.into(),
-            weight_zero_point: direct.weight_zero_point.into(),
+            zero_points: layer.zero_points.map(i32::from),
             rounding: direct.rounding as u16,
             can_overflow: direct.can_overflow.into(),
-            range: layer.limits.range,
+            range,
         };
         // SAFETY: the caller's promise, and the kernel has the operands' types.
         unsafe { self.launch(Launch::covering(&MODULE, kernel, parameters.threads, THREADS), &parameters) }

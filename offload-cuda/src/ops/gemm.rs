@@ -1,16 +1,21 @@
-//! Starts the tiled product kernels, which convolutions and contractions share.
+//! Starts the product kernels, which convolutions and contractions share.
 
 use bytemuck::{Pod, Zeroable};
 use tensorlet::DType;
 
-use super::product::{CHUNK_BYTES, Limits, Loop, Product, Records, unit_of};
-use crate::launch::{Axis, Divisor, Launch, Module, module, narrow, type_code};
-use crate::{Cuda, Result, TensorCores};
+use super::epilogue::{Epilogue, PlacedEpilogue};
+use super::product::{A, B, CHUNK_BYTES, Loop, Product, count, strides, unit_of};
+use super::tiling::{Feeding, Shape, THREAD_COLUMNS};
+use crate::launch::{Axis, Divisor, Launch, Module, module, narrow};
+use crate::{Cuda, Result};
 
-static PLAIN: Module = module!("gemm");
-static TENSOR: Module = module!("tensor");
+static MATRIX_VECTOR: Module = module!("gemv");
 
-const STEP_BYTES: u32 = 128;
+/// The matrix-vector kernels read `b` once for each row, so with more rows than this a tile is faster.
+const MOST_VECTORS: u32 = 2;
+/// A block of theirs makes this many columns of one row, with a thread for every four chunks of depth.
+const VECTOR_COLUMNS: u32 = 4;
+const MOST_VECTOR_THREADS: u32 = 256;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -18,6 +23,13 @@ struct Axes {
     middle: Divisor,
     inner: Divisor,
     len: u32,
+}
+
+impl Axes {
+    fn new(loops: [Loop; 3]) -> Self {
+        let [_, middle, inner] = loops.map(|it| Divisor::new(it.len as u32));
+        Self { middle, inner, len: count(&loops) as u32 }
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -36,127 +48,87 @@ struct Matrix {
 struct Parameters {
     a: Matrix,
     b: Matrix,
-    output: u64,
-    output_batch_strides: [i64; 3],
-    output_row_strides: [i64; 3],
-    output_column_stride: i64,
-    records: Records,
+    epilogue: PlacedEpilogue,
+    workspace: [u64; 2],
     batches: Axes,
     rows: Axes,
     depths: Axes,
-    row_tiles: Divisor,
-    column_tiles: Divisor,
+    splits: Divisor,
+    tiles: [Divisor; 2],
     window: [Axis; 2],
     padding: u32,
     columns: u32,
-    output_type: u32,
-    limits: Limits,
-    unused: u32,
-}
-
-/// A kernel, and the shape of its work.
-struct Choice {
-    module: &'static Module,
-    kernel: &'static str,
-    side: u32,
-    threads: u32,
-    stages: u32,
+    steps_per_split: u32,
+    zero_points: [i32; 2],
+    a_is_plain: u16,
+    a_is_f32: u16,
 }
 
 impl Cuda {
     /// # Safety
-    /// Within the window, the loops reach only memory that `with_pointers` is lending, as do the records.
+    /// Within the window, the loops reach only memory that `with_pointers` is lending, as does the epilogue.
     /// Different batches, rows and columns are different elements of the output.
-    pub(super) unsafe fn launch_product(&self, product: &Product) -> Result<()> {
-        let Product { op, batches, rows, columns, depths, .. } = *product;
-        let count = |loops: &[Loop]| loops.iter().fold(1_usize, |count, it| count.saturating_mul(it.len));
+    pub(super) unsafe fn launch_product(&self, product: &Product, epilogue: &Epilogue) -> Result<()> {
+        let Product { op, dtype, batches, rows, columns, depths, .. } = *product;
         let outputs = count(&batches).saturating_mul(count(&rows)).saturating_mul(columns.len);
         if narrow(op, "the number of outputs", outputs)? == 0 {
             return Ok(());
         }
-        let depth_bytes =
-            narrow(op, "the depth in bytes", count(&depths).saturating_mul(product.dtype.size()))?;
-        let axes = |loops: [Loop; 3]| Axes {
-            middle: Divisor::new(loops[1].len as u32),
-            inner: Divisor::new(loops[2].len as u32),
-            len: count(&loops) as u32,
+        let shape = Shape {
+            batches: count(&batches) as u32,
+            rows: count(&rows) as u32,
+            columns: columns.len as u32,
+            depth_bytes: narrow(op, "the depth in bytes", count(&depths).saturating_mul(dtype.size()))?,
         };
-        let (a, b) = (product.matrix(0, rows), product.matrix(1, [Loop::ONCE, Loop::ONCE, columns]));
-        let tiles = |side: u32| [count(&rows), columns.len].map(|len| (len as u32).div_ceil(side));
-        let blocks = |side: u32| count(&batches) as u32 * tiles(side)[0] * tiles(side)[1];
-        let Choice { module, kernel, side, threads, stages } = self.choose(product, &a, &b, blocks(128));
-
+        let (a, b) = (product.matrix(A, rows), product.matrix(B, [Loop::ONCE, Loop::ONCE, columns]));
+        let (a_is_plain, feeding) = (product.is_plain(&a), product.feeding(&a, &b));
+        let tiles = |rows, columns| [shape.rows.div_ceil(rows), shape.columns.div_ceil(columns)];
         let everywhere = Axis { len: 1, ..Axis::zeroed() };
-        let parameters = Parameters {
+        let mut parameters = Parameters {
             a,
             b,
-            output: product.pointers[2],
-            output_batch_strides: strides(batches, 2),
-            output_row_strides: strides(rows, 2),
-            output_column_stride: columns.strides[2],
-            records: product.records,
-            batches: axes(batches),
-            rows: axes(rows),
-            depths: axes(depths),
-            row_tiles: Divisor::new(tiles(side)[0]),
-            column_tiles: Divisor::new(tiles(side)[1]),
+            batches: Axes::new(batches),
+            rows: Axes::new(rows),
+            depths: Axes::new(depths),
             window: product.window.unwrap_or([everywhere; 2]),
-            padding: u32::from_le_bytes([product.padding; 4]),
-            columns: columns.len as u32,
-            output_type: type_code(op, product.output_dtype)?,
-            limits: product.limits,
-            unused: 0,
+            padding: u32::from_le_bytes([product.padding.cast_unsigned(); 4]),
+            columns: shape.columns,
+            zero_points: product.zero_points,
+            a_is_plain: a_is_plain.into(),
+            a_is_f32: product.rounds_a.into(),
+            ..Parameters::zeroed()
         };
-        // Only the stages in use, so that more blocks of a shallow product fit on a multiprocessor.
-        let (places, stage) = (if side == 64 { 2 * side * CHUNK_BYTES } else { 0 }, 2 * side * STEP_BYTES);
-        let staged_sums = side * (side + 8) * 4;
-        let shared_bytes = staged_sums.max(places + stages.min(depth_bytes.div_ceil(STEP_BYTES)) * stage);
-        // SAFETY: the caller's promise, and each unit is aligned and stays within one run of the depth.
-        unsafe {
-            self.launch(Launch { module, kernel, blocks: blocks(side), threads, shared_bytes }, &parameters)
-        }
+        let launch = if shape.rows <= MOST_VECTORS && a_is_plain && feeding == Feeding::Pipelined {
+            parameters.epilogue = epilogue.placed(batches, rows, columns, VECTOR_COLUMNS);
+            parameters.tiles = tiles(1, VECTOR_COLUMNS).map(Divisor::new);
+            matrix_vector(dtype, shape)
+        } else {
+            let tiling = self.tiling(dtype, feeding, shape);
+            parameters.epilogue = epilogue.placed(batches, rows, columns, THREAD_COLUMNS);
+            parameters.tiles = tiles(tiling.tile.rows, tiling.tile.columns).map(Divisor::new);
+            (parameters.splits, parameters.steps_per_split) =
+                (Divisor::new(tiling.splits), tiling.steps_per_split);
+            if tiling.splits > 1 {
+                parameters.workspace = self.workspace()?;
+            }
+            tiling.launch(dtype)
+        };
+        // SAFETY: the caller's promise. Each unit is aligned and stays within one run of the depth, and a tiling is split
+        // only if the workspace has room.
+        unsafe { self.launch(launch, &parameters) }
     }
+}
 
-    fn choose(&self, product: &Product, a: &Matrix, b: &Matrix, wide_tiles: u32) -> Choice {
-        let by_type = |names: [&'static str; 2]| names[usize::from(product.dtype == DType::F16)];
-        if product.dtype == DType::F32 || self.tensor_cores != TensorCores::Used {
-            let kernel =
-                if product.dtype == DType::F32 { "gemm_f32" } else { by_type(["gemm_i8", "gemm_f16"]) };
-            return Choice { module: &PLAIN, kernel, side: 64, threads: 256, stages: 2 };
-        }
-        let Product { rows: [outer_rows @ .., rows], depths: [outer_depths @ .., depth], columns, .. } =
-            *product;
-        let size = product.dtype.size();
-        let is_plain =
-            product.window.is_none() && outer_rows.iter().chain(&outer_depths).all(|it| it.len == 1);
-        let is_large = rows.len > 64 && columns.len > 64 && depth.len * size >= 256;
-        let row_major_b = [b.pointer as i64, depth.strides[1], (columns.len * size) as i64];
-        let wide = match () {
-            _ if !is_plain || !is_large || a.unit != CHUNK_BYTES => None,
-            _ if b.unit == CHUNK_BYTES => {
-                (wide_tiles >= self.fewest_wide_tiles).then_some(["mma_wide_i8", "mma_wide_f16"])
-            }
-            // However few the tiles, since the other kernel would gather `b` an element at a time.
-            _ if columns.strides[1] == size as i64
-                && unit_of(row_major_b.into_iter().chain(b.batch_strides)) == CHUNK_BYTES =>
-            {
-                Some(["mma_wide_row_major_i8", "mma_wide_row_major_f16"])
-            }
-            _ => None,
-        };
-        match wide {
-            Some(names) => {
-                Choice { module: &TENSOR, kernel: by_type(names), side: 128, threads: 128, stages: 3 }
-            }
-            None => Choice {
-                module: &TENSOR,
-                kernel: by_type(["mma_i8", "mma_f16"]),
-                side: 64,
-                threads: 128,
-                stages: 4,
-            },
-        }
-    }
+fn matrix_vector(dtype: DType, shape: Shape) -> Launch {
+    let kernel = match dtype {
+        DType::I8 => "gemv_i8",
+        DType::F16 => "gemv_f16",
+        _ => "gemv_f32",
+    };
+    let blocks = shape.batches * shape.rows * shape.columns.div_ceil(VECTOR_COLUMNS);
+    let threads =
+        shape.depth_bytes.div_ceil(4 * CHUNK_BYTES).next_multiple_of(32).clamp(32, MOST_VECTOR_THREADS);
+    Launch { module: &MATRIX_VECTOR, kernel, blocks, threads, shared_bytes: 0 }
 }
 
 impl Product {
@@ -165,19 +137,41 @@ impl Product {
         let [batch_strides, row_strides, depth_strides] =
             [self.batches, rows, self.depths].map(|loops| strides(loops, operand));
         let starts = [pointer as i64].into_iter().chain(batch_strides).chain(row_strides);
+        let is_rounded = operand == A && self.rounds_a;
         let unit = match depth_strides {
-            _ if operand == 1 && self.b_is_packed => unit_of(starts),
-            [outer, middle, inner] if inner == size => {
+            _ if operand == B && self.b_is_packed => unit_of(starts),
+            [outer, middle, inner] if inner == size && !is_rounded => {
                 unit_of(starts.chain([outer, middle, self.depths[2].len as i64 * size]))
             }
             _ => size as u32,
         };
-        let rows_are_adjacent = u32::from(row_strides[2].abs() == size && depth_strides[2].abs() != size);
+        let stored = if is_rounded { size_of::<f32>() as i64 } else { size };
+        let rows_are_adjacent = u32::from(row_strides[2].abs() == stored && depth_strides[2].abs() != stored);
         Matrix { pointer, batch_strides, row_strides, depth_strides, unit, rows_are_adjacent }
+    }
+
+    /// Whether `a` is a matrix whose rows are whole, aligned chunks.
+    fn is_plain(&self, a: &Matrix) -> bool {
+        self.window.is_none() && is_single(self.rows) && is_single(self.depths) && a.unit == CHUNK_BYTES
+    }
+
+    fn feeding(&self, a: &Matrix, b: &Matrix) -> Feeding {
+        let size = self.dtype.size() as i64;
+        // The pipelined kernels reach across a window with 32 bits.
+        let reach = self.depths.iter().map(|it| (it.len as u64).saturating_mul(it.strides[A].unsigned_abs()));
+        let a_moves_in_words = a.unit >= 4 && reach.fold(0, u64::saturating_add) <= i32::MAX as u64;
+        let b_has_whole_rows = b.unit == CHUNK_BYTES && (self.b_is_packed || is_single(self.depths));
+        let row_major = [b.pointer as i64, b.depth_strides[2], self.columns.len as i64 * size];
+        let b_is_row_major =
+            b.row_strides[2] == size && unit_of(row_major.into_iter().chain(b.batch_strides)) == CHUNK_BYTES;
+        match self.zero_points {
+            [0, _] if a_moves_in_words && b_has_whole_rows => Feeding::Pipelined,
+            [0, 0] if self.is_plain(a) && b_is_row_major => Feeding::RowMajor,
+            _ => Feeding::Gathered,
+        }
     }
 }
 
-/// A loop of one turn may have any stride, which must not count against alignment.
-fn strides(loops: [Loop; 3], operand: usize) -> [i64; 3] {
-    loops.map(|it| if it.len > 1 { it.strides[operand] } else { 0 })
+fn is_single(loops: [Loop; 3]) -> bool {
+    count(&loops[..2]) == 1
 }

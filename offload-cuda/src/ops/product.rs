@@ -1,22 +1,27 @@
 //! A convolution or a contraction as the tiled kernels see it. `kernels/gemm.cuh` says what a product is.
 
-use bytemuck::{Pod, Zeroable};
 use tensorlet::DType;
 
-use crate::launch::{Axis, OutputRange};
+use crate::launch::Axis;
 
 /// The widest access.
 pub(super) const CHUNK_BYTES: u32 = 16;
 
-/// One loop of a product, with its strides in bytes through `a`, `b` and the output.
+/// The places of the operands among a [`Loop`]'s strides.
+pub(super) const A: usize = 0;
+pub(super) const B: usize = 1;
+pub(super) const OUTPUT: usize = 2;
+pub(super) const RESIDUAL: usize = 3;
+
+/// One loop of a product, with its stride in bytes through each operand.
 #[derive(Clone, Copy)]
 pub(super) struct Loop {
     pub(super) len: usize,
-    pub(super) strides: [i64; 3],
+    pub(super) strides: [i64; 4],
 }
 
 impl Loop {
-    pub(super) const ONCE: Self = Self { len: 1, strides: [0; 3] };
+    pub(super) const ONCE: Self = Self { len: 1, strides: [0; 4] };
 
     /// Drops loops of one turn, and joins each that continues the next.
     pub(super) fn merged(loops: impl IntoIterator<Item = Self>) -> Vec<Self> {
@@ -42,32 +47,24 @@ impl Loop {
     }
 }
 
-/// What is done to each sum of a convolution. It goes by output channel.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Records {
-    /// The first channel's bias. With null, sums are only cast.
-    pub(super) pointer: u64,
-    pub(super) stride: i64,
-    /// From an int8 layer's bias to its mantissa, and on to its exponent.
-    pub(super) pitch: i64,
+/// A loop of one turn may have any stride, which must not count against alignment.
+pub(super) fn strides(loops: [Loop; 3], operand: usize) -> [i64; 3] {
+    loops.map(|it| if it.len > 1 { it.strides[operand] } else { 0 })
 }
 
-/// The range of a convolution's outputs, as quantised values or as floats.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Limits {
-    pub(super) range: OutputRange,
-    pub(super) floats: [f32; 2],
+/// The turns of nested loops.
+pub(super) fn count(loops: &[Loop]) -> usize {
+    loops.iter().fold(1, |count, it| count.saturating_mul(it.len))
 }
 
 pub(super) struct Product {
     pub(super) op: &'static str,
     /// Int8, f16 or f32.
     pub(super) dtype: DType,
-    pub(super) output_dtype: DType,
-    /// Where `a`, `b` and the output are when every index is zero. That may be in the padding.
-    pub(super) pointers: [u64; 3],
+    /// Whether `a` is `f32` though the type is `f16`, and so is rounded as it is read.
+    pub(super) rounds_a: bool,
+    /// Where `a` and `b` are when every index is zero. That may be in the padding.
+    pub(super) pointers: [u64; 2],
     pub(super) batches: [Loop; 3],
     pub(super) rows: [Loop; 3],
     pub(super) columns: Loop,
@@ -75,11 +72,11 @@ pub(super) struct Product {
     /// Where the last two loops of the rows and the first two of the depths stay within `a`.
     pub(super) window: Option<[Axis; 2]>,
     /// Each byte of `a` outside the window.
-    pub(super) padding: u8,
+    pub(super) padding: i8,
+    /// They are taken off each int8 element of `a` and of `b`, but for their product, which the bias must hold.
+    pub(super) zero_points: [i32; 2],
     /// Whether each row of `b` is one run, with zeros up to a whole chunk.
     pub(super) b_is_packed: bool,
-    pub(super) records: Records,
-    pub(super) limits: Limits,
 }
 
 /// The widest access, up to a chunk, that divides all these addresses and distances.

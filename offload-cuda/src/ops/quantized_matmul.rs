@@ -1,13 +1,15 @@
 //! The product of two matrices of quantised values.
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::MAX_RANK;
-use tensorlet::hook::{MatmulCall, Run};
-use tensorlet::op;
+use tensorlet::hook::{BoundMatmul, MatmulCall, Run};
+use tensorlet::{DType, MAX_RANK, op};
 
+use super::contraction::Contraction;
 use super::lines::Lines;
+use super::product;
+use super::requantization::Scaling;
 use super::walk::{Loop, addresses, kernel_for};
-use crate::launch::{Module, Multiplier, OutputRange, module};
+use crate::launch::{Module, Multiplier, OutputRange, Pointers, byte_stride, module};
 use crate::{Cuda, Device, Result};
 
 static QUANTIZED_MATMUL: Module = module!("quantized_matmul");
@@ -27,6 +29,14 @@ struct Matmul {
 impl Run<op::Matmul> for Cuda {
     fn run(&mut self, call: MatmulCall<'_, Device>) -> Result<()> {
         let bound = call.bound();
+        if let Some((contraction, scaling)) = as_tiled(bound) {
+            let [zero_points @ .., _] = bound.op().zero_points;
+            return self.with_pointers(&call, |Pointers { inputs, output, .. }| {
+                let epilogue = self.epilogue("matmul", output, DType::I8)?.scaling(scaling);
+                // SAFETY: the operands are int8, and each of their axes has one loop of its length.
+                unsafe { self.launch_product(&contraction.product(inputs, zero_points), &epilogue) }
+            });
+        }
         let (dtype, [zero_points @ .., zero_point]) = (bound.output().dtype(), bound.op().zero_points);
         let kernel = match bound.op().can_overflow {
             true => kernel_for!(only "matmul", "quantized_matmul_saturating", dtype, I8 "i8", I16 "i16")?,
@@ -53,4 +63,24 @@ impl Run<op::Matmul> for Cuda {
             unsafe { self.fold_lines(lines, spacing, addresses(&pointers), matmul) }
         })
     }
+}
+
+/// The product for the tiled kernels, if they can take it and it is large enough for them.
+fn as_tiled(bound: &BoundMatmul) -> Option<(Contraction, Scaling)> {
+    let (op, [lhs, rhs], output) = (bound.op(), bound.inputs(), bound.output());
+    if output.dtype() != DType::I8 || op.can_overflow || output.layout().is_empty() {
+        return None;
+    }
+    let ([lhs_zero, rhs_zero, zero_point], depth) = (op.zero_points, lhs.layout().dims()[COLUMNS]);
+    let bias = (depth as i32).wrapping_mul(lhs_zero * rhs_zero);
+    let scaling = Scaling::of_product(op.multiplier, bias, zero_point, depth)?;
+
+    let kept = output.layout().dims().into_iter().enumerate().map(|(axis, len)| {
+        let unless_summed = |input, summed| if axis == summed { 0 } else { byte_stride(input, axis) };
+        let strides = [unless_summed(lhs, COLUMNS), unless_summed(rhs, ROWS), byte_stride(output, axis), 0];
+        product::Loop { len, strides }
+    });
+    let depth =
+        product::Loop { len: depth, strides: [byte_stride(lhs, COLUMNS), byte_stride(rhs, ROWS), 0, 0] };
+    Some((Contraction::new("matmul", DType::I8, kept.collect(), vec![depth])?, scaling))
 }

@@ -71,9 +71,11 @@ fn the_copy_loads_16_bytes() {
 }
 
 #[test]
-fn depthwise_kernels_for_16_channels_load_16_bytes() {
+fn depthwise_and_matrix_vector_kernels_load_16_bytes() {
     assert_all(
-        &kernels(|module, name| module == "depthwise" && name.ends_with("x16")),
+        &kernels(|module, name| {
+            module == "gemv" || (module.starts_with("depthwise") && !name.ends_with("x1"))
+        }),
         has_16_byte_global_load,
     );
 }

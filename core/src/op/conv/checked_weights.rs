@@ -138,7 +138,7 @@ impl CheckedWeights<'_> {
     }
 
     /// The least and the greatest accumulator of output `channel`, bias included, over all inputs.
-    pub(crate) fn accumulator_range(&self, channel: usize) -> [i64; 2] {
+    pub fn accumulator_range(&self, channel: usize) -> [i64; 2] {
         let lowest = if self.dtypes[0] == DType::I8 { i8::MIN.into() } else { i32::from(i16::MIN) };
         let steps = [lowest, !lowest].map(|value| value - i32::from(self.input_zero_point()));
         self.accumulator_range_within(channel, core::iter::repeat(steps))

@@ -30,6 +30,7 @@ macro_rules! of_type {
             ["shr"] => binary(T::unbounded_shr),
             ["clz"] => unary(T::leading_zeros),
             ["setp", name] => comparison::<T>(name)?,
+            ["setp", "lt", "and"] => ternary(|a: T, b: T, also: bool| a < b && also),
             ["bfe"] => ternary(|a: T, start: u32, len: u32| {
                 let unused = T::BITS.saturating_sub(len & 0xff);
                 a.unbounded_shr(start & 0xff).unbounded_shl(unused).unbounded_shr(unused)

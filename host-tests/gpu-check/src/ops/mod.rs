@@ -5,9 +5,11 @@ mod attention;
 mod cells;
 mod chains;
 mod codes;
+mod conv_layers;
 mod convolution;
 mod fft;
 mod forest;
+mod fused_conv;
 mod grid_sample;
 mod indexing;
 mod layers;
@@ -55,7 +57,7 @@ families! {
     REDUCTIONS = "reductions", reductions::check, repeated: false;
     /// Matmul and contraction.
     PRODUCTS = "products", products::check, repeated: true;
-    /// Matmul with enough tiles for the widest tensor-core kernels.
+    /// Matmul on the pipelined tensor-core kernels.
     WIDE_PRODUCTS = "wide products", products::wide, repeated: false;
     /// Gather and scatter.
     INDEXING = "indexing", indexing::check, repeated: false;
@@ -75,6 +77,10 @@ families! {
     CONVOLUTIONS = "int8 convolutions", convolution::int8, repeated: true;
     /// Float convolutions.
     FLOAT_CONVOLUTIONS = "f32 convolutions", convolution::float, repeated: false;
+    /// Convolutions of any type with a function, a residual and a cast.
+    FUSED_CONVOLUTIONS = "fused convolutions", fused_conv::check, repeated: true;
+    /// Fused convolutions on each pipelined tile.
+    TILES = "tiles", fused_conv::tiles, repeated: false;
     /// Pooling and the other quantised layers.
     LAYERS = "other layers", layers::check, repeated: false;
     /// Types that the GPU lacks, and indices out of range.

@@ -48,8 +48,7 @@ pub(super) fn check(check: &mut Checker) {
     for_types!(rounded::<_>(check), [f16, f32]);
 }
 
-/// Tiles of 128 are chosen only for depths of 256 bytes, and when each multiprocessor gets one. The
-/// stand-in has 16, and the large case has tiles for 160.
+/// The stand-in has 16 multiprocessors, and the large case has tiles of 128 for 160.
 pub(super) fn wide(check: &mut Checker) {
     fn of<T: Number>(check: &mut Checker) {
         let depth = |bytes: usize| bytes / size_of::<T>();

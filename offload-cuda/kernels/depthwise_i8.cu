@@ -1,0 +1,4 @@
+// Depthwise convolution of int8.
+#include "depthwise.cuh"
+
+DEPTHWISE_KERNELS(i8)

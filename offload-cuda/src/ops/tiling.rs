@@ -1,0 +1,203 @@
+//! Chooses a product's kernel, and how many blocks share the depth of each tile.
+//!
+//! A large tile loads least for each multiply-add, and a small one leaves no multiprocessor idle. A rough count of the
+//! busiest multiprocessor's cycles decides between them.
+
+use std::slice;
+
+use tensorlet::DType;
+
+use crate::launch::{Launch, Module, module};
+use crate::workspace::MAX_BLOCKS;
+use crate::{Cuda, TensorCores};
+
+static PLAIN_MODULE: Module = module!("gemm");
+static GATHERING_MODULE: Module = module!("tensor_gather");
+static PIPELINED_INT8: Module = module!("tensor_i8");
+static PIPELINED_HALF: Module = module!("tensor_f16");
+
+/// The neighbouring columns that a thread finishes.
+pub(super) const THREAD_COLUMNS: u32 = 8;
+
+/// What a multiprocessor gets from the second cache in a cycle.
+const BYTES_PER_CYCLE: u64 = 32;
+/// The sums that it finishes in a cycle, and the cycles that a block takes to set up.
+const SUMS_PER_CYCLE: u64 = 6;
+const SETUP_CYCLES: u64 = 400;
+/// For the fences and the ticket of a split tile.
+const JOIN_CYCLES: u64 = 1200;
+const MOST_SPLITS: u32 = 16;
+
+/// A kernel for each type, and the shape of their work.
+pub(super) struct Tile {
+    /// For int8, `f16` and `f32`, as far as it has them.
+    kernels: &'static [(&'static Module, &'static str)],
+    pub(super) rows: u32,
+    pub(super) columns: u32,
+    /// The bytes of depth in a stage.
+    step: u32,
+    stages: u32,
+    threads: u32,
+    /// Shared memory before the stages.
+    header_bytes: u32,
+    step_cycles: u64,
+}
+
+/// `kernels/tensor_pipeline.cuh` lists the same numbers. Their loads take at least as long as their `mma`.
+macro_rules! pipelined {
+    ($name:literal, $rows:literal, $columns:literal, $step:literal, $stages:literal) => {
+        Tile {
+            kernels: &[(&PIPELINED_INT8, concat!($name, "_i8")), (&PIPELINED_HALF, concat!($name, "_f16"))],
+            rows: $rows,
+            columns: $columns,
+            step: $step,
+            stages: $stages,
+            threads: 128,
+            header_bytes: 0,
+            step_cycles: ($rows + $columns) * $step / BYTES_PER_CYCLE,
+        }
+    };
+}
+
+static PIPELINED: [Tile; 5] = [
+    pipelined!("mma_128x128", 128, 128, 64, 4),
+    pipelined!("mma_128x64", 128, 64, 64, 4),
+    pipelined!("mma_128x32", 128, 32, 64, 4),
+    pipelined!("mma_64x64", 64, 64, 128, 3),
+    pipelined!("mma_64x32", 64, 32, 128, 4),
+];
+
+static ROW_MAJOR: Tile = pipelined!("mma_row_major", 128, 128, 64, 4);
+
+static GATHERING: Tile = Tile {
+    kernels: &[(&GATHERING_MODULE, "mma_gather_i8"), (&GATHERING_MODULE, "mma_gather_f16")],
+    rows: 64,
+    columns: 64,
+    step: 128,
+    stages: 3,
+    threads: 128,
+    header_bytes: 2 * 64 * 16,
+    step_cycles: 2000,
+};
+
+static PLAIN: Tile = Tile {
+    kernels: &[(&PLAIN_MODULE, "gemm_i8"), (&PLAIN_MODULE, "gemm_f16"), (&PLAIN_MODULE, "gemm_f32")],
+    stages: 2,
+    threads: 256,
+    ..GATHERING
+};
+
+/// How a product's operands lie, which says what kernels can read them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Feeding {
+    /// Each row of `b` is whole chunks of depth, and `a` moves at least four bytes at a time.
+    Pipelined,
+    /// Both are plain matrices of whole chunks, and the rows of `b` are depths.
+    RowMajor,
+    Gathered,
+}
+
+/// What a check asks for in place of the fastest tiling, so that a small product can reach any kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Preference {
+    /// Its place among the pipelined ones.
+    tile: usize,
+    splits: u32,
+}
+
+impl Preference {
+    pub(crate) const UNSPLIT: Self = Self { tile: 0, splits: 1 };
+}
+
+/// The counts of a product that has outputs, each of which is below `2^31`.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub(super) batches: u32,
+    pub(super) rows: u32,
+    pub(super) columns: u32,
+    pub(super) depth_bytes: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub(super) tile: &'static Tile,
+    tiles: u32,
+    /// Each has at least one step.
+    pub(super) splits: u32,
+    pub(super) steps_per_split: u32,
+}
+
+impl Tiling {
+    fn new(tile: &'static Tile, shape: Shape, most_splits: u32) -> Self {
+        let steps = shape.depth_bytes.div_ceil(tile.step).max(1);
+        let steps_per_split = steps.div_ceil(most_splits);
+        let tiles = shape.batches * shape.rows.div_ceil(tile.rows) * shape.columns.div_ceil(tile.columns);
+        Self { tile, tiles, splits: steps.div_ceil(steps_per_split), steps_per_split }
+    }
+
+    fn blocks(self) -> u64 {
+        u64::from(self.tiles) * u64::from(self.splits)
+    }
+
+    fn sums(self) -> u64 {
+        (self.tile.rows * self.tile.columns).into()
+    }
+
+    fn cycles(self, multiprocessors: u32) -> u64 {
+        let block = SETUP_CYCLES
+            + u64::from(self.steps_per_split) * self.tile.step_cycles
+            + self.sums() / SUMS_PER_CYCLE;
+        let (turns, partial_sums) =
+            (self.blocks().div_ceil(multiprocessors.into()), 4 * self.sums() / BYTES_PER_CYCLE);
+        // Each block writes its sums, and the last reads them all.
+        let join =
+            if self.splits > 1 { JOIN_CYCLES + (turns + u64::from(self.splits)) * partial_sums } else { 0 };
+        turns.saturating_mul(block).saturating_add(join)
+    }
+
+    pub(super) fn launch(self, dtype: DType) -> Launch {
+        let Tile { kernels, rows, columns, step, stages, threads, header_bytes, .. } = *self.tile;
+        let (module, kernel) = kernels[dtype.size().ilog2() as usize];
+        // Only the stages in use, so that more blocks of a shallow product fit on a multiprocessor.
+        let operand_bytes = header_bytes + stages.min(self.steps_per_split) * (rows + columns) * step;
+        let shared_bytes = operand_bytes.max(staged_bytes(rows, columns));
+        Launch { module, kernel, blocks: self.blocks() as u32, threads, shared_bytes }
+    }
+}
+
+/// The shared memory of `StagedTile` in `kernels/staging.cuh`.
+pub(super) fn staged_bytes(rows: u32, columns: u32) -> u32 {
+    (rows + 1) * (columns + 8) * 4
+}
+
+impl Cuda {
+    /// The name of each pipelined tile, and a clone that gives it every product that it can take. The clones cut the
+    /// depth into `splits` parts, where there is room.
+    #[doc(hidden)]
+    pub fn with_each_tile(&self, splits: u32) -> impl Iterator<Item = (&'static str, Self)> {
+        PIPELINED.iter().enumerate().map(move |(tile, Tile { kernels, .. })| {
+            let preference = Some(Preference { tile, splits: splits.max(1) });
+            (kernels[0].1.trim_end_matches("_i8"), Self { preference, ..self.clone() })
+        })
+    }
+
+    pub(super) fn tiling(&self, dtype: DType, feeding: Feeding, shape: Shape) -> Tiling {
+        let tiles = match (feeding, self.preference) {
+            _ if dtype == DType::F32 || self.tensor_cores != TensorCores::Used => slice::from_ref(&PLAIN),
+            (Feeding::Pipelined, Some(Preference { tile, .. })) => &PIPELINED[tile..=tile],
+            (Feeding::Pipelined, None) => &PIPELINED,
+            (Feeding::RowMajor, _) => slice::from_ref(&ROW_MAJOR),
+            (Feeding::Gathered, _) => slice::from_ref(&GATHERING),
+        };
+        let splits = self.preference.map_or(1..=MOST_SPLITS, |it| it.splits..=it.splits);
+        let has_room = |it: &Tiling| {
+            let room = self.workspace_bytes() as u64;
+            it.splits == 1 || (it.blocks() <= MAX_BLOCKS.into() && 4 * it.sums() * it.blocks() <= room)
+        };
+        let tilings =
+            splits.flat_map(|splits| tiles.iter().map(move |tile| Tiling::new(tile, shape, splits)));
+        let fastest =
+            tilings.filter(has_room).min_by_key(|it| it.cycles(self.queue.stream.context.multiprocessors));
+        fastest.unwrap_or_else(|| Tiling::new(&tiles[0], shape, 1))
+    }
+}
