@@ -50,6 +50,9 @@ fn execute(command: Command, out: &mut impl Write) -> Result<()> {
         Command::Compile(compile) => compile.execute(&CargoSetup::default(), out)?,
         Command::Run { run, trace } => run::run(&run, trace.as_deref(), out)?,
         Command::Bench(Bench { model, on, threads, seconds, json, options }) => {
+            if on != HostTarget::Cuda {
+                options.warn_if_half_precision();
+            }
             let report = bench::measure(|| options.with_any_state().load(&model), on, threads, seconds)?;
             if json {
                 writeln!(out, "{}", serde_json::to_string(&report)?)?;

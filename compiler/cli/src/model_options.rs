@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tensorlet_compiler::{DeclaredInput, Model, Options};
 
+use crate::messages::say;
+
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Model options")]
 pub struct ModelOptions {
@@ -117,6 +119,13 @@ impl ModelOptions {
         // The shapes now hold it, and the command takes only one of the two.
         self.batch = None;
         Ok(())
+    }
+
+    /// For a target that is no GPU, whose results would otherwise pass for those of half precision.
+    pub fn warn_if_half_precision(&self) {
+        if self.precision == Some(Precision::F16) {
+            say("warning: --precision f16 is for a GPU, and this target computes in float32");
+        }
     }
 
     /// For a benchmark or a single sample, where the choice of `--state` changes no result that is shown.

@@ -16,6 +16,9 @@ use tensorlet_compiler::Plan;
 
 pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
+    if run.on != HostTarget::Cuda {
+        run.options.warn_if_half_precision();
+    }
     let model = if trace.is_some() { model.for_tracing() } else { model };
     let mut files = Results::default();
 

@@ -31,6 +31,7 @@ pub fn bench(
             (core.emulate(&aarch64::build_command(FOR_EMULATOR)?)?, "cpu")
         }
         Target::Board(board) => {
+            options.warn_if_half_precision();
             return print(model, options, board, json);
         }
     };

@@ -85,6 +85,9 @@ impl clap::ValueEnum for Target {
 pub fn run(run: &Run<Target>) -> Result<()> {
     let Run { model, on, threads, inputs, output, options } = run;
     let jobs = [Job::read(model, options, inputs)?];
+    if !matches!(on, Target::Host(HostTarget::Cuda) | Target::CudaSim) {
+        options.warn_if_half_precision();
+    }
     let outputs = &on.run(*threads, &jobs)?[0];
     match output {
         Some(folder) => {

@@ -76,6 +76,7 @@ impl Compile {
             "--core is for Rust: a C library holds its own"
         );
         ensure!(self.emit == Emit::C || !self.fpu, "--fpu is for C: a crate follows your own rustflags");
+        self.options.warn_if_half_precision();
         let options = self.budgets.added_to(self.options.options()?);
         let options = self.weights_section.as_deref().into_iter().fold(options, Options::weights_section);
         let model = Model::load_with(&self.model, &options)?;

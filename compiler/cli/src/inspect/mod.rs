@@ -42,6 +42,7 @@ pub struct Inspect {
 /// A model that is over budget is reported all the same, since that is when the figures are wanted.
 pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
     let Inspect { model: path, target, budgets, json, html, options } = arguments;
+    options.warn_if_half_precision();
     // A verdict on a budget must not rest on a guess.
     let may_assume = budgets.ram.or(budgets.flash).is_none();
     let ((model, choices), kernels) = (choices::load(path, options, may_assume)?, target.kernels()?);

@@ -62,3 +62,22 @@ fn only_a_failed_tensor_core_check_is_a_warning() {
     assert_eq!(warnings(false), "");
     assert!(warnings(true).starts_with("warning: the tensor-core check failed"));
 }
+
+#[test]
+fn half_precision_is_a_warning_on_any_other_target() {
+    let (folder, model) = (Folder::new(), case_file(CONV, "model.tflite"));
+    let flags = ["--precision", "f16"];
+    let outputs = [
+        folder.run(&model, &[case_file(CONV, "input_0.npy")], &flags),
+        folder.compile(&model, &flags),
+        tensorlet("inspect", &model).args(flags).output().unwrap(),
+        tensorlet("bench", &model).args(flags).arg("--seconds=0").output().unwrap(),
+    ];
+    for output in outputs {
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && message.contains("computes in float32"), "{message}");
+    }
+    let mut on_gpu = run_into(&folder);
+    on_gpu.args(flags);
+    on_stand_in(on_gpu);
+}
