@@ -29,7 +29,7 @@ impl Kernels for Cuda {
     }
 
     fn fusion(&self) -> Fusion {
-        Fusion { epilogues: true, chains: true, siblings: true }
+        Fusion { constants: true, epilogues: true, chains: true, siblings: true }
     }
 
     /// A line of the GPU's cache.

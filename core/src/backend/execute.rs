@@ -65,6 +65,8 @@ pub trait Kernels: Sealed {
 /// What a scheduler may do to a model for a set of [`Kernels`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fusion {
+    /// Store whatever constants alone determine, even where that takes more memory than computing it.
+    pub constants: bool,
     /// Offer it each convolution with the ops that follow, as a [`FusedConv`].
     pub epilogues: bool,
     /// Join elementwise ops into a [`Chain`].

@@ -89,7 +89,9 @@ def fused_and_apart(s: Sketch) -> str:
 def fused_integers(s: Sketch) -> str:
     """A table and a residual after one convolution, and a subtraction, whose order matters."""
     body = [
-        rounded(s, "image", "Identity(x)", 0.01, 3, np.int8),
+        rounded(s, "pixels", "Identity(x)", 0.01, 3, np.int8),
+        weights(s, "stem_w", (16, 3, 1, 1), 0, 0.006),
+        rounded(s, "image", "Conv(pixels, stem_w)", 0.01, 3, np.int8),
         weights(s, "first_w", (16, 16, 3, 3), 0, 0.002),
         weights(s, "second_w", (16, 16, 1, 1), 0, 0.004),
         rounded(s, "first", "Conv<pads = [1, 1, 1, 1]>(image, first_w)", 0.02, -5, np.int8),
@@ -98,7 +100,20 @@ def fused_integers(s: Sketch) -> str:
         rounded(s, "second", "Conv(total, second_w)", 0.04, 0, np.int8),
         rounded(s, "less", "Sub(total, second)", 0.1, 0, np.int8),
     ]
-    return f"(float[1, 16, 5, 5] x) => (less_q) {{ {''.join(body)} }}"
+    return f"(float[1, 3, 5, 5] x) => (less_q) {{ {''.join(body)} }}"
+
+
+@case(samples=2)
+def fused_grid(s: Sketch) -> str:
+    """A grid that no input changes, and that is too large for the import to store."""
+    s.random("columns", (1, 1, 40))
+    s.random("rows", (1, 40, 1))
+    s.constant("plane", [1, 40, 40], np.int64)
+    s.constant("last", [2], np.int64)
+    return """(float[1, 1, 40] x) => (y) {
+        across = Expand(columns, plane) down = Expand(rows, plane)
+        grid = Concat<axis = 0>(across, down) moved = Add(grid, x) y = ReduceMax(moved, last)
+    }"""
 
 
 @case(samples=2, atol=1e-3)

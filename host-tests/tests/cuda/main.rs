@@ -3,16 +3,21 @@
 mod branches;
 mod counts;
 mod errors;
+mod fusion;
 mod interop;
 mod layers;
 mod memory;
 mod misuse;
 mod models;
 mod paths;
+mod precision;
 mod products;
 mod softmax;
 
-use host_tests::cuda_sim;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use host_tests::{Case, Loaded, cuda_sim};
 use tensorlet_compiler::Model;
 use tensorlet_cuda::Cuda;
 
@@ -23,6 +28,14 @@ fn orin() -> Cuda {
 
 fn digits() -> Model {
     Model::load("../firmware-examples/digits/model/digits.tflite").unwrap()
+}
+
+fn case(name: &str) -> Result<Case> {
+    Ok(Case::find(&Path::new("cases").join(name))?.remove(0))
+}
+
+fn recorded(name: &str) -> Result<Loaded> {
+    case(name)?.load()?.context("the case is a refusal")
 }
 
 /// The kernels that `work` runs.

@@ -1,6 +1,7 @@
 //! Says whether a node's work may move into the node that reads its result.
 
 use std::mem;
+use std::ops::Range;
 
 use crate::graph::{Graph, Node, Value};
 use crate::passes::uses::written;
@@ -50,6 +51,12 @@ impl Dataflow {
         let elements = [value, &graph.nodes[reader].output].map(Value::elements);
         self.sole_writer(graph, reader, value)
             .filter(|_| is_only_view && elements == [graph[value.buffer].elements; 2])
+    }
+
+    /// The nodes that write the buffer of `value`, if no other node comes between them.
+    pub(super) fn consecutive_writers(&self, value: &Value) -> Option<Range<usize>> {
+        let writers = &self.writers[value.buffer.0];
+        Some(*writers.first()?..writers.last()? + 1).filter(|range| range.len() == writers.len())
     }
 
     /// Whether no node after `earlier` and before `later` writes the buffer of `value`.

@@ -1,6 +1,7 @@
 //! Joins nodes, so that a backend makes fewer launches and fewer passes over memory.
 
 pub(super) mod chains;
+mod constants;
 mod dataflow;
 mod epilogues;
 mod siblings;
@@ -19,6 +20,9 @@ pub(crate) fn fuse(graph: &mut Graph, kernels: &impl Kernels) {
 
 fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) {
     graph.subgraphs_mut().for_each(|subgraph| fuse_for(subgraph, fusion, accepts));
+    if fusion.constants {
+        constants::precompute(graph);
+    }
     if fusion.epilogues {
         epilogues::attach(graph, accepts);
     }
