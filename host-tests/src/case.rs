@@ -182,14 +182,9 @@ impl Case {
         // A relative tolerance marks one that was set for the float outputs.
         let steps = if rtol == 0.0 { atol } else { 0.0 };
         match got.dtype {
-            DType::F32 if self.is_half => {
-                let finite = expected.elements::<f32>().filter(|value| value.is_finite());
-                let peak = finite.map(f32::abs).fold(0.0, f32::max);
-                apart::<f32>(got, expected, HALF_TOLERANCE * f64::from(peak), rtol)
-            }
-            DType::F32 => apart::<f32>(got, expected, atol, rtol),
-            DType::F64 => apart::<f64>(got, expected, atol, rtol),
-            DType::F16 => apart::<f16>(got, expected, atol, rtol),
+            DType::F32 => apart::<f32>(got, expected, self.float_tolerance::<f32>(expected), rtol),
+            DType::F64 => apart::<f64>(got, expected, self.float_tolerance::<f64>(expected), rtol),
+            DType::F16 => apart::<f16>(got, expected, self.float_tolerance::<f16>(expected), rtol),
             DType::I8 => apart::<i8>(got, expected, steps, 0.0),
             DType::U8 => apart::<u8>(got, expected, steps, 0.0),
             DType::I16 => apart::<i16>(got, expected, steps, 0.0),
@@ -199,6 +194,14 @@ impl Case {
                 pairs.filter(|(got, expected)| got != expected).count()
             }
         }
+    }
+
+    /// The case's own, or half precision's if that is in use and is wider.
+    fn float_tolerance<T: Plain + Into<f64>>(&self, expected: &Array) -> f64 {
+        let finite = expected.elements::<T>().map(T::into).filter(|value: &f64| value.is_finite());
+        let rounding =
+            if self.is_half { HALF_TOLERANCE * finite.map(f64::abs).fold(0.0, f64::max) } else { 0.0 };
+        self.description.atol.max(rounding)
     }
 
     fn files(&self, side: &str) -> Vec<PathBuf> {

@@ -104,6 +104,17 @@ def fused_integers(s: Sketch) -> str:
 
 
 @case(samples=2)
+def fused_fork(s: Sketch) -> str:
+    """One chain, whose first result is read by two of its later ops."""
+    s.random("by_column", (5,))
+    s.constant("half", 0.5, np.float32)
+    return """(float[1, 3, 5] x) => (y) {
+        scaled = Mul(x, by_column) bent = Erf(scaled) lifted = Add(bent, half)
+        gated = Mul(scaled, lifted) y = Mul(gated, half)
+    }"""
+
+
+@case(samples=2)
 def fused_grid(s: Sketch) -> str:
     """A grid that no input changes, and that is too large for the import to store."""
     s.random("columns", (1, 1, 40))

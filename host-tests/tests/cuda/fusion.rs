@@ -38,6 +38,12 @@ fn a_result_that_is_needed_as_it_is_ends_its_layer() -> Result<()> {
 }
 
 #[test]
+fn a_chain_keeps_a_result_that_it_reads_twice() -> Result<()> {
+    assert_eq!(operators(&recorded("onnx_fused_fork")?.model)?, "Mul");
+    Ok(())
+}
+
+#[test]
 fn what_no_input_changes_takes_no_layer() -> Result<()> {
     assert_eq!(operators(&recorded("onnx_fused_grid")?.model)?, "Add ReduceMax");
     Ok(())

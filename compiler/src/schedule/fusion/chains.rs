@@ -87,14 +87,15 @@ impl Draft {
 
     /// This chain writes `output`. Gives the one whose results are `view`, which has the same elements.
     fn viewed_as(&self, graph: &Graph, output: &Value, view: &Value) -> Option<Self> {
-        let moved = |input: &Value| {
+        let (mut moved, mut terms) = (Self { links: Vec::new(), inputs: Vec::new() }, Vec::new());
+        // Two inputs may become one.
+        for input in &self.inputs {
             let places = Relocation::new(graph, output, input)?.apply(view)?;
-            Some(input.placed_like(&places))
-        };
-        Some(Self {
-            links: self.links.clone(),
-            inputs: self.inputs.iter().map(moved).collect::<Option<_>>()?,
-        })
+            terms.push(moved.input(&input.placed_like(&places)));
+        }
+        let renumbered = |term| if let Term::Input(index) = term { terms[usize::from(index)] } else { term };
+        moved.links = self.links.iter().map(|link| link.map_terms(renumbered)).collect();
+        Some(moved)
     }
 
     /// This chain, with `earlier` computing its input at `position`.

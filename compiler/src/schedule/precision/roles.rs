@@ -7,7 +7,7 @@ use tensorlet::{DType, f16};
 use crate::graph::{Content, ConvLayer, Graph, MapOp, Node, Op, Value};
 use crate::schedule::fusion::chains::Draft;
 
-/// With fewer multiply-adds for each element of its image, a layer is not worth a cast, and takes what it is given.
+/// With fewer multiply-adds for each element of an input, a layer is not worth a cast of that input.
 const FEWEST_PRODUCTS: usize = 8;
 /// A filter whose greatest weight is less would lose most of its digits among the subnormal numbers.
 const LEAST_PEAK: f32 = 1.0 / 1024.0;
@@ -50,15 +50,14 @@ fn roles_of(graph: &Graph, node: &Node, suits: &mut dyn FnMut(&ConvLayer) -> boo
         Op::Chain(_) => vec![Any; operands],
         _ if !is_float(&node.output) => return vec![Fixed; operands],
         Op::Conv(layer) if layer.fused.is_some() && is_float(&node.inputs[0]) && suits(layer) => {
-            let products =
-                node.output.elements().saturating_mul(layer.layout.weights() / layer.conv.parts().0);
-            let is_light =
-                layer.conv.parts().2 == 1 && products / FEWEST_PRODUCTS < node.inputs[0].elements();
+            let is_light = layer.conv.parts().2 == 1 && is_light(graph, node);
             if is_light { vec![Fixed; operands] } else { vec![Image, Preferred, Fixed, Preferred] }
         }
+        Op::Contract if is_light(graph, node) => vec![Tied; operands],
         Op::Contract => vec![Half, Half, Any],
         Op::Attention(_) => {
-            vec![Half, Half, Half, if node.inputs[3] == node.inputs[0] { Half } else { Fixed }, Half]
+            let role = if is_light(graph, node) { Tied } else { Half };
+            vec![role, role, role, if node.inputs[3] == node.inputs[0] { role } else { Fixed }, role]
         }
         Op::Reduce(..) => vec![Any; operands],
         Op::Map(MapOp::Copy) if is_float(&node.inputs[0]) => vec![Copied; operands],
@@ -68,6 +67,14 @@ fn roles_of(graph: &Graph, node: &Node, suits: &mut dyn FnMut(&ConvLayer) -> boo
         _ => vec![Fixed; operands],
     };
     node.values().zip(roles).map(|(value, role)| if is_float(value) { role } else { Fixed }).collect()
+}
+
+/// Whether a cast would take about as long as the layer itself, as for one query over a cache of keys.
+fn is_light(graph: &Graph, node: &Node) -> bool {
+    let products =
+        node.bind().map_or(0, |bound| node.output.elements().saturating_mul(bound.macs_per_output()));
+    let mut inputs = node.inputs.iter().filter(|input| !graph.is_constant(input));
+    inputs.any(|input| products / FEWEST_PRODUCTS < input.elements().min(input.span().len()))
 }
 
 fn weights_suit_f16(layer: &ConvLayer) -> bool {
