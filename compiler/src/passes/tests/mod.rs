@@ -5,6 +5,7 @@ mod generate;
 #[cfg(feature = "onnx")]
 mod networks;
 
+use tensorlet::hook::Fusion;
 use tensorlet::op::Binary;
 use tensorlet::{Backend, Cpu, DType, Host, Reference};
 use tensorlet_suite::Random;
@@ -14,11 +15,12 @@ use super::*;
 use crate::graph::{Advance, Content, Graph, MapOp, Node, Op, Port, TensorInfo, Value};
 use crate::interpreter::Interpreter;
 use crate::plan::Settings;
-use crate::{Error, HostMemory, Model, Plan, Runner};
+use crate::{Error, HostMemory, Model, Plan, Runner, schedule};
 
 const GRAPHS: u32 = 2000;
 const GRAPHS_WITH_LOOPS: u32 = 300;
 const GRAPHS_WITH_QUANTIZATIONS: u32 = 400;
+const GRAPHS_WITH_FLOAT_OPS: u32 = 300;
 const RUNS: usize = 3;
 
 /// The bytes of each input or output, in each run.
@@ -92,7 +94,29 @@ fn moves_between_quantizations_keep_their_bits_as_integers() -> Result<(), Error
     check_results(GRAPHS_WITH_QUANTIZATIONS, generate::graph_with_quantizations)
 }
 
-fn check_results(graphs: u32, generate: fn(u32) -> Result<Graph, tensorlet::Error>) -> Result<(), Error> {
+#[test]
+fn joining_elementwise_ops_changes_no_result() -> Result<(), Error> {
+    let (fusion, mut chains) = (Fusion { constants: true, chains: true, ..Fusion::default() }, 0);
+    check_schedule(GRAPHS_WITH_FLOAT_OPS, generate::graph_with_float_ops, |graph| {
+        schedule::fuse_for(graph, fusion, &|_| false);
+        chains += graph.nodes.iter().filter(|node| matches!(node.op, Op::Chain(_))).count();
+    })?;
+    assert!(chains > GRAPHS_WITH_FLOAT_OPS as usize / 2, "{chains}");
+    Ok(())
+}
+
+type Generate = fn(u32) -> Result<Graph, tensorlet::Error>;
+
+fn check_results(graphs: u32, generate: Generate) -> Result<(), Error> {
+    check_schedule(graphs, generate, |_| {})
+}
+
+/// `schedule` rewrites each graph once it is optimised.
+fn check_schedule(
+    graphs: u32,
+    generate: Generate,
+    mut schedule: impl FnMut(&mut Graph),
+) -> Result<(), Error> {
     for seed in 0..graphs {
         let (mut graph, mut random) = (generate(seed)?, Random::new(!seed));
         let inputs = (0..RUNS)
@@ -101,6 +125,7 @@ fn check_results(graphs: u32, generate: fn(u32) -> Result<Graph, tensorlet::Erro
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
         hoist_products(&mut graph, usize::MAX);
+        schedule(&mut graph);
         roll_loops(&mut graph);
         let mut model = Model { graph, settings: Settings { reuse_inputs: true, ..Settings::default() } };
         let reusing = [

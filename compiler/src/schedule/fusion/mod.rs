@@ -18,7 +18,7 @@ pub(crate) fn fuse(graph: &mut Graph, kernels: &impl Kernels) {
     fuse_for(graph, kernels.fusion(), &|node| choose_fused_conv(kernels, node).is_some());
 }
 
-fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) {
+pub(crate) fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) {
     graph.subgraphs_mut().for_each(|subgraph| fuse_for(subgraph, fusion, accepts));
     if fusion.constants {
         constants::precompute(graph);

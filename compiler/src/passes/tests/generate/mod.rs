@@ -4,6 +4,7 @@ mod between_quantizations;
 mod channels_first;
 mod computing;
 mod control;
+mod elementwise;
 mod looping;
 mod moving;
 mod recurring;
@@ -70,6 +71,10 @@ pub(super) fn graph_with_control(seed: u32) -> Result<Graph, Error> {
 
 pub(super) fn graph_with_quantizations(seed: u32) -> Result<Graph, Error> {
     generate(seed, Some(between_quantizations::chain), 0)
+}
+
+pub(super) fn graph_with_float_ops(seed: u32) -> Result<Graph, Error> {
+    generate(seed, Some(elementwise::tangle), 0)
 }
 
 /// Every other operator is the `favourite`, if there is one.
