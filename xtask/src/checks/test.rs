@@ -20,7 +20,7 @@ pub fn test(host_only: bool, full: bool) -> Result<()> {
     if host_only {
         return cargo_tests();
     }
-    // Installing comes first, since two installers cannot run at once.
+    // Installing comes first, while there is a terminal to ask for a password on.
     for board in board::ALL {
         board.set_up()?;
         setup::target_arguments(board.triple)?;

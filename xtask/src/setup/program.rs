@@ -5,6 +5,8 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
+use crate::workspace;
+
 /// A program, and its packages under each of [`MANAGERS`]. An empty entry means that there is none.
 #[derive(PartialEq, Eq)]
 pub struct Program {
@@ -57,6 +59,8 @@ pub const MAKE: Program = Program { name: "make", packages: ["make", "make", "ma
 
 impl Program {
     pub fn ensure(&self) -> Result<()> {
+        // Two installers cannot run at once, and a program that another is installing may not work yet.
+        let _lock = workspace::lock(&workspace::output_folder("programs")?)?;
         if is_installed(self.name) {
             return Ok(());
         }
