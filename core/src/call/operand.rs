@@ -205,9 +205,10 @@ impl<const R: usize> Operand<R> {
     /// `dims` without the leading ones that only pad the rank.
     const fn shaped(&self, dims: [usize; R]) -> Dims {
         let mut padding = 0;
-        while padding + (self.rank as usize) < R && dims[padding] == 1 {
+        while padding < R.saturating_sub(self.rank as usize) && dims[padding] == 1 {
             padding += 1;
         }
-        Dims::new(dims.split_at(padding).1)
+        // `split_at` would leave a panic in firmware that is optimised for size.
+        Dims::new(if let Some((_, given)) = dims.split_at_checked(padding) { given } else { &dims })
     }
 }
