@@ -11,6 +11,7 @@ pub use deferred::{Deferred, DeviceAddress, DeviceBuffer, DeviceMemory};
 /// Runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/numpy.md")]
+#[doc = include_str!("../../docs/camera.md")]
 #[doc = include_str!("../../docs/cuda.md")]
 #[doc = include_str!("../../docs/custom-operators.md")]
 #[doc = include_str!("../../docs/sensors.md")]

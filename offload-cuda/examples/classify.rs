@@ -8,12 +8,15 @@
 //!     cargo run --release -p tensorlet-cuda --features cuda --example classify -- model.tflite
 //! ```
 
-use std::io::{self, BufRead, Read};
+#[path = "camera/input.rs"]
+mod input;
 
 use anyhow::{Context, Result, bail};
 use tensorlet::{Cpu, DType, TensorRef};
 use tensorlet_compiler::{HostMemory, Model, Plan, Runner, TensorInfo};
 use tensorlet_cuda::{Cuda, Error};
+
+use crate::input::read_frame;
 
 fn main() -> Result<()> {
     let model = Model::load(std::env::args_os().nth(1).context("usage: classify MODEL.tflite < FRAMES")?)?;
@@ -75,18 +78,6 @@ fn on_cpu(model: &Model, input: &TensorInfo, output: &TensorInfo) -> Result<()> 
         print_class(output, scores.as_bytes_mut())?;
     }
     Ok(())
-}
-
-/// Says whether there was one.
-fn read_frame(frame: &mut [u8]) -> Result<bool> {
-    let mut stream = io::stdin().lock();
-    if stream.fill_buf()?.is_empty() {
-        return Ok(false);
-    }
-    stream
-        .read_exact(frame)
-        .with_context(|| format!("the stream ends within a frame of {} bytes", frame.len()))?;
-    Ok(true)
 }
 
 fn print_class(output: &TensorInfo, scores: &[u8]) -> Result<()> {

@@ -6,7 +6,7 @@ use tensorlet::hook::{
 };
 use tensorlet::hook::{
     BoundFusedConv, CastOp, Contract, CopyOp, Cumulative, Fill, FloatConv, FloatSoftmax, FusedConvCall,
-    Gather, LayerNorm, LogSoftmax, RmsNorm, Scatter, ScatterAdd, ScatterOnto, Select, TopK,
+    Gather, LayerNorm, LogSoftmax, RmsNorm, Scatter, ScatterAdd, ScatterOnto, Select, TopK, Unpack,
 };
 use tensorlet::op::{Binary, BinaryMath, Bitwise, Combine, Compare, Extreme, Math, Reduce, Unary};
 use tensorlet::{DType, Element, View, ViewMut};
@@ -166,6 +166,7 @@ run_generic! {
     Select: _ => cuda.launch_select(call);
     TopK: TopK(extreme) => cuda.launch_top_k(extreme, call);
     Unary: op => cuda.launch_unary(op, call);
+    Unpack: _ => cuda.launch_preprocess(call);
 }
 
 /// `dtypes` are the inputs' and then the output's.

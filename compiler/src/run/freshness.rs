@@ -44,15 +44,20 @@ impl Freshness {
         (0..self.inputs.len()).for_each(|index| self.wrote_input(index));
     }
 
-    pub(super) fn begin_run(&mut self) -> Result<(), Cause> {
-        if let Some(index) = self.inputs.iter().position(|&input| input != Held::Values) {
-            return Err(Cause::Usage(match self.inputs[index] {
-                Held::NothingYet => format!("input {index} has not been written"),
-                _ => format!(
+    pub(super) fn check_input(&self, index: usize) -> Result<(), Cause> {
+        Err(Cause::Usage(match self.inputs[index] {
+            Held::Values => return Ok(()),
+            Held::NothingYet => format!("input {index} has not been written"),
+            Held::Overwritten => {
+                format!(
                     "the last run overwrote input {index}; with `reuse_inputs`, write every input before each run"
-                ),
-            }));
-        }
+                )
+            }
+        }))
+    }
+
+    pub(super) fn begin_run(&mut self) -> Result<(), Cause> {
+        (0..self.inputs.len()).try_for_each(|index| self.check_input(index))?;
         if self.runs_overwrite_inputs {
             self.inputs.fill(Held::Overwritten);
         }

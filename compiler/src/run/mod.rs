@@ -2,6 +2,7 @@
 
 mod custom;
 mod flow;
+mod frame;
 mod freshness;
 mod load;
 mod port;
@@ -139,6 +140,17 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
             .map_err(Error::backend)?;
         self.freshness.wrote_input(index);
         Ok(())
+    }
+
+    /// Copies what an input holds, such as the image that [`write_frame`](Self::write_frame) made.
+    ///
+    /// # Errors
+    /// If there is no such input, it has another size or holds no values, or the backend fails.
+    pub fn read_input_bytes(&mut self, input: impl PortKey, bytes: &mut [u8]) -> Result<(), Error> {
+        let index = self.inputs.position(input)?;
+        let port = self.inputs.of_size(index, bytes.len())?;
+        self.freshness.check_input(index)?;
+        self.backend.read(&port.within(&mut self.regions.lend()?.arena)?, bytes).map_err(Error::backend)
     }
 
     /// Runs every layer. The backend may only queue the work, until an output is read.

@@ -41,6 +41,12 @@ pub(super) struct Port {
 }
 
 impl Port {
+    /// Whether these are its dims, apart from axes of length 1.
+    pub(super) fn has_dims(&self, dims: &[usize]) -> bool {
+        let [own, given] = [self.tensor.shape(), dims].map(|dims| dims.iter().filter(|&&len| len != 1));
+        own.eq(given)
+    }
+
     pub(super) fn within<'a, M: Memory>(
         &self,
         arena: &'a mut ViewMut<'_, u8, 1, M>,
@@ -63,6 +69,10 @@ impl Ports {
 
     pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = &Port> {
         self.ports.iter()
+    }
+
+    pub(super) fn at(&self, index: usize) -> &Port {
+        &self.ports[index]
     }
 
     pub(super) fn position(&self, key: impl PortKey) -> Result<usize, Cause> {
@@ -96,8 +106,7 @@ impl Ports {
     pub(super) fn like<T: Element>(&self, index: usize, dims: &[usize]) -> Result<&Port, Cause> {
         let port @ Port { tensor, .. } = &self.ports[index];
         let dtype = if tensor.dtype() == DType::Bool { DType::U8 } else { tensor.dtype() };
-        let [wanted, given] = [tensor.shape(), dims].map(|dims| dims.iter().filter(|&&len| len != 1));
-        if dtype == T::DTYPE && wanted.eq(given) {
+        if dtype == T::DTYPE && port.has_dims(dims) {
             return Ok(port);
         }
         Err(Cause::Usage(format!(

@@ -5,8 +5,8 @@ use crate::call::{Source, Target, submit, submit_with_scratch, with_scratch};
 use crate::op::{
     Add, Arithmetic, Attended, Attention, Binary, BinaryMath, Bitwise, Combine, Compare, Contract, Conv,
     Convert, Extreme, Fft, FloatConv, Forest, Gate, GridSample, L2Normalize, Lookup, Lstm, Math, Matmul,
-    Needs, Pool, Pooled, Ravel, Recurrent, Reduce, Resize, Scaled, Softmax, Sum, Summed, Suppression, Unary,
-    Weights, fold,
+    Needs, Pool, Pooled, Preprocess, Ravel, Recurrent, Reduce, Resize, Scaled, Softmax, Sum, Summed,
+    Suppression, Unary, Weights, fold, preprocess,
 };
 use crate::{
     Activation, Code, Dims, Element, Error, ErrorKind, Float, Integer, Layout, Number, Storage, StorageMut,
@@ -115,6 +115,29 @@ pub trait Backend: RunAll {
             Target::of(output)?,
             |[x], y| resize.bind(x, y),
             |call| Run::<Resize>::run(self, call.writing::<T>("resize")?),
+        )
+    }
+
+    /// Makes a model's input of a camera's frame. [`Preprocess`] has an example.
+    ///
+    /// `planes` has the frame's bytes, or for NV12 and NV21 it may have each of the two planes. The output is
+    /// `[height, width, channels]` of `i8`, `u8`, `f16` or `f32`, so permute one that has its channels first.
+    #[inline(always)]
+    fn preprocess<T: Element, const R: usize>(
+        &mut self,
+        op: &Preprocess,
+        planes: &[View<'_, u8, 1, Self::Memory>],
+        output: &mut Tensor<impl StorageMut<Element = T, Memory = Self::Memory>, R>,
+    ) -> Result<(), Self::Error> {
+        let (first, last) = planes.first().zip(planes.last()).ok_or(preprocess::NO_PLANES)?;
+        let unpack = op.unpack()?;
+        submit(
+            [Source::of(first)?, Source::of(last)?],
+            Target::of(output)?,
+            #[inline(always)]
+            |x, y| op.bind(planes.len(), x, y),
+            #[inline(always)]
+            |call| self.run_generic::<T>(unpack, call),
         )
     }
 

@@ -4,7 +4,7 @@ use super::along::AlongCall;
 use super::float_conv::FloatConvCall;
 use super::fold::FoldCall;
 use super::map::MapCall;
-use super::{Binary, Math, Reduce, Unary, float_conv, fold, map, norm};
+use super::{Binary, Math, PreprocessCall, Reduce, Unary, Unpack, camera, float_conv, fold, map, norm};
 use crate::call::Call;
 use crate::layout::{Labels, indices};
 use crate::op::map::map1;
@@ -97,6 +97,11 @@ pub(crate) trait Tunable: Loops + Sized {
     #[inline(always)]
     fn normalize<T: Float, const N: usize>(&self, epsilon: f64, call: AlongCall<'_, N, Host>) -> Option<()> {
         norm::normalize::<T, N>(epsilon, call)
+    }
+
+    #[inline(always)]
+    fn preprocess<T: Element>(&self, unpack: Unpack, call: PreprocessCall<'_, Host>) -> Option<()> {
+        camera::reference::run::<T>(unpack, call)
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod add;
 pub(crate) mod along;
 pub(crate) mod arithmetic;
 pub(crate) mod attention;
+pub(crate) mod camera;
 mod chain;
 pub(crate) mod conv;
 pub(crate) mod convert;
@@ -31,6 +32,7 @@ pub(crate) mod matmul;
 pub(crate) mod norm;
 mod pair;
 pub(crate) mod pool;
+pub(crate) mod preprocess;
 mod ravel;
 mod resize;
 pub(crate) mod scaled;
@@ -44,6 +46,10 @@ pub(crate) mod window;
 pub use self::add::Add;
 pub use self::arithmetic::Arithmetic;
 pub use self::attention::{Attended, Attention};
+pub use self::camera::color::Channels;
+pub use self::camera::filter::Resampling;
+pub use self::camera::fit::Fit;
+pub use self::camera::frame::{ChromaSiting, ColorSpace, Frame, PixelFormat};
 pub use self::conv::{Conv, Filter, Weights};
 pub use self::convert::Convert;
 pub use self::cumulative::Combine;
@@ -61,6 +67,7 @@ pub use self::map::Compare;
 pub use self::matmul::Matmul;
 pub(crate) use self::pool::average;
 pub use self::pool::{Pool, Pooled};
+pub use self::preprocess::Preprocess;
 pub use self::ravel::Ravel;
 pub use self::resize::{Alignment, Resize};
 pub use self::scaled::Scaled;
@@ -80,6 +87,7 @@ pub(crate) mod internal {
     pub use super::along::{Along, AlongCall, BoundAlong, FloatSoftmax, LogSoftmax, bind_normalization};
     pub use super::arithmetic::{ArithmeticCall, BoundArithmetic, Formula};
     pub use super::attention::{AttentionCall, BoundAttention};
+    pub use super::camera::geometry::{BoundPreprocess, FrameGeometry, PreprocessCall, Samples, Unpack};
     pub use super::chain::{BoundChain, Chain, ChainCall, Link, Term};
     pub use super::conv::{
         AnyWeights, Bias, BoundConv, BoundFusedConv, CheckedWeights, ConvCall, ConvGeometry, Epilogue,
@@ -173,6 +181,7 @@ macro_rules! for_each_op {
                 Select => select: <(), 3, MAX_RANK>;
                 TopK => top_k: <Along, 1, MAX_RANK>;
                 Unary => unary: <(), 1, MAX_RANK>;
+                Unpack => preprocess: <FrameGeometry, 2, 3>;
             }
         }
     };

@@ -83,8 +83,17 @@ impl Quantization {
 
     /// Checks that this can describe a tensor of `dtype`.
     pub(crate) const fn check(self, op: &'static str, dtype: DType) -> Result<(), Error> {
+        attempt!(self.check_scale(op));
+        self.check_zero_point(op, dtype)
+    }
+
+    pub(crate) const fn check_scale(self, op: &'static str) -> Result<(), Error> {
         let (what, found, rule) = ("a scale", self.scale, "be positive and finite");
         ensure!(found > 0.0 && found.is_finite(), op, ErrorKind::Scale { what, found, rule });
+        Ok(())
+    }
+
+    pub(crate) const fn check_zero_point(self, op: &'static str, dtype: DType) -> Result<(), Error> {
         let (lowest, highest, rule) = match dtype {
             DType::I8 => (-128, 127, "be from -128 to 127"),
             DType::U8 => (0, 255, "be from 0 to 255"),

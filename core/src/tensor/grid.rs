@@ -181,10 +181,10 @@ impl<'a, T: Element> Grid<'a, T, 4> {
 }
 
 #[cfg(int8_vectors)]
-impl<'a, T: Element> Grid<'a, T, 2> {
+impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 2, WRITE> {
     /// The rows end to end, if all their elements are adjacent.
     #[inline(always)]
-    pub(crate) fn as_one_line(self) -> Option<Grid<'a, T, 1>> {
+    pub(crate) fn as_one_line(self) -> Option<Grid<'a, T, 1, WRITE>> {
         let ([rows, len], [row_stride, stride]) = (self.dims, self.strides);
         let adjacent = (len == 1 || stride == 1) && (rows == 1 || row_stride == len as isize);
         adjacent.then(|| Grid { start: self.start, dims: [rows * len], strides: [1], borrow: PhantomData })

@@ -93,6 +93,7 @@ tests! {
     fft: FFT on orin reaches ["fft"];
     forests: FORESTS on orin reaches ["forest"];
     grid_samples: GRID_SAMPLES on orin reaches ["grid_sample"];
+    camera_frames: FRAMES on orin reaches ["preprocess"];
     convolutions: CONVOLUTIONS on tensor_cores
         reaches ["stem_i8", "gemv_i8", "depthwise_i8"];
     convolutions_without_tensor_cores: CONVOLUTIONS on plain reaches ["gemm_i8"];

@@ -3,6 +3,7 @@
 mod branches;
 mod counts;
 mod errors;
+mod frames;
 mod fusion;
 mod interop;
 mod layers;

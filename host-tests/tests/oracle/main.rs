@@ -15,6 +15,7 @@ mod iterators;
 mod layouts;
 mod methods;
 mod ordering;
+mod preprocess;
 mod products;
 mod reductions;
 mod refusals;

@@ -25,6 +25,7 @@ mod normalization;
 mod ordered;
 mod pixels;
 mod pool;
+mod preprocess;
 mod product;
 mod quantized;
 mod quantized_matmul;

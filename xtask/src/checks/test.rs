@@ -9,7 +9,7 @@ use host_tests::Case;
 use crate::boards::board;
 use crate::checks::tally::Tally;
 use crate::checks::{cases, features, released_api};
-use crate::examples::{c_example, camera, classify};
+use crate::examples::{c_example, camera, classify, detect};
 use crate::gpu::{gpu_bundle, ptx};
 use crate::jetson::linux::FOR_EMULATOR;
 use crate::jetson::{aarch64, sdot_loop};
@@ -62,6 +62,7 @@ fn linux_tests(full: bool) -> Result<()> {
     tally.check("cuda-sim: recorded cases", || cases::check(&own_cases, Target::CudaSim));
     tally.check("cuda-sim: the example", classify::check);
     tally.check("cuda-sim: the camera example", camera::check);
+    tally.check("cuda-sim: the detector example", detect::check);
     tally.check("the program that holds the released API", released_api::check);
     tally.check("aarch64: kernels against Reference", aarch64::selftest);
     // Building the command for another processor takes minutes.

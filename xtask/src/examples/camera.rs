@@ -1,13 +1,14 @@
-//! Tests the example that prepares camera frames on the GPU, against the same steps on the CPU.
+//! Tests the example that classifies a camera's frames, against the same steps on `Reference`.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use anyhow::{Context, Result, ensure};
 use host_tests::cuda_sim;
-use tensorlet::op::{Alignment, Resize};
-use tensorlet::{Backend, Cpu, DType, Quantization, Tensor};
+use tensorlet::op::{Channels, Fit, Frame, PixelFormat, Preprocess};
+use tensorlet::{Backend, DType, Quantization, Reference, Tensor};
 use tensorlet_cli::host::HostTarget;
 use tensorlet_cli::samples::Samples;
 use tensorlet_compiler::{Model, TensorInfo};
@@ -16,95 +17,36 @@ use crate::workspace;
 
 const FRAMES: usize = 3;
 
-struct Camera {
-    format: &'static str,
-    pixel_bytes: usize,
-    /// Where red, green and blue are in a pixel, or grey.
-    channels: &'static [usize],
-    /// Height and width.
-    size: [usize; 2],
-    pitch: usize,
-    /// The top, left, height and width of the centred part with the model's proportions.
-    crop: [usize; 4],
-}
+/// What an example says that it runs on, and the flag that asks for it.
+pub const PLACES: [(&str, &str); 2] = [("Simulated Orin", ""), ("the CPU", " --cpu")];
 
-/// Wide and tall frames, shrunk and enlarged, for int8 and uint8 models.
-const CAMERAS: [(&str, Camera); 5] = [
-    (
-        "residual",
-        Camera {
-            format: "bgrx",
-            pixel_bytes: 4,
-            channels: &[2, 1, 0],
-            size: [23, 41],
-            pitch: 192,
-            crop: [0, 9, 23, 23],
-        },
-    ),
-    (
-        "residual",
-        Camera {
-            format: "bgr",
-            pixel_bytes: 3,
-            channels: &[2, 1, 0],
-            size: [5, 5],
-            pitch: 15,
-            crop: [0, 0, 5, 5],
-        },
-    ),
-    (
-        "uint8_io",
-        Camera {
-            format: "rgb",
-            pixel_bytes: 3,
-            channels: &[0, 1, 2],
-            size: [20, 13],
-            pitch: 43,
-            crop: [3, 0, 13, 13],
-        },
-    ),
-    (
-        "depthwise_multiplier",
-        Camera {
-            format: "rgbx",
-            pixel_bytes: 4,
-            channels: &[0, 1, 2],
-            size: [18, 32],
-            pitch: 128,
-            crop: [0, 8, 18, 15],
-        },
-    ),
-    (
-        "depthwise_one_input_channel",
-        Camera {
-            format: "gray",
-            pixel_bytes: 1,
-            channels: &[0],
-            size: [40, 20],
-            pitch: 64,
-            crop: [7, 0, 26, 20],
-        },
-    ),
+/// A case, and the format, width, height and pitch of frames for it: wide and tall, shrunk and enlarged, for int8 and
+/// uint8 models.
+const CAMERAS: [(&str, PixelFormat, [usize; 3]); 8] = [
+    ("residual", PixelFormat::Nv12, [42, 24, 64]),
+    ("residual", PixelFormat::Bgrx, [41, 23, 192]),
+    ("residual", PixelFormat::Bgr, [5, 5, 15]),
+    ("uint8_io", PixelFormat::Rgb, [13, 20, 43]),
+    ("uint8_io", PixelFormat::Yuyv, [14, 20, 28]),
+    ("depthwise_multiplier", PixelFormat::Rgbx, [32, 18, 128]),
+    ("depthwise_one_input_channel", PixelFormat::Gray, [20, 40, 64]),
+    ("depthwise_one_input_channel", PixelFormat::Uyvy, [20, 40, 64]),
 ];
 
 pub fn check() -> Result<()> {
     let program = workspace::example("camera")?;
-    for (case, camera) in &CAMERAS {
-        camera.check(&program, &model_of(case)).with_context(|| format!("{} frames", camera.format))?;
+    for (case, format, sizes) in CAMERAS {
+        check_camera(&program, &model_of(case), format, sizes)
+            .with_context(|| format!("{format:?} frames"))?;
     }
     for (flags, words) in [
-        ("--format=rgb --pitch=11 --mean=0 --std=1", "a row's pixels take 12"),
-        ("--format=gray --mean=0 --std=1", "a pixel has 1 channels"),
-        ("--format=rgb --mean=0,0 --std=1", "--mean needs one number"),
-        ("--format=rgb --mean=0 --std=0", "--std cannot be 0"),
-        ("--format=rgb --mean=0 --std=1", "ends within a frame of 48 bytes"),
+        ("--pitch=11 --mean=0 --std=1", "the pitch has length 11 but needs 12"),
+        ("--mean=0,0 --std=1", "--mean needs one number"),
+        ("--mean=0 --std=0", "a deviation is 0"),
+        ("--mean=0 --std=1", "ends within a frame of 48 bytes"),
     ] {
-        let run = run(
-            &program,
-            &model_of("residual"),
-            format!("--width=4 --height=4 {flags}").split(' '),
-            &[0; 47],
-        )?;
+        let flags = format!("--format=rgb --width=4 --height=4 {flags}");
+        let Run(run) = run(&program, &model_of("residual"), flags.split(' '), &[0; 47])?;
         let said = String::from_utf8_lossy(&run.stderr);
         ensure!(run.status.code() == Some(1) && said.contains(words), "with {flags}, it said {said:?}");
     }
@@ -115,86 +57,82 @@ fn model_of(case: &str) -> PathBuf {
     workspace::root().join("host-tests/cases").join(case).join("model.tflite")
 }
 
-fn run(
+pub struct Run(Output);
+
+/// Runs an example on `frames`, with the stand-in for its driver.
+pub fn run(
     program: &Path,
     model: &Path,
-    flags: impl IntoIterator<Item: AsRef<std::ffi::OsStr>>,
+    flags: impl IntoIterator<Item: AsRef<OsStr>>,
     frames: &[u8],
-) -> Result<Output> {
+) -> Result<Run> {
     let shell = workspace::shell("")?;
     let command = shell.cmd(program).arg(model).args(flags);
     let command = command.env("LD_LIBRARY_PATH", cuda_sim::library().with_file_name(""));
-    Ok(command.stdin(frames).quiet().ignore_status().output()?)
+    Ok(Run(command.stdin(frames).quiet().ignore_status().output()?))
 }
 
-impl Camera {
-    fn check(&self, program: &Path, path: &Path) -> Result<()> {
-        let (model, folder) = (Model::load(path)?, tempfile::tempdir()?);
-        let (input, output) = model.inputs().zip(model.outputs()).next().context("the model has ports")?;
-        let [height, width] = self.size;
-        let noise = |index: usize| ((index * index) as u32).wrapping_mul(0x9e37_79b9).to_be_bytes()[0];
-        let frames: Vec<_> = (0..FRAMES * height * self.pitch).map(noise).collect();
+impl Run {
+    /// Its standard output, if it succeeded and ran on `place`.
+    pub fn printed_on(self, place: &str) -> Result<String> {
+        let said = String::from_utf8_lossy(&self.0.stderr);
+        ensure!(self.0.status.success() && said.contains(&format!("running on {place}")), "it said {said:?}");
+        Ok(String::from_utf8(self.0.stdout)?)
+    }
+}
 
-        // These spread the pixels over most codes, and differently in each channel.
-        let scale = quantization_of(input)?.scale();
-        let [mean, std] = [[120.5, 131.0, 109.25], [1.1, 1.3, 0.9].map(|it| it / scale)];
-        let [mean, std] = [&mean, &std].map(|all| &all[..self.channels.len()]);
-        let mut expected = Samples::filled(model.inputs(), Some(FRAMES), || 0);
-        for (sample, frame) in frames.chunks(height * self.pitch).enumerate() {
-            let codes = self.prepared_on_cpu(frame, input, mean, std)?;
-            expected.sample_mut(sample).for_each(|bytes| bytes.copy_from_slice(&codes));
+fn check_camera(
+    program: &Path,
+    path: &Path,
+    format: PixelFormat,
+    [width, height, pitch]: [usize; 3],
+) -> Result<()> {
+    let (model, folder) = (Model::load(path)?, tempfile::tempdir()?);
+    let (input, output) = model.inputs().zip(model.outputs()).next().context("the model has ports")?;
+    let (frame, [_, rows, columns, channels]) =
+        (Frame::new(format, width, height).pitch(pitch), input.shape().try_into()?);
+    let noise = |index: usize| ((index * index) as u32).wrapping_mul(0x9e37_79b9).to_be_bytes()[0];
+    let frames: Vec<_> = (0..FRAMES * frame.bytes()?).map(noise).collect();
+
+    // These spread the pixels over most quantised values, and differently in each channel.
+    let quantization = quantization_of(input)?;
+    let [mean, std] = [[120.5, 131.0, 109.25], [1.1, 1.3, 0.9].map(|it| it / quantization.scale())];
+    let op = Preprocess::new(frame, columns, rows)
+        .fit(Fit::Cover)
+        .channels(if channels == 1 { Channels::Gray } else { Channels::Rgb })
+        .normalize(mean, std)
+        .quantize(quantization);
+    let mut expected = Samples::filled(model.inputs(), Some(FRAMES), || 0);
+    for (sample, frame) in frames.chunks(frame.bytes()?).enumerate() {
+        for bytes in expected.sample_mut(sample) {
+            let mut image = Tensor::from_mut_slice(bytes, op.output_dims())?;
+            match input.dtype() {
+                DType::I8 => Reference.preprocess(
+                    &op,
+                    &[frame.into()],
+                    &mut image.bytes_mut()?.reinterpret::<i8, 3>(op.output_dims())?,
+                ),
+                _ => Reference.preprocess(&op, &[frame.into()], &mut image),
+            }?;
         }
-        let outputs = HostTarget::Cpu.run(&model, &expected)?;
-        let lines = (0..FRAMES).flat_map(|sample| outputs.sample(sample)).map(|scores| line(output, scores));
-        let lines = lines.collect::<Result<String>>()?;
-
-        let saved = folder.path().join("inputs.bin");
-        let list = |values: &[f32]| values.iter().map(f32::to_string).collect::<Vec<_>>().join(",");
-        let flags = [
-            format!("--format={}", self.format),
-            format!("--width={width}"),
-            format!("--height={height}"),
-            format!("--pitch={}", self.pitch),
-            format!("--mean={}", list(mean)),
-            format!("--std={}", list(std)),
-            format!("--save-inputs={}", saved.display()),
-        ];
-        let run = run(program, path, flags, &frames)?;
-        let [printed, said] = [&run.stdout, &run.stderr].map(|text| String::from_utf8_lossy(text));
-        ensure!(run.status.success() && said.contains("running on Simulated Orin"), "it said {said:?}");
-        ensure!(fs::read(saved)? == expected.arrays()[0].bytes, "the model's inputs differ from the CPU's");
-        ensure!(printed == lines, "it printed {printed:?}, and the CPU gives {lines:?}");
-        println!("{}: {FRAMES} frames give the CPU's inputs and classes", self.format);
-        Ok(())
     }
+    let outputs = HostTarget::Cpu.run(&model, &expected)?;
+    let lines = (0..FRAMES).flat_map(|sample| outputs.sample(sample)).map(|scores| line(output, scores));
+    let lines = lines.collect::<Result<String>>()?;
 
-    /// With plain loops, but for the resizing.
-    fn prepared_on_cpu(
-        &self,
-        frame: &[u8],
-        input: &TensorInfo,
-        mean: &[f32],
-        std: &[f32],
-    ) -> Result<Vec<u8>> {
-        let ([top, left, height, width], channels) = (self.crop, self.channels.len());
-        let rows = frame.chunks(self.pitch).skip(top).take(height);
-        let pixels = rows.flat_map(|row| row.chunks(self.pixel_bytes).skip(left).take(width));
-        let cropped: Vec<_> = pixels.flat_map(|pixel| self.channels.iter().map(|&at| pixel[at])).collect();
-
-        let mut resized = vec![0; input.elements()];
-        Cpu::new().resize(
-            &Resize::bilinear(Alignment::HalfPixel),
-            &Tensor::from_slice(&cropped, [1, height, width, channels])?,
-            &mut Tensor::from_mut_slice(&mut resized, input.shape().try_into()?)?,
-        )?;
-        let codes = quantization_of(input)?;
-        let reals =
-            resized.iter().zip((0..channels).cycle()).map(|(&it, at)| (f32::from(it) - mean[at]) / std[at]);
-        Ok(match input.dtype() {
-            DType::I8 => reals.map(|real| codes.quantize::<i8>(real).cast_unsigned()).collect(),
-            _ => reals.map(|real| codes.quantize(real)).collect(),
-        })
+    let [mean, std] = [mean, std].map(|values| values.map(|it| it.to_string())[..channels].join(","));
+    let (name, saved) = (format!("{format:?}").to_lowercase(), folder.path().join("inputs.bin"));
+    for (place, flag) in PLACES {
+        let flags = format!(
+            "--format={name} --width={width} --height={height} --pitch={pitch} --mean={mean} --std={std}{flag}"
+        );
+        let flags = flags.split(' ').map(OsStr::new).chain([OsStr::new("--save-inputs"), saved.as_os_str()]);
+        let printed = run(program, path, flags, &frames)?.printed_on(place)?;
+        ensure!(fs::read(&saved)? == expected.arrays()[0].bytes, "on {place}, the model's inputs differ");
+        ensure!(printed == lines, "on {place}, it printed {printed:?} and not {lines:?}");
     }
+    println!("{name}: {FRAMES} frames give the reference's inputs and classes");
+    Ok(())
 }
 
 fn quantization_of(tensor: &TensorInfo) -> Result<Quantization> {

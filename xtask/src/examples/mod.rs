@@ -4,6 +4,7 @@ pub mod c_example;
 pub mod camera;
 pub mod classify;
 pub mod demo;
+pub mod detect;
 pub mod hand_written;
 pub mod motion;
 pub mod on_host;

@@ -8,8 +8,8 @@ use crate::kernel::nest::vector_f32::general::{Wider, changes_dense_axis};
 use crate::kernel::nest::vector_f32::{self, Vectors, contract};
 use crate::op::loops::{Input, Loops, Output, Tunable};
 use crate::op::{
-    AlongCall, AttentionCall, Binary, FloatConvCall, FoldCall, MapCall, Math, Reduce, Unary, attention, fold,
-    map, norm,
+    AlongCall, AttentionCall, Binary, FloatConvCall, FoldCall, MapCall, Math, PreprocessCall, Reduce, Unary,
+    Unpack, attention, camera, fold, map, norm,
 };
 use crate::{Activation, DType, Element, Float, Host, Number};
 
@@ -100,6 +100,14 @@ impl Tunable for Processor {
         }
         on_widest_loops!(self, fold::contract::<T, Y>(call))
     }
+
+    #[inline(always)]
+    fn preprocess<T: Element>(&self, unpack: Unpack, call: PreprocessCall<'_, Host>) -> Option<()> {
+        match self.floats() {
+            Some(isa) => preprocess_in_strips(isa, call),
+            None => camera::reference::run::<T>(unpack, call),
+        }
+    }
 }
 
 // These are not generic, so they are compiled once, and with this crate's optimisation.
@@ -117,4 +125,9 @@ fn contract_floats(isa: Option<Floats>, call: &mut FoldCall<'_, 2, Host>) -> Opt
 #[inline(never)]
 fn contract_int8(isa: Floats, call: &FoldCall<'_, 2, Host>) -> Option<()> {
     contract::int8(isa, call)
+}
+
+#[inline(never)]
+fn preprocess_in_strips(isa: Floats, call: PreprocessCall<'_, Host>) -> Option<()> {
+    vector_f32::preprocess::run(isa, call)
 }

@@ -17,6 +17,7 @@ mod math;
 mod moves;
 mod normalization;
 mod ordering;
+mod preprocess;
 mod products;
 mod reductions;
 mod refusals;
@@ -73,6 +74,8 @@ families! {
     FORESTS = "forests", forest::check, repeated: false;
     /// Sampling at given coordinates.
     GRID_SAMPLES = "grid samples", grid_sample::check, repeated: false;
+    /// From a camera's frame to a model's input.
+    FRAMES = "camera frames", preprocess::check, repeated: false;
     /// Int8 convolutions, depthwise and fully connected layers.
     CONVOLUTIONS = "int8 convolutions", convolution::int8, repeated: true;
     /// Float convolutions.

@@ -21,6 +21,8 @@ mod matmul;
 #[cfg(float_vectors)]
 pub(crate) mod norm;
 #[cfg(float_vectors)]
+pub(crate) mod preprocess;
+#[cfg(float_vectors)]
 mod product;
 #[cfg(float_vectors)]
 mod tile;
