@@ -81,6 +81,11 @@ impl Cuda {
         self.queue.stream.context.compute_capability
     }
 
+    /// The GPU's streaming multiprocessors: 16 for an AGX Orin.
+    pub fn multiprocessors(&self) -> u32 {
+        self.queue.stream.context.multiprocessors
+    }
+
     /// The major and minor CUDA version of the driver.
     pub fn driver_version(&self) -> (u32, u32) {
         self.queue.stream.context.driver_version

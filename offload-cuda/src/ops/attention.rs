@@ -82,7 +82,7 @@ impl Cuda {
         {
             // Four warps share each copy of the keys, unless that leaves too few blocks to spread evenly.
             let blocks = op.heads.count * op.queries.div_ceil(4 * WARP_QUERIES);
-            let is_many = blocks >= 2 * self.queue.stream.context.multiprocessors;
+            let is_many = blocks >= 2 * self.multiprocessors();
             let warps = if is_many && op.queries > 2 * WARP_QUERIES { 4 } else { 2 };
             return Ok(Tiling {
                 module: &TENSOR,

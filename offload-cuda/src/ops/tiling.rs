@@ -196,8 +196,7 @@ impl Cuda {
         };
         let tilings =
             splits.flat_map(|splits| tiles.iter().map(move |tile| Tiling::new(tile, shape, splits)));
-        let fastest =
-            tilings.filter(has_room).min_by_key(|it| it.cycles(self.queue.stream.context.multiprocessors));
+        let fastest = tilings.filter(has_room).min_by_key(|it| it.cycles(self.multiprocessors()));
         fastest.unwrap_or_else(|| Tiling::new(&tiles[0], shape, 1))
     }
 }

@@ -47,6 +47,11 @@ pub fn check_on_stand_in() -> Result<()> {
         .env("LD_LIBRARY_PATH", bundle.path())
         .status()?;
     ensure!(status.success(), "gpu-check failed with {status}");
+    let report = fs::read_to_string(bundle.path().join("gpu-report.txt"))?;
+    ensure!(
+        report.contains("Simulated Orin") && report.ends_with("Every check passed.\n"),
+        "the report is {report:?}"
+    );
     Ok(())
 }
 

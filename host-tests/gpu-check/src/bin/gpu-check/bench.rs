@@ -1,24 +1,22 @@
-//! The benchmarks. `pytorch.py` has the same ones, by the same names.
+//! The benchmarks. `python/time_pytorch.py` has the same ones, by the same names.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use tensorlet::op::{Binary, Reduce};
-use tensorlet::{Backend, Cast, DType, Element, Number, Tensor, f16};
-use tensorlet_cuda::{Cuda, DeviceTensor, Error};
+use anyhow::{Context, Result, ensure};
+use tensorlet::op::{Binary, Fit, Frame, PixelFormat, Preprocess, Reduce};
+use tensorlet::{Backend, Cast, DType, Element, Number, Tensor, View, f16};
+use tensorlet_cuda::{Cuda, DeviceTensor, Error, TensorCores};
 use tensorlet_suite::Random;
 
-use crate::device_copy;
 use crate::model::Subject;
 use crate::timing::Timer;
+use crate::{device_copy, mma_peak};
 
-/// What PyTorch's model is called in its results.
-const MOBILENET_V2: &str = "MobileNetV2";
 /// A prime, so that no two rows of a matrix are alike.
 const PATTERN_LEN: usize = 100_003;
 const SPOT_CHECKS: usize = 256;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Sizes {
     /// The side of a matrix in a product.
     pub(crate) product: usize,
@@ -26,18 +24,23 @@ pub(crate) struct Sizes {
     pub(crate) side: usize,
     /// NHWC.
     pub(crate) images: [usize; 4],
+    /// A camera's width and height, and the side that its frames are letterboxed to.
+    frames: [usize; 3],
 }
 
 impl Sizes {
-    pub(crate) const FULL: Self = Self { product: 4096, side: 8192, images: [64, 128, 128, 64] };
-    pub(crate) const SMALL: Self = Self { product: 64, side: 64, images: [2, 8, 8, 32] };
+    pub(crate) const FULL: Self =
+        Self { product: 4096, side: 8192, images: [64, 128, 128, 64], frames: [1920, 1080, 640] };
+    pub(crate) const SMALL: Self =
+        Self { product: 64, side: 64, images: [2, 8, 8, 32], frames: [48, 28, 16] };
 }
 
 pub(crate) struct Row {
     pub(crate) name: String,
-    pub(crate) time: Duration,
+    /// None for a model that failed.
+    pub(crate) time: Option<Duration>,
     pub(crate) work: Work,
-    /// The name of PyTorch's row to compare with.
+    /// The name of the peers' row to compare with.
     pub(crate) rival: Option<String>,
     pub(crate) target: Option<Target>,
 }
@@ -45,8 +48,10 @@ pub(crate) struct Row {
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Inference,
+    /// The operations, and the time that as many take in a loop of `mma.sync`.
     Arithmetic {
         operations: usize,
+        mma: Option<Duration>,
     },
     /// The bytes read and written, and the driver's time to copy with as many.
     Traffic {
@@ -58,22 +63,30 @@ pub(crate) enum Work {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Target {
     FasterThanPyTorch,
-    HalfOfCublas,
+    NearMma,
     NearCopy,
 }
 
-/// Fails if a product is wrong.
-pub(crate) fn rows(cuda: &Cuda, sizes: Sizes, timer: Timer, subjects: &[Subject]) -> Result<Vec<Row>> {
+/// Also gives what went wrong, such as a wrong product. The other rows still run.
+pub(crate) fn rows(
+    cuda: &Cuda,
+    sizes: Sizes,
+    timer: Timer,
+    subjects: &[Subject],
+) -> (Vec<Row>, Vec<anyhow::Error>) {
     let mut bench = Bench { cuda, sizes, timer, rows: Vec::new() };
-    subjects.iter().try_for_each(|subject| bench.model(subject))?;
-    bench.matmul::<i8, i32>(Some(Target::HalfOfCublas))?;
-    bench.matmul::<f16, f16>(Some(Target::HalfOfCublas))?;
-    bench.matmul::<f32, f32>(None)?;
-    bench.elementwise::<f32>()?;
-    bench.elementwise::<f16>()?;
-    bench.elementwise::<i8>()?;
-    bench.of_floats()?;
-    Ok(bench.rows)
+    let mut outcomes = Vec::from_iter(subjects.iter().map(|subject| bench.model(subject)));
+    outcomes.extend([
+        bench.frames(),
+        bench.matmul::<i8, i32>(Some(Target::NearMma)),
+        bench.matmul::<f16, f16>(Some(Target::NearMma)),
+        bench.matmul::<f32, f32>(None),
+        bench.elementwise::<f32>(),
+        bench.elementwise::<f16>(),
+        bench.elementwise::<i8>(),
+        bench.of_floats(),
+    ]);
+    (bench.rows, outcomes.into_iter().filter_map(Result::err).collect())
 }
 
 /// Zeros would draw less power, and so run at a higher clock. Floats are small and whole, so sums are exact.
@@ -96,20 +109,41 @@ impl Bench<'_> {
     }
 
     fn model(&mut self, subject: &Subject) -> Result<()> {
-        let (latency, has_rival) = (subject.latency(self.cuda, self.timer)?, subject.is_mobilenet_v2());
+        let (latency, rival) = (subject.latency(self.cuda, self.timer), subject.rival.clone());
         let row = |name, time| Row { name, time, work: Work::Inference, rival: None, target: None };
-        self.rows.push(Row {
-            rival: has_rival.then(|| MOBILENET_V2.to_owned()),
-            target: has_rival.then_some(Target::FasterThanPyTorch),
-            ..row(subject.name.clone(), latency.on_device)
-        });
-        self.rows.push(row("  with copies in and out".to_owned(), latency.with_copies));
+        let (time, target) =
+            (latency.as_ref().ok().map(|it| it.on_device), rival.as_ref().map(|_| Target::FasterThanPyTorch));
+        self.rows.push(Row { rival, target, ..row(subject.name.clone(), time) });
+        let with_copies = latency.with_context(|| subject.name.clone())?.with_copies;
+        self.rows.push(row("  with copies in and out".to_owned(), Some(with_copies)));
+        Ok(())
+    }
+
+    /// A Jetson's GPU may not cache mapped memory, so a frame is read from both kinds.
+    fn frames(&mut self) -> Result<()> {
+        let [width, height, side] = self.sizes.frames;
+        let mut input = self.cuda.zeros::<f16, 3>([side, side, 3])?;
+        for format in [PixelFormat::Nv12, PixelFormat::Bgrx] {
+            let frame = Frame::new(format, width, height);
+            let op = Preprocess::new(frame, side, side).fit(Fit::Letterbox { fill: 114 });
+            let (bytes, mut mapped) = (values::<u8>(frame.bytes()?), self.cuda.mapped([frame.bytes()?])?);
+            self.cuda.host_slice(&mut mapped)?.copy_from_slice(&bytes);
+            let (on_device, traffic) =
+                (self.cuda.to_device(&View::from(&bytes[..]))?, bytes.len() + 2 * input.len());
+            for (memory, frame) in [("mapped", mapped.view()), ("device", on_device.view())] {
+                let name = format!("{format:?} {width} x {height} to {side}, from {memory} memory");
+                self.memory_bound(name, traffic, None, &mut |gpu| gpu.preprocess(&op, &[frame], &mut input))?;
+            }
+        }
         Ok(())
     }
 
     fn matmul<T: Number, Y: Number>(&mut self, target: Option<Target>) -> Result<()> {
         let n = self.sizes.product;
         let (a, b, on_host) = (self.tensor::<T, 2>([n, n])?, self.tensor([n, n])?, values::<T>(n * n));
+        let has_peak = target.is_some() && *self.cuda.tensor_cores() != TensorCores::Absent;
+        let turns = if self.sizes == Sizes::FULL { 4096 } else { 2 };
+        let peak = has_peak.then(|| mma_peak::rate(self.cuda, self.timer, T::DTYPE, turns)).transpose()?;
         for (form, b, [down, across]) in
             [("row-major", b.view(), [n, 1]), ("transposed", b.transpose(), [1, n])]
         {
@@ -127,8 +161,12 @@ impl Bench<'_> {
                 let (got, wanted) = (product[row * n + column], (0..n).map(term).sum::<i64>().cast_to::<Y>());
                 ensure!(got == wanted, "{name}: [{row}, {column}] is {got}, not {wanted}");
             }
-            let work = Work::Arithmetic { operations: 2 * n.pow(3) };
-            self.rows.push(Row { rival: Some(name.clone()), name, time, work, target });
+            let operations = 2 * n.pow(3);
+            let work = Work::Arithmetic {
+                operations,
+                mma: peak.map(|rate| Duration::from_secs_f64(operations as f64 / rate)),
+            };
+            self.rows.push(Row { rival: Some(name.clone()), name, time: Some(time), work, target });
         }
         Ok(())
     }
@@ -143,7 +181,7 @@ impl Bench<'_> {
     ) -> Result<()> {
         let time = self.timer.of_op(self.cuda, &mut |gpu| Ok(launch(gpu)?))?;
         let work = Work::Traffic { bytes, copy: device_copy::time(self.cuda, self.timer, bytes)? };
-        self.rows.push(Row { rival: Some(name.clone()), name, time, work, target });
+        self.rows.push(Row { rival: Some(name.clone()), name, time: Some(time), work, target });
         Ok(())
     }
 

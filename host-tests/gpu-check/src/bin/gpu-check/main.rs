@@ -6,15 +6,20 @@ mod bench;
 #[path = "../../../../src/case.rs"]
 mod case;
 mod device_copy;
+mod driver;
 // The backend's way to call the driver, which it keeps private.
 #[path = "../../../../../offload-cuda/src/driver/library.rs"]
 mod library;
+mod machine;
+mod mma_peak;
 mod model;
-mod pytorch;
+mod python;
 mod sharing;
 mod table;
 mod timing;
+mod transcript;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -25,10 +30,14 @@ use tensorlet_cuda::{Cuda, TensorCores};
 
 use self::bench::Sizes;
 use self::model::Subject;
+use self::python::{PEERS, Python};
 use self::table::Table;
 use self::timing::Timer;
+use self::transcript::Transcript;
 
-/// Checks every op on a GPU against the reference, runs the models given, and prints a benchmark table.
+/// Checks every op on a GPU against the reference, times ops and models beside their peers, and writes a report.
+///
+/// Where PyTorch and onnx are installed, it also builds ResNet-50, MobileNetV2, a transformer and a detector.
 #[derive(Parser)]
 struct Arguments {
     /// A .tflite or .onnx file, to compare with the CPU, or a folder of recorded cases
@@ -43,6 +52,12 @@ struct Arguments {
     /// Which GPU to use
     #[arg(long, value_name = "N", default_value_t = 0)]
     device: usize,
+    /// The Python that has PyTorch, and perhaps TensorRT and ONNX Runtime
+    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+    python: PathBuf,
+    /// Where a copy of all that it prints goes
+    #[arg(long, value_name = "FILE", default_value = "gpu-report.txt")]
+    report: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,80 +67,120 @@ enum Half {
 }
 
 fn main() -> ExitCode {
-    tensorlet_cli::report(run(&Arguments::parse()))
+    let arguments = Arguments::parse();
+    tensorlet_cli::report(Transcript::create(&arguments.report).and_then(|mut out| {
+        let outcome = run(&mut out, &arguments);
+        if let Err(error) = &outcome {
+            writeln!(out.file, "error: {error:#}")?;
+        }
+        eprintln!("\nThe report is in {}.", arguments.report.display());
+        outcome
+    }))
 }
 
-fn run(arguments: &Arguments) -> Result<()> {
-    let subjects = Subject::load_all(&arguments.models)?;
+fn run(out: &mut Transcript, arguments: &Arguments) -> Result<()> {
+    machine::describe_system(out)?;
+    let given = Subject::load_all(out, &arguments.models)?;
     let cuda = Cuda::new(arguments.device)?;
-    describe(&cuda);
+    machine::describe_gpu(out, &cuda)?;
     let is_stand_in = cuda.name_of_device().starts_with("Simulated");
+    let (effort, caveat) = match (arguments.quick, is_stand_in) {
+        (quick, true) => {
+            let effort = if quick { Effort::Quick } else { Effort::Standard };
+            (effort, Some("this is the stand-in driver, so the times mean nothing"))
+        }
+        (true, false) => (Effort::Quick, Some("--quick uses small sizes")),
+        (false, false) => (Effort::Large, None),
+    };
+    let (sizes, timer) =
+        if caveat.is_some() { (Sizes::SMALL, Timer::ONCE) } else { (Sizes::FULL, Timer::STEADY) };
 
-    let mut failures = usize::from(matches!(cuda.tensor_cores(), TensorCores::Failed(_)));
+    let python = Python::new(&arguments.python, (!is_stand_in).then_some(arguments.device), sizes)?;
+    let mut findings =
+        Findings { out, failures: usize::from(matches!(cuda.tensor_cores(), TensorCores::Failed(_))) };
+    let mut subjects = findings.networks(&python)?;
+    subjects.extend(given);
     if arguments.only != Some(Half::Bench) {
-        let effort = match (arguments.quick, is_stand_in) {
-            (true, _) => Effort::Quick,
-            (false, true) => Effort::Standard,
-            (false, false) => Effort::Large,
-        };
-        failures += check(&cuda, arguments.device, effort, &subjects);
+        findings.check(&cuda, arguments.device, effort, &subjects)?;
     }
     if arguments.only != Some(Half::Check) {
-        let caveat = match (arguments.quick, is_stand_in) {
-            (_, true) => Some("this is the stand-in driver, so the times mean nothing"),
-            (true, false) => Some("--quick uses small sizes"),
-            (false, false) => None,
-        };
-        let (sizes, timer) =
-            if caveat.is_some() { (Sizes::SMALL, Timer::ONCE) } else { (Sizes::FULL, Timer::STEADY) };
-        println!("\nBenchmarks{}", caveat.map(|caveat| format!(": {caveat}")).unwrap_or_default());
-        let rows = bench::rows(&cuda, sizes, timer, &subjects)?;
-        let pytorch = pytorch::measure(arguments.device, sizes);
-        print!("{}", Table { rows: &rows, pytorch: &pytorch, caveat });
+        writeln!(
+            findings.out,
+            "\nBenchmarks{}",
+            caveat.map(|caveat| format!(": {caveat}")).unwrap_or_default()
+        )?;
+        let (rows, errors) = bench::rows(&cuda, sizes, timer, &subjects);
+        errors.into_iter().try_for_each(|error| findings.note("A benchmark", Err(error)))?;
+        // A Jetson's memory is the peers' too.
+        drop(subjects);
+        let peers = &PEERS.map(|(name, script)| {
+            eprintln!("Timing {name}, which may take minutes.");
+            python.run(script)
+        });
+        Table { rows: &rows, peers, caveat }.print(findings.out)?;
     }
-    ensure!(failures == 0, "{failures} of the checks above failed");
+    ensure!(findings.failures == 0, "{} of the checks above failed", findings.failures);
     if arguments.only != Some(Half::Bench) {
-        println!("\nEvery check passed.");
+        writeln!(out, "\nEvery check passed.")?;
     }
     Ok(())
 }
 
-fn describe(cuda: &Cuda) {
-    let ((major, minor), (driver_major, driver_minor)) = (cuda.compute_capability(), cuda.driver_version());
-    println!("GPU: {}, compute capability {major}.{minor}", cuda.name_of_device());
-    println!("Driver: CUDA {driver_major}.{driver_minor}");
-    println!("Kernels: {}", cuda.tensor_cores());
+/// Prints each verdict, and counts the failures. The run goes on after one, so that a single report has them all.
+struct Findings<'a> {
+    out: &'a mut Transcript,
+    failures: usize,
 }
 
-/// Gives the number of families and models that failed.
-fn check(cuda: &Cuda, device: usize, effort: Effort, subjects: &[Subject]) -> usize {
-    let mut backends = vec![(cuda.clone(), "")];
-    if *cuda.tensor_cores() == TensorCores::Used {
-        backends.push((cuda.without_tensor_cores(), ", without tensor cores"));
+impl Findings<'_> {
+    fn note(&mut self, subject: &str, verdict: Result<&str>) -> Result<()> {
+        self.failures += usize::from(verdict.is_err());
+        let verdict = verdict.map_or_else(|error| format!("FAILED: {error:#}"), str::to_owned);
+        Ok(writeln!(self.out, "  {subject}: {verdict}")?)
     }
-    let mut failures = 0;
-    // First, so that a model is recorded before its kernels have been loaded, as in a real program.
-    println!("\nModels{}", if subjects.is_empty() { ": none was given" } else { "" });
-    for subject in subjects {
-        for (cuda, kernels) in &backends {
-            let verdict = subject.check(cuda).inspect_err(|_| failures += 1);
-            let verdict = verdict.map_or_else(|error| format!("FAILED: {error:#}"), str::to_owned);
-            println!("  {}{kernels}: {verdict}", subject.name);
+
+    /// Those that PyTorch could build. It is a failure only if one then does not load.
+    fn networks(&mut self, python: &Python) -> Result<Vec<Subject>> {
+        let mut subjects = Vec::new();
+        match python.run("export_networks") {
+            Err(why) => writeln!(self.out, "\nThe networks were NOT built, as they need PyTorch: {why:#}")?,
+            Ok(built) => {
+                writeln!(self.out, "\nNetworks, from PyTorch {}", built.version)?;
+                for (name, why) in &built.errors {
+                    writeln!(self.out, "  {name}: NOT built: {why}")?;
+                }
+                for name in built.seconds.keys() {
+                    let loaded = Subject::of_network(&python.case_of(name)).map(|both| subjects.extend(both));
+                    self.note(name, loaded.map(|()| "loaded"))?;
+                }
+            }
         }
+        Ok(subjects)
     }
-    let verdict = sharing::check(cuda, device).inspect_err(|_| failures += 1);
-    println!(
-        "\nMemory and streams of other libraries: {}",
-        verdict.map_or_else(|error| format!("FAILED: {error:#}"), |()| "passed".to_owned())
-    );
-    println!("\nOps, against the reference");
-    for family in ops::ALL {
-        let sets = if family.repeats_without_tensor_cores { backends.len() } else { 1 };
-        for (cuda, kernels) in &backends[..sets] {
-            let report = family.check(cuda, effort);
-            println!("  {}{kernels}: {report}", family.name);
-            failures += usize::from(!report.passed());
+
+    fn check(&mut self, cuda: &Cuda, device: usize, effort: Effort, subjects: &[Subject]) -> Result<()> {
+        let mut backends = vec![(cuda.clone(), "")];
+        if *cuda.tensor_cores() == TensorCores::Used {
+            backends.push((cuda.without_tensor_cores(), ", without tensor cores"));
         }
+        // First, so that a model is recorded before its kernels have been loaded, as in a real program.
+        writeln!(self.out, "\nModels{}", if subjects.is_empty() { ": there is none" } else { "" })?;
+        for subject in subjects {
+            for (cuda, kernels) in &backends {
+                self.note(&format!("{}{kernels}", subject.name), subject.check(cuda))?;
+            }
+        }
+        writeln!(self.out, "\nOther libraries")?;
+        self.note("memory and streams", sharing::check(cuda, device).map(|()| "passed"))?;
+        writeln!(self.out, "\nOps, against the reference")?;
+        for family in ops::ALL {
+            let sets = if family.repeats_without_tensor_cores { backends.len() } else { 1 };
+            for (cuda, kernels) in &backends[..sets] {
+                let report = family.check(cuda, effort);
+                writeln!(self.out, "  {}{kernels}: {report}", family.name)?;
+                self.failures += usize::from(!report.passed());
+            }
+        }
+        Ok(())
     }
-    failures
 }

@@ -1,5 +1,6 @@
-//! Checks and times the models that were given.
+//! Checks and times models.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +19,8 @@ use crate::timing::Timer;
 /// A model with its inputs, and perhaps with recorded outputs.
 pub(crate) struct Subject {
     pub(crate) name: String,
+    /// What the peers call it, if they run the same network in the same precision.
+    pub(crate) rival: Option<String>,
     model: Model,
     inputs: Samples,
     case: Option<Case>,
@@ -31,7 +34,7 @@ pub(crate) struct Latency {
 }
 
 impl Subject {
-    pub(crate) fn load_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+    pub(crate) fn load_all(out: &mut impl Write, paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut subjects = Vec::new();
         for path in paths {
             if !path.is_dir() {
@@ -40,27 +43,36 @@ impl Subject {
             }
             for case in Case::find(path)? {
                 let name = case.name();
-                match case.load().with_context(|| name.clone())? {
-                    Some(Loaded { model, inputs, .. }) => {
-                        subjects.push(Self { name, model, inputs, case: Some(case) })
-                    }
-                    None => println!("{name} is refused, as its case wants, so it does not run"),
+                match Self::of_case(case).with_context(|| name.clone())? {
+                    Some(subject) => subjects.push(subject),
+                    None => writeln!(out, "{name} is refused, as its case wants, so it does not run")?,
                 }
             }
         }
         Ok(subjects)
     }
 
+    /// One of `python/networks.py`, in f16 and in float32.
+    pub(crate) fn of_network(folder: &Path) -> Result<[Self; 2]> {
+        let load = |precision: fn(Case) -> Case| {
+            Self::of_case(precision(Case::find(folder)?.remove(0)))?.context("it is refused")
+        };
+        let (half, single) = (load(Case::in_half_precision)?, load(|case| case)?);
+        Ok([
+            Self { name: format!("{} f16", half.name), rival: Some(half.name.clone()), ..half },
+            Self { name: format!("{} float32", single.name), ..single },
+        ])
+    }
+
+    fn of_case(case: Case) -> Result<Option<Self>> {
+        let Some(Loaded { model, inputs, .. }) = case.load()? else { return Ok(None) };
+        Ok(Some(Self { name: case.name(), rival: None, model, inputs, case: Some(case) }))
+    }
+
     fn of_file(path: &Path) -> Result<Self> {
         let model = ModelOptions::default().with_any_state().load(path)?;
         let inputs = Samples::for_benchmark(&model);
-        Ok(Self { name: path.display().to_string(), model, inputs, case: None })
-    }
-
-    /// Whether it is the model that the speed target names.
-    pub(crate) fn is_mobilenet_v2(&self) -> bool {
-        self.name.to_lowercase().contains("mobilenet_v2")
-            && self.model.inputs().map(|input| input.shape()).eq([[1, 224, 224, 3]])
+        Ok(Self { name: path.display().to_string(), rival: None, model, inputs, case: None })
     }
 
     /// Says what the outputs agree with.

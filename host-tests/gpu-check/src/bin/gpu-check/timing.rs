@@ -1,4 +1,4 @@
-//! Times work by the host's clock, as `pytorch.py` does.
+//! Times work by the host's clock, as `python/peer.py` does.
 
 use std::time::{Duration, Instant};
 
