@@ -18,7 +18,10 @@ struct Attention {
     Each<u64, OPERANDS> addresses;
     // The bytes between the rows, and between the columns, of each operand's matrix.
     i64 strides[OPERANDS][2];
-    // A head's output is cut into bands of queries, and those into strips of columns. A block has one strip.
+    // Where the blocks that share a query's keys meet.
+    u64 tickets, totals;
+    // A head's output is cut into bands of queries, and those into strips: of columns, or in decoding of keys. A block
+    // has one strip.
     Divisor bands, strips;
     u32 queries, keys, depth, width, first_visible;
     Mask mask;
@@ -29,7 +32,7 @@ struct Attention {
     INLINE u32 visible(u32 query) const { return min(first_visible + query, keys); }
 };
 
-static_assert(sizeof(Attention) == 496);
+static_assert(sizeof(Attention) == 512);
 
 // A block's share of the work.
 struct Head {

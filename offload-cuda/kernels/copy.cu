@@ -17,6 +17,32 @@ KERNEL(THREADS) copy(const Map<2, u64> map) {
     map.run([&](Each<Run, 2> at) { WITH_SIZE(map.op, T, at[0].store(at[1].load<T>())); });
 }
 
+// A copy of whole, aligned packets. Each is read once, and written at every step of two more loops, as in upsampling.
+struct PacketCopy {
+    Walk<2> walk;
+    Each<u64, 2> addresses;
+    i64 repeat_strides[2];
+    u32 repeats[2];
+};
+
+static_assert(sizeof(PacketCopy) == 216);
+
+KERNEL(THREADS) copy_packets(const PacketCopy op) {
+    if (thread_index() >= op.walk.count) return;
+    Each<u64, 2> at = op.walk.advance(op.addresses, thread_index());
+    Packet<u32> packet = global<Packet<u32>>(at[1]);
+    u32 outer = op.repeats[1];
+    ROLLED do {
+        u64 to = at[0];
+        u32 inner = op.repeats[0];
+        ROLLED do {
+            global<Packet<u32>>(to) = packet;
+            to += op.repeat_strides[0];
+        } while (--inner);
+        at[0] += op.repeat_strides[1];
+    } while (--outer);
+}
+
 // A copy whose input is densest along `x`, and whose output along `y`. A block moves one tile of cells.
 // A cell is a square of elements, each side of which is one word.
 struct Transpose {

@@ -13,7 +13,7 @@ template <u32 N, class Op> struct Lines {
 };
 
 // One thread's share of a line. A thread past the last line has none, but still joins in merging.
-template <u32 N, class Op, u32 THREADS = MAX_THREADS> struct Share {
+template <u32 N, class Op> struct Share {
     const Lines<N, Op>& lines;
     Each<u64, N> start;
     // Its packets are every `step`th, from `first` on.
@@ -35,15 +35,21 @@ template <u32 N, class Op, u32 THREADS = MAX_THREADS> struct Share {
         ROLLED for (u32 i = first; i < packets; i += step) work(lines.along.locate(start, i));
     }
 
-    // Gives every member the merger of all terms. `terms` takes a packet's runs, and gives a function
-    // from an element's place in it to its term. `merge` must commute.
+    // The merger of this thread's terms. `terms` takes a packet's runs, and gives a function from an element's place in
+    // it to its term.
     template <u32 WIDTH, class Total, class Merge, class Terms>
-    INLINE Total fold(Total identity, Merge merge, Terms terms) const {
+    INLINE Total fold_own(Total identity, Merge merge, Terms terms) const {
         Total total = identity;
         for_each([&](Each<Run, N> at) {
             auto term = terms(at);
             UNROLL for (u32 i = 0; i < WIDTH; i++) total = merge(total, WIDTH == 1 || i < at[0].count ? term(i) : identity);
         });
-        return lines.teams.template merge<THREADS>(total, identity, merge);
+        return total;
+    }
+
+    // Gives every member the merger of all terms. `merge` must commute.
+    template <u32 WIDTH, class Total, class Merge, class Terms>
+    INLINE Total fold(Total identity, Merge merge, Terms terms) const {
+        return lines.teams.merge(fold_own<WIDTH>(identity, merge, terms), identity, merge);
     }
 };

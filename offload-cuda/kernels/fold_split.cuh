@@ -16,8 +16,8 @@ template <u32 N, class Op> struct SplitLines {
     u32 unused;
 };
 
-template <u32 N, class Op> struct SplitShare : Share<N, Op, SPLIT_THREADS> {
-    using Base = Share<N, Op, SPLIT_THREADS>;
+template <u32 N, class Op> struct SplitShare : Share<N, Op> {
+    using Base = Share<N, Op>;
 
     const SplitLines<N, Op>& split;
     u32 set;
@@ -30,22 +30,23 @@ template <u32 N, class Op> struct SplitShare : Share<N, Op, SPLIT_THREADS> {
 
     // As a `Share`'s, but only the thread that then `leads` has the result. A kernel can fold only once.
     template <u32 WIDTH, class Total, class Merge, class Terms> INLINE Total fold(Total identity, Merge merge, Terms terms) {
-        Total total = Base::template fold<WIDTH>(identity, merge, terms);
-        const Teams& teams = split.lines.teams;
-        u32 parts = split.parts.value;
-        if (parts == 1) return total;
-
-        auto place = [&](u32 block) { return split.totals + (block * WARP + teams.team(0)) * sizeof(Total); };
-        if (teams.member() == 0) global<Total>(place(blockIdx.x)) = total;
         __shared__ bool is_last;
-        if (!arrives_last(split.tickets + set * sizeof(u32), parts, is_last)) {
-            this->has_line = false;
-            return total;
+        Total total = Base::template fold_own<WIDTH>(identity, merge, terms);
+        const Teams& teams = split.lines.teams;
+        auto place = [&](u32 block) { return split.totals + (block * WARP + teams.team(0)) * sizeof(Total); };
+        // The last block goes round again with the parts' totals.
+        ROLLED for (u32 parts = split.parts.value;; parts = 1) {
+            total = teams.merge<SPLIT_THREADS>(total, identity, merge);
+            if (parts == 1) return total;
+            if (teams.member() == 0) global<Total>(place(blockIdx.x)) = total;
+            if (!arrives_last(split.tickets + set * sizeof(u32), parts, is_last)) {
+                this->has_line = false;
+                return total;
+            }
+            total = identity;
+            ROLLED for (u32 part = teams.member(); part < parts; part += teams.members()) {
+                total = merge(total, from_another_block<Total>(place(set * parts + part)));
+            }
         }
-        total = identity;
-        ROLLED for (u32 part = teams.member(); part < parts; part += teams.members()) {
-            total = merge(total, from_another_block<Total>(place(set * parts + part)));
-        }
-        return teams.merge<SPLIT_THREADS>(total, identity, merge);
     }
 };

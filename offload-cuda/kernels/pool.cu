@@ -8,13 +8,16 @@ constexpr u32 THREADS = 128;
 struct Pool {
     Image input, output;
     Axis rows, columns;
-    Divisor pieces_of_pixel, window_width;
+    Divisor pieces_of_pixel;
     Teams teams;
+    // The low bits of a member's number, which choose its columns of the window. The rest choose its rows.
+    u32 column_bits;
     u32 pieces;
-    i32 lowest, highest, unused;
+    i32 lowest, highest;
+    u32 unused;
 };
 
-static_assert(sizeof(Pool) == 192);
+static_assert(sizeof(Pool) == 184);
 
 // Ties round away from zero.
 INLINE i32 mean(i32 total, u32 cells) {
@@ -37,14 +40,20 @@ template <class T, u32 N, bool IS_MAX> INLINE void pool(const Pool& op) {
 
     u32 piece = op.teams.team(), image = piece, channel = op.pieces_of_pixel.peel(image) * N;
     u32 x = op.columns.positions.peel(image), y = op.rows.positions.peel(image);
-    u32 cells = 0, taps = piece < op.pieces ? op.rows.size * op.columns.size : 0;
+    u32 across = 1 << op.column_bits, down = op.teams.members() >> op.column_bits, left = op.teams.member() % across;
+    u32 cells = 0, height = piece < op.pieces ? op.rows.size : 0;
+    i32 first_column = op.columns.coordinate(x, left);
+    u32 column_step = across * op.columns.dilation;
+    u64 start = op.input.at(image, 0, 0, channel) + first_column * op.input.strides[2];
     Totals totals = identity;
-    ROLLED for (u32 tap = op.teams.member(); tap < taps; tap += op.teams.members()) {
-        u32 dy = tap, dx = op.window_width.peel(dy);
-        i32 row = op.rows.coordinate(y, dy), column = op.columns.coordinate(x, dx);
-        if (!op.rows.holds(row) || !op.columns.holds(column)) continue;
-        totals = merge(totals, load_several<T, N>(op.input.at(image, row, column, channel)));
-        cells++;
+    ROLLED for (u32 dy = op.teams.member() >> op.column_bits; dy < height; dy += down) {
+        i32 row = op.rows.coordinate(y, dy);
+        if (!op.rows.holds(row)) continue;
+        u64 from = start + row * op.input.strides[1];
+        ROLLED for (u32 dx = left, column = first_column; dx < op.columns.size; dx += across, column += column_step) {
+            if (op.columns.holds(column)) totals = merge(totals, load_several<T, N>(from)), cells++;
+            from += column_step * op.input.strides[2];
+        }
     }
     totals = op.teams.merge<THREADS>(totals, identity, merge);
     if (!IS_MAX) cells = op.teams.merge<THREADS>(cells, 0u, Plus());

@@ -31,6 +31,10 @@ template <class T> INLINE T exchange(T value, u32 distance) {
     return value;
 }
 
+// Cut into words as above, these would go by way of the stack.
+INLINE i64 exchange(i64 value, u32 distance) { return __shfl_xor_sync(ALL_LANES, value, distance); }
+INLINE u64 exchange(u64 value, u32 distance) { return __shfl_xor_sync(ALL_LANES, value, distance); }
+
 // Merges among the lanes whose numbers differ only in the bits from `nearest` up to, but not including, `end`.
 template <class T, class Merge> INLINE T merge_lanes(T value, Merge merge, u32 nearest, u32 end) {
     UNROLL for (u32 distance = nearest; distance < (end < WARP ? end : WARP); distance *= 2) {

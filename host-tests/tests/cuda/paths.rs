@@ -53,7 +53,7 @@ fn pixels_of_a_word_are_transposed_whole() {
 
 #[test]
 fn long_rows_thin_planes_and_repeats_are_not_tiled() {
-    assert_eq!(copy_kernels::<u8>([9, 10, 48], [48, 9 * 48, 1], 0), ["copy"]);
+    assert_eq!(copy_kernels::<u8>([9, 10, 48], [48, 9 * 48, 1], 0), ["copy_packets"]);
     assert_eq!(copy_kernels::<u8>([3, 20, 24], [1, 72, 3], 0), ["copy"]);
     assert_eq!(copy_kernels::<u8>([1, 40, 40], [0, 1, 0], 0), ["copy"]);
 }

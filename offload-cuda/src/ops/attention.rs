@@ -7,6 +7,7 @@ use tensorlet::{DType, MAX_RANK, op};
 use super::teams::WARP;
 use super::walk::{Loop, Nest, PACKET_BYTES, Walk, addresses, are_aligned, kernel_for};
 use crate::launch::{Divisor, Launch, Module, module, narrow, type_code};
+use crate::workspace::MAX_BLOCKS;
 use crate::{Cuda, Device, Result, TensorCores};
 
 static PLAIN: Module = module!("attention");
@@ -27,6 +28,11 @@ pub(crate) const ATTENTION_SIZES: [(u32, &str); 4] = [
 const WARP_QUERIES: u32 = 16;
 /// With up to this many queries in a head, each has a block to itself.
 const FEW_QUERIES: u32 = 4;
+/// Their keys are then shared until there are this many blocks. It is not asked of the device, so that every device sums
+/// alike. A block leaves less than 2 KB in the workspace.
+const DECODING_BLOCKS: u32 = MAX_BLOCKS / 4;
+/// With fewer bytes of keys and values to read, a block would spend more on merging than it saves.
+const MIN_DECODED_BYTES: usize = 32 << 10;
 
 /// Its operands are the output, the query, the key, the value and the mask.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -36,6 +42,8 @@ struct Attention {
     addresses: [u64; 5],
     /// Between rows, and between columns.
     strides: [[i64; 2]; 5],
+    /// The tickets, and the room for totals.
+    workspace: [u64; 2],
     bands: Divisor,
     strips: Divisor,
     queries: u32,
@@ -55,13 +63,14 @@ enum Mask {
     InAlignedPairs,
 }
 
-/// A kernel, and the queries and columns of the output that each of its blocks makes.
+/// A kernel, the queries of each of its blocks, and how many blocks share those.
 struct Tiling {
     module: &'static Module,
     kernel: &'static str,
     threads: u32,
     queries: u32,
-    columns: u32,
+    strips: u32,
+    workspace: [u64; 2],
 }
 
 impl Cuda {
@@ -73,12 +82,17 @@ impl Cuda {
             && size as usize * dtype.size() <= WARP as usize * PACKET_BYTES
         {
             let kernel = kernel_for!(only NAME, "attention_decode", dtype, F16 "f16", F32 "f32")?;
-            return Ok(Tiling { module: &DECODE, kernel, threads: 256, queries: 1, columns: size });
+            let seen = op.keys.min(op.first_visible + op.queries) as usize;
+            let worthwhile = seen * (op.depth + op.width) as usize * dtype.size() / MIN_DECODED_BYTES;
+            let wanted = DECODING_BLOCKS / (op.heads.count * op.queries);
+            let strips = worthwhile.min(wanted as usize).max(1) as u32;
+            let workspace = if strips > 1 { self.workspace()? } else { [0; 2] };
+            return Ok(Tiling { module: &DECODE, kernel, threads: 256, queries: 1, strips, workspace });
         }
         if has_packets
             && dtype == DType::F16
             && self.tensor_cores == TensorCores::Used
-            && let Some(&(columns, kernel)) = ATTENTION_SIZES.iter().find(|&&(most, _)| size <= most)
+            && let Some(&(_, kernel)) = ATTENTION_SIZES.iter().find(|&&(most, _)| size <= most)
         {
             // Four warps share each copy of the keys, unless that leaves too few blocks to spread evenly.
             let blocks = op.heads.count * op.queries.div_ceil(4 * WARP_QUERIES);
@@ -89,11 +103,19 @@ impl Cuda {
                 kernel,
                 threads: warps * WARP,
                 queries: warps * WARP_QUERIES,
-                columns,
+                strips: 1,
+                workspace: [0; 2],
             });
         }
         let (kernel, columns) = if op.width <= 32 { ("attention_32", 32) } else { ("attention_64", 64) };
-        Ok(Tiling { module: &PLAIN, kernel, threads: 128, queries: 32, columns })
+        Ok(Tiling {
+            module: &PLAIN,
+            kernel,
+            threads: 128,
+            queries: 32,
+            strips: op.width.div_ceil(columns),
+            workspace: [0; 2],
+        })
     }
 }
 
@@ -111,6 +133,9 @@ impl Run<op::Attention> for Cuda {
             [queries, keys, depth, width].map(|len| narrow(NAME, "the length of an axis", len));
         let (queries, keys, depth, width) = (queries?, keys?, depth?, width?);
         self.with_pointers(&call, |pointers| {
+            if output.layout().is_empty() {
+                return Ok(());
+            }
             let addresses: [u64; 5] = addresses(&pointers);
             let has_rows = |operand: usize, size: usize, alignment: usize| {
                 let strides = heads.0.iter().map(|each| each.strides[operand]).chain([down[operand]]);
@@ -140,13 +165,14 @@ impl Run<op::Attention> for Cuda {
                 ..Zeroable::zeroed()
             };
             let tiling = self.attention_tiling(&attention, dtype, has_packets)?;
-            let (bands, strips) = (queries.div_ceil(tiling.queries), width.div_ceil(tiling.columns));
+            let (bands, strips) = (queries.div_ceil(tiling.queries), tiling.strips);
+            attention.workspace = tiling.workspace;
             (attention.bands, attention.strips) = (Divisor::new(bands), Divisor::new(strips));
             let blocks = bands * strips * attention.heads.count;
             let launch =
                 Launch { blocks, ..Launch::covering(tiling.module, tiling.kernel, 0, tiling.threads) };
             // SAFETY: binding gave the operands these dims and the kernel's type, and their rows suit it. The mask is
-            // read only if it was bound too.
+            // read only if it was bound too, and the workspace has room for the blocks that use it.
             unsafe { self.launch(launch, &attention) }
         })
     }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use tensorlet::hook::MapCall;
 
-use super::map::MapKernel;
+use super::map::{MapKernel, THREADS};
 use super::walk::{Loop, Nest, PACKET_BYTES, Walk, addresses};
 use crate::launch::{Divisor, Launch, Module, module, narrow};
 use crate::{Cuda, Device, Result};
@@ -17,6 +17,35 @@ const TILE_THREADS: u32 = 128;
 const MIN_SIDE: usize = 8;
 const WORD_BYTES: usize = 4;
 const MAX_ELEMENT_BYTES: usize = 8;
+/// A longer loop that only repeats the input is better shared among threads.
+const MAX_REPEATS: usize = 4;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct PacketCopy {
+    walk: Walk<2>,
+    addresses: [u64; 2],
+    repeat_strides: [i64; 2],
+    repeats: [u32; 2],
+}
+
+impl PacketCopy {
+    /// `None` unless the elements join into whole, aligned packets.
+    fn plan(mut nest: Nest<2>, addresses: [u64; 2], size: usize) -> Result<Option<(Launch, Self)>> {
+        if nest.widen(addresses, size, PACKET_BYTES) < PACKET_BYTES {
+            return Ok(None);
+        }
+        let mut repeats = [Loop::ONCE; 2];
+        let repeating =
+            nest.0.iter_mut().filter(|each| each.strides[1] == 0 && (2..=MAX_REPEATS).contains(&each.len));
+        repeats.iter_mut().zip(repeating).for_each(|(repeat, each)| std::mem::swap(repeat, each));
+        let walk = Nest::by_output(nest.0).walk("copy")?;
+        let (repeat_strides, repeats) =
+            (repeats.map(|each| each.strides[0]), repeats.map(|each| each.len as u32));
+        let launch = Launch::covering(&COPY, "copy_packets", walk.count, THREADS);
+        Ok(Some((launch, Self { walk, addresses, repeat_strides, repeats })))
+    }
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -80,6 +109,10 @@ impl Cuda {
         narrow("copy", "the number of elements", nest.count())?;
         self.with_pointers(call, |pointers| {
             let addresses = addresses(&pointers);
+            if let Some((launch, copy)) = PacketCopy::plan(nest, addresses, output.dtype().size())? {
+                // SAFETY: the walk and the repeats cover the widened loops exactly, and packets are aligned.
+                return unsafe { self.launch(launch, &copy) };
+            }
             let size = nest.widen(addresses, output.dtype().size(), MAX_ELEMENT_BYTES);
             if let Some((launch, transpose)) = Transpose::plan(&nest, addresses, size)? {
                 // SAFETY: the cells and planes cover the loops exactly, and words are aligned.

@@ -14,7 +14,7 @@ static ARITHMETIC: Module = module!("map");
 static CAST: Module = module!("map_cast");
 static MATH: Module = module!("map_math");
 
-const THREADS: u32 = 256;
+pub(super) const THREADS: u32 = 256;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]

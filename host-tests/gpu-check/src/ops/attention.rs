@@ -11,15 +11,19 @@ use crate::sample::{Sample, Values};
 /// The heads, queries, keys, depth and width, and the form.
 type Shape = ([usize; 5], Form);
 
-const STANDARD: [Shape; 13] = [
+const STANDARD: [Shape; 17] = [
     ([2, 5, 7, 4, 3], Scattered),
     ([1, 1, 1, 1, 1], Dense),
     ([1, 35, 32, 5, 32], Transposed),
     ([2, 6, 33, 33, 2], Dense),
     ([1, 7, 67, 9, 70], Pitched),
-    // Few queries, with keys for one turn and for several.
+    ([0, 1, 8, 8, 8], Dense),
+    ([2, 0, 8, 8, 8], Dense),
+    ([2, 1, 8, 8, 0], Dense),
+    // Few queries, with keys for one turn, for several, and for several blocks.
     ([3, 1, 70, 8, 40], Pitched),
     ([1, 3, 140, 128, 64], Dense),
+    ([2, 1, 400, 64, 64], Dense),
     // Each size on tensor cores, with whole tiles of keys and parts of them.
     ([2, 37, 130, 32, 32], Dense),
     ([1, 16, 65, 64, 40], Dense),

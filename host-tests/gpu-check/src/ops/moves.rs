@@ -30,6 +30,7 @@ pub(super) fn check(check: &mut Checker) {
     for_types!(elementwise::<_>(check), [bool, i8, u8, F8E4M3, i16, f16, bf16, i32, u32, f32, i64, f64]);
     for_types!(permuted::<_>(check), [u8, f16, f32, i64]);
     for_types!(joined::<_>(check), [u8, f16, f32, i64]);
+    for_types!(upsampled::<_>(check), [u8, f16, f32]);
 }
 
 fn elementwise<T: Element>(check: &mut Checker) {
@@ -58,6 +59,20 @@ fn permuted<T: Element>(check: &mut Checker) {
                 agree!(gpu, Bits, [x] => Sample::<T>::any(random, dims, to), |on, y| on.copy(x, y))
             });
         }
+    }
+}
+
+/// Each pixel is repeated down and across, into an image with gaps where a concatenation's other parts go.
+fn upsampled<T: Element>(check: &mut Checker) {
+    for [down, across, channels] in [[2, 2, 16], [3, 1, 32], [5, 4, 16], [2, 2, 8], [2, 3, 5]] {
+        check.case(
+            format_args!("upsample {} by {down} and {across}, of {channels}", T::DTYPE),
+            &|gpu, random| {
+                let x = Sample::<T>::any(random, &[3, 1, 7, 1, channels], Dense);
+                let output = Sample::<T>::any(random, &[3, down, 7, across, channels], Pitched);
+                agree!(gpu, Bits, [x] => output, |on, y| on.copy(x, y))
+            },
+        );
     }
 }
 
