@@ -5,7 +5,7 @@ use super::window::CHANNELS;
 use super::{Axis, Binary, Op, Window};
 #[cfg(feature = "rayon")]
 use crate::call::part::{Divisible, Part};
-use crate::call::{Bound, Call, Operand, Operands, completed};
+use crate::call::{Bound, Call, Operand, Operands, Overlap, completed};
 use crate::layout::indices;
 use crate::{Activation, Cast, Code, DType, Error, ErrorKind, Host, Number, Quantization, f16};
 
@@ -23,6 +23,7 @@ pub struct Pool {
     reduction: Reduction,
     window: Window,
     limits: [i16; 2],
+    interleaves: bool,
 }
 
 /// An element of an image that can be pooled or resized.
@@ -44,12 +45,12 @@ pub enum Reduction {
 impl Pool {
     /// The mean. Of quantised values, ties are rounded away from zero.
     pub const fn average(window: Window) -> Self {
-        Self { reduction: Reduction::Average, window, limits: UNLIMITED }
+        Self { reduction: Reduction::Average, window, limits: UNLIMITED, interleaves: false }
     }
 
     /// The greatest value.
     pub const fn max(window: Window) -> Self {
-        Self { reduction: Reduction::Max, window, limits: UNLIMITED }
+        Self { reduction: Reduction::Max, window, limits: UNLIMITED, interleaves: false }
     }
 
     /// Limits an output that has this `quantization`.
@@ -57,6 +58,13 @@ impl Pool {
         let (low, high) = activation.limits();
         let range = [quantization.quantize_unbounded(low), quantization.quantize_unbounded(high)];
         Self { limits: within(range, UNLIMITED), ..self }
+    }
+
+    /// Lets the output lie between the pixels of the input, as two parts of one concatenation do. On the host, one thread
+    /// then does all the work.
+    #[doc(hidden)]
+    pub const fn interleaving(self) -> Self {
+        Self { interleaves: true, ..self }
     }
 
     /// The shape of the result for an input of `[batch, height, width, channels]`.
@@ -88,7 +96,9 @@ impl Pool {
         let cells = axes[0].size.saturating_mul(axes[1].size);
         ensure!(cells <= max_cells, NAME, ErrorKind::parameter("the window's area", cells, rule));
         let limits = within([self.limits[0] as i32, self.limits[1] as i32], range);
-        Bound::new(NAME, PoolGeometry { axes, reduction: self.reduction, limits }, [input], output)
+        let geometry = PoolGeometry { axes, reduction: self.reduction, limits };
+        let bound = attempt!(Bound::new(NAME, geometry, [input], output));
+        Ok(if self.interleaves { bound.with_workspace(bound.needs(), [Overlap::Interleaved]) } else { bound })
     }
 }
 

@@ -15,8 +15,8 @@ fn operators(model: &Model) -> Result<String> {
 
 #[test]
 fn activations_residuals_and_concatenations_take_no_layer() -> Result<()> {
-    // A pool cannot write between the pixels that it reads, so the pyramid has a copy. The last layer transposes.
-    let expected = "Conv Conv Conv MaxPool MaxPool Concat Conv Conv";
+    // The last layer transposes.
+    let expected = "Conv Conv Conv MaxPool MaxPool Conv Conv";
     assert_eq!(operators(&recorded("onnx_fused_detector")?.model)?, expected);
     Ok(())
 }

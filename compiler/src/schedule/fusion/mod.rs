@@ -10,7 +10,7 @@ use tensorlet::hook::{Fusion, Kernels};
 
 use super::choose_fused_conv;
 use super::kernels::Accepts;
-use crate::graph::Graph;
+use crate::graph::{Graph, Op};
 use crate::passes::copies;
 
 /// It comes before loops are rolled up.
@@ -33,7 +33,12 @@ pub(crate) fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) 
         chains::join(graph);
     }
     if fusion.epilogues {
-        // A fused layer may read one part of a concatenation and write another.
+        // A fused layer or a pool may read one part of a concatenation and write another.
+        for node in &mut graph.nodes {
+            if let Op::Pool(pool) = &mut node.op {
+                pool.op = pool.op.interleaving();
+            }
+        }
         copies::write_destinations(graph);
     }
 }
