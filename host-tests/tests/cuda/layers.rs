@@ -82,3 +82,16 @@ fn attention_is_one_launch_of_the_kernel_that_suits_the_shape_and_the_device() -
     }
     Ok(())
 }
+
+#[test]
+fn one_query_over_a_long_cache_fills_the_gpu() -> Result {
+    let mut gpu = orin();
+    let cache = gpu.to_device(&Tensor::from_slice(&vec![0.5_f32; 1024 * 64], [1024, 64])?)?;
+    let (query, mut y) = (cache.slice(0, ..1)?, gpu.zeros([1, 64])?);
+    kernels_of(&mut gpu, |gpu| {
+        gpu.attention(&Attention::new(1.0), &query, &cache, &cache, None, &mut y).unwrap()
+    });
+    assert_eq!(cuda_sim::launches().iter().map(|launch| launch.blocks).collect::<Vec<_>>(), [16]);
+    assert_eq!(gpu.to_vec(&y)?, [0.5; 64]);
+    Ok(())
+}
