@@ -1,7 +1,7 @@
 // What every convolution and product does with its sums: bias, requantisation and activation, then a function, then a
 // residual, and last a cast. They are run-time parameters, so that one kernel serves all. src/ops/epilogue.rs has the twins.
 #pragma once
-#include "half.cuh"
+#include "finite_peak.cuh"
 #include "math.cuh"
 #include "packing.cuh"
 #include "requantization.cuh"
@@ -118,7 +118,7 @@ template <class T, u32 N, bool ALL_WIDE = false> struct Finisher {
     u64 record;
     f32 biases[N];
     Scaling scalings[N];
-    f32 peak = 0;
+    FinitePeak peak;
 
     INLINE Finisher(const Epilogue& e, u32 channel, u32 count)
         : e(e), count(ALL_WIDE ? N : count), record(e.records + channel * (IS_FLOAT ? e.record_stride : sizeof(Record))) {}
@@ -164,7 +164,7 @@ template <class T, u32 N, bool ALL_WIDE = false> struct Finisher {
 
     // Comes after the last pixel.
     INLINE void report_overflow() const {
-        if constexpr (IS_FLOAT) e.watch.check(peak);
+        if constexpr (IS_FLOAT) peak.report(e.watch);
     }
 
 private:
@@ -244,8 +244,8 @@ private:
         u32 words[N];
         if (e.output.type == F16) {
             // Channels that do not exist hold anything.
-            if (count == N) EACH(i, N) peak = fmaxf(peak, fabsf(values[i]));
-            else EACH(i, N) peak = fmaxf(peak, i < count ? fabsf(values[i]) : 0);
+            if (count == N) EACH(i, N) peak.note(values[i]);
+            else EACH(i, N) peak.note(i < count ? values[i] : 0);
             EACH(i, (N + 1) / 2) words[i] = to_f16_pair(values[2 * i], values[(2 * i + 1) % N]);
             store_words<u16>(words, address);
         } else if (ALL_WIDE || e.output.type == F32) {

@@ -116,10 +116,11 @@ template <class T, u32 ROWS, u32 COLUMNS, u32 THREADS> struct ProductOutput : St
 
     template <class Tile> INLINE void finish(const Tile& tile) {
         if (p.splits.value > 1 && !join(tile.index, tile.split)) return;
-        Base::finish(rows, [](u32) { return true; }, [&](const Image& image, u32 row) {
-            u64 start = p.start(image.pointer, image.batch_strides, tile.batch) + tile.column * image.column_stride;
-            return start + p.rows.offset(tile.row + row, image.row_strides);
-        });
+        auto start = [&](const Image& image) {
+            return p.start(image.pointer, image.batch_strides, tile.batch) + tile.column * image.column_stride;
+        };
+        auto offset = [&](const Image& image, u32 row) { return p.rows.offset(tile.row + row, image.row_strides); };
+        Base::finish(rows, [](u32) { return true; }, start, offset);
     }
 
     // Each block of a tile leaves its sums in global memory. The last to arrive adds them all, always in the same order,

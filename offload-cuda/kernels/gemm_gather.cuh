@@ -24,8 +24,8 @@ template <class T, class Engine, bool WINDOWED> struct Gatherer {
     const Product& p;
     const Matrix& matrix;
     Place* rows;
-    // The greatest magnitude that this thread has rounded to f16.
-    f32& peak;
+    // Of what this thread has rounded to f16.
+    FinitePeak& peak;
 
     // Threads below `SIDE` each place a row.
     INLINE void place_row(const Tile<T, SIDE, SIDE, STEP>& tile, u32 thread) const {
@@ -99,7 +99,7 @@ template <class T, class Engine, bool WINDOWED> struct Gatherer {
     INLINE u16 load_half(u64 source) const {
         if (!p.a_is_f32) return global<u16>(source);
         f32 x = global<f32>(source);
-        peak = fmaxf(peak, fabsf(x));
+        peak.note(x);
         return to_f16(x).bits;
     }
 
@@ -122,7 +122,7 @@ template <class T, class Engine> INLINE void gathered_product(const Product& p) 
     using Output = ProductOutput<T, SIDE, SIDE, Engine::THREADS>;
     Output output(p, tile);
     Place* places = (Place*)shared_bytes();
-    f32 peak = 0;
+    FinitePeak peak;
     Gatherer<T, Engine, true> a = {p, p.a, places, peak};
     Gatherer<T, Engine, false> b = {p, p.b, places + SIDE, peak};
     if (threadIdx.x < SIDE) a.place_row(tile, threadIdx.x);
@@ -152,7 +152,7 @@ template <class T, class Engine> INLINE void gathered_product(const Product& p) 
             ROLLED for (u32 chunk = 0; chunk < width(step) / CHUNK; chunk++) add_bytes<STEP>(row_sum, stage(step), threadIdx.x, chunk);
         }
     }
-    if constexpr (SAME<T, f16>) p.epilogue.watch.check(peak);
+    if constexpr (SAME<T, f16>) peak.report(p.epilogue.watch);
 
     __syncthreads();
     engine.template stage<Output>();

@@ -45,22 +45,26 @@ template <class T, u32 ROWS, u32 COLUMNS, u32 THREADS> struct StagedTile {
         });
     }
 
-    // Finishes those of the first `rows` for which `holds(row)`. `place(image, row)` is where such a row starts.
-    template <class Holds, class Place> INLINE void finish(u32 rows, Holds holds, Place place) {
+    // Finishes those of the first `rows` for which `holds(row)`. Such a row is at `start(image) + offset(image, row)`.
+    template <class Holds, class Start, class Offset> INLINE void finish(u32 rows, Holds holds, Start start, Offset offset) {
         const Epilogue& e = finisher.e;
+        u64 outputs = start(e.output) + column * e.output.column_stride, residuals = 0;
         typename Finisher<T, WIDTH>::Residual residual = {}, next = {};
         // Each residual is asked for a row ahead.
         auto ask = [&](u32 row) {
-            if (row < rows && holds(row)) next = finisher.load_residual(place(e.residual, row) + column * e.residual.column_stride);
+            if (row < rows && holds(row)) next = finisher.load_residual(residuals + offset(e.residual, row));
         };
-        if (is_busy && e.has(ADDS)) ask(threadIdx.x >> shift);
+        if (is_busy && e.has(ADDS)) {
+            residuals = start(e.residual) + column * e.residual.column_stride;
+            ask(threadIdx.x >> shift);
+        }
         each_own_row(rows, [&](u32 row) {
             if (e.has(ADDS)) residual = next, ask(row + (THREADS >> shift));
             if (!holds(row)) return;
             Sums staged = own(row);
             Sum sums[WIDTH];
             EACH(i, WIDTH) sums[i] = reinterpret<Sum>(staged.words[i]);
-            finisher.finish(sums, &residual, place(e.output, row) + column * e.output.column_stride);
+            finisher.finish(sums, &residual, outputs + offset(e.output, row));
         });
         finisher.report_overflow();
     }

@@ -177,4 +177,5 @@ INLINE void pipelined_product(const Product& p) {
     KERNEL(THREADS, 3) mma_128x32_##T(Product p) { pipelined_product<T, 128, 32, 64, 4>(p); }                       \
     KERNEL(THREADS, 3) mma_64x64_##T(Product p) { pipelined_product<T, 64, 64, 128, 3>(p); }                        \
     KERNEL(THREADS, 3) mma_64x32_##T(Product p) { pipelined_product<T, 64, 32, 128, 4>(p); }                        \
+    KERNEL(THREADS, 3) mma_32x32_##T(Product p) { pipelined_product<T, 32, 32, 128, 4>(p); }                        \
     KERNEL(THREADS, 2) mma_row_major_##T(Product p) { pipelined_product<T, 128, 128, 64, 4, true>(p); }

@@ -25,10 +25,10 @@ static_assert(sizeof(Stem) == 520, "src/ops/stem.rs has its twin");
 
 template <class T> using Pixel = Packet<T, CHANNELS>;
 
-// `X` is the image's type. Gives the greatest magnitude that it rounded.
-template <class T, class X> INLINE f32 load_patch(const Stem& p, Pixel<T>* patch, u64 image, i32 top, i32 left) {
+// `X` is the image's type. Gives the peak of what it rounded.
+template <class T, class X> INLINE FinitePeak load_patch(const Stem& p, Pixel<T>* patch, u64 image, i32 top, i32 left) {
     constexpr u32 BATCH = 3;
-    f32 peak = 0;
+    FinitePeak peak;
     ROLLED for (u32 first = threadIdx.x; first < p.patch_pixels; first += BATCH * blockDim.x) {
         // Every load of a batch starts before any is waited for.
         X values[BATCH][CHANNELS] = {};
@@ -44,7 +44,7 @@ template <class T, class X> INLINE f32 load_patch(const Stem& p, Pixel<T>* patch
         EACH(i, BATCH) {
             Pixel<T> pixel;
             if constexpr (SAME<X, f32>) {
-                EACH(c, CHANNELS) peak = fmaxf(peak, fabsf(values[i][c]));
+                EACH(c, CHANNELS) peak.note(values[i][c]);
                 pixel = {to_f16_pair(values[i][0], values[i][1]), to_f16_pair(values[i][2], values[i][3])};
             } else {
                 pixel = Pixel<T>::of([&](u32 c) { return reinterpret<T>(values[i][c]); });
@@ -69,7 +69,7 @@ template <class T> INLINE void stem(const Stem& p) {
     u64 input = p.input + image * p.input_strides[0];
     i32 top = p.rows.coordinate(first_y, 0), left = p.columns.coordinate(first_x, 0);
     if constexpr (SAME<T, i8>) load_patch<T, u8>(p, patch, input, top, left);
-    else if (p.input_is_f32) p.epilogue.watch.check(load_patch<T, f32>(p, patch, input, top, left));
+    else if (p.input_is_f32) load_patch<T, f32>(p, patch, input, top, left).report(p.epilogue.watch);
     else load_patch<T, u16>(p, patch, input, top, left);
 
     u32 group = threadIdx.x % WARP / 4, member = threadIdx.x % 4;
@@ -117,8 +117,11 @@ template <class T> INLINE void stem(const Stem& p) {
         auto holds = [&](u32 pixel) {
             return first_y + down(pixel) < p.rows.positions.value && first_x + across(pixel) < p.columns.positions.value;
         };
-        output.finish(PIXELS, holds, [&](const Image& it, u32 pixel) {
-            return it.pointer + filter * it.column_stride + Digits{image, first_y + down(pixel), first_x + across(pixel)}.offset(it.row_strides);
+        auto start = [&](const Image& it) {
+            return it.pointer + filter * it.column_stride + Digits{image, first_y, first_x}.offset(it.row_strides);
+        };
+        output.finish(PIXELS, holds, start, [&](const Image& it, u32 pixel) {
+            return Digits{0, down(pixel), across(pixel)}.offset(it.row_strides);
         });
     }
 }

@@ -97,10 +97,10 @@ tests! {
     convolutions: CONVOLUTIONS on tensor_cores
         reaches ["stem_i8", "gemv_i8", "depthwise_i8"];
     convolutions_without_tensor_cores: CONVOLUTIONS on plain reaches ["gemm_i8"];
-    float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "gemv_f32"];
+    float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "gemv_f32", "narrow"];
     fused_convolutions: FUSED_CONVOLUTIONS on tensor_cores reaches ["stem", "gemv_f16", "depthwise_f"];
     fused_convolutions_without_tensor_cores: FUSED_CONVOLUTIONS on plain reaches ["gemm"];
-    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64"];
+    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64", "mma_32"];
     other_layers: LAYERS on orin reaches ["pool", "resize", "quantized_sum", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
     refusals: REFUSALS on orin reaches [];
 }

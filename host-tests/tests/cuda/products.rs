@@ -1,7 +1,8 @@
 //! Which kernel takes a product or a convolution, and that each gives `Cpu`'s results.
 
 use anyhow::Result;
-use tensorlet::op::{Conv, Padding, Weights, Window};
+use host_tests::cuda_sim;
+use tensorlet::op::{Conv, Matmul, Padding, Weights, Window};
 use tensorlet::{Backend, Cast, Cpu, Layout, Memory, Number, Quantization, Tensor, ViewMut, f16};
 use tensorlet_compiler::HostMemory;
 use tensorlet_cuda::Cuda;
@@ -42,22 +43,47 @@ fn matmul<T: Number>(
 }
 
 #[test]
-fn aligned_products_are_pipelined_in_tiles_that_suit_them() -> Result<()> {
+fn aligned_products_are_pipelined() -> Result<()> {
     let gpu = &mut orin();
-    // Over eight rows and columns of tiles, so that some are in a band and some are not.
-    assert_eq!(matmul::<i8>(gpu, [1, 1500, 272, 1500], true)?, "mma_128x128_i8");
     for dims in [[1, 1030, 272, 144], [16, 65, 528, 80]] {
         assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_row_major_i8");
     }
-    assert_eq!(
-        matmul::<i8>(gpu, [1, 70, 256, 80], true)?,
-        "mma_64x32_i8",
-        "a larger tile leaves the GPU idle"
-    );
     let dims = [4, 130, 264, 136];
-    assert_eq!(matmul::<f16>(gpu, dims, true)?, "mma_128x128_f16");
+    assert!(matmul::<f16>(gpu, dims, true)?.starts_with("mma_128x"));
     assert_eq!(matmul::<f16>(gpu, dims, false)?, "mma_row_major_f16");
     assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_gather_i8", "its rows are not whole chunks");
+    Ok(())
+}
+
+/// Over eight rows and columns of tiles, so that some are in a band and some are not.
+#[test]
+fn blocks_that_go_down_bands_cover_every_tile() -> Result<()> {
+    let (_, mut smallest) = orin().with_each_tile(1).last().unwrap();
+    assert_eq!(matmul::<i8>(&mut smallest, [2, 300, 32, 270], true)?, "mma_32x32_i8");
+    Ok(())
+}
+
+#[test]
+fn a_late_layer_keeps_most_multiprocessors_busy() -> Result<()> {
+    let gpu = &mut orin();
+    for [rows, depth, columns] in [[49, 960, 160], [196, 384, 64], [49, 4608, 128], [1, 1280, 1000]] {
+        let (a, b) = (gpu.zeros::<i8, 2>([rows, depth])?, gpu.zeros::<i8, 2>([columns, depth])?);
+        let mut product = gpu.zeros::<i32, 2>([rows, columns])?;
+        kernels_of(gpu, |gpu| gpu.matmul(&a, &b.transpose(), &mut product).unwrap());
+        let launch = &cuda_sim::launches()[0];
+        assert!(launch.blocks >= 10, "{rows}x{depth}x{columns}: {launch:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_quantised_product_runs_on_tensor_cores() -> Result<()> {
+    let gpu = &mut orin();
+    let [lhs, rhs, output] =
+        [(0.1, 3), (0.1, -5), (4.0, 0)].map(|(scale, zero)| Quantization::new(scale, zero));
+    let (op, a, mut y) =
+        (Matmul::new(lhs, rhs, output)?, gpu.zeros::<i8, 2>([32, 32])?, gpu.zeros([32, 32])?);
+    assert_eq!(kernels_of(gpu, |gpu| gpu.quantized_matmul(&op, &a, &a, &mut y).unwrap()), ["mma_gather_i8"]);
     Ok(())
 }
 

@@ -16,6 +16,8 @@ const MOST_VECTORS: u32 = 2;
 /// A block of theirs makes this many columns of one row, with a thread for every four chunks of depth.
 const VECTOR_COLUMNS: u32 = 4;
 const MOST_VECTOR_THREADS: u32 = 256;
+/// A block of the kernel for no more columns than that makes this many rows, one a thread.
+const NARROW_ROWS: u32 = 128;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -102,6 +104,17 @@ impl Cuda {
             parameters.epilogue = epilogue.placed(batches, rows, columns, VECTOR_COLUMNS);
             parameters.tiles = tiles(1, VECTOR_COLUMNS).map(Divisor::new);
             matrix_vector(dtype, shape)
+        } else if dtype == DType::F32 && shape.is_narrow() && [a.unit, b.unit] == [CHUNK_BYTES; 2] {
+            parameters.epilogue = epilogue.placed(batches, rows, columns, VECTOR_COLUMNS);
+            parameters.tiles = tiles(NARROW_ROWS, VECTOR_COLUMNS).map(Divisor::new);
+            let blocks = shape.batches * shape.rows.div_ceil(NARROW_ROWS);
+            Launch {
+                module: &MATRIX_VECTOR,
+                kernel: "narrow_f32",
+                blocks,
+                threads: NARROW_ROWS,
+                shared_bytes: 0,
+            }
         } else {
             let tiling = self.tiling(dtype, feeding, shape);
             parameters.epilogue = epilogue.placed(batches, rows, columns, THREAD_COLUMNS);
@@ -116,6 +129,13 @@ impl Cuda {
         // SAFETY: the caller's promise. Each unit is aligned and stays within one run of the depth, and a tiling is split
         // only if the workspace has room.
         unsafe { self.launch(launch, &parameters) }
+    }
+}
+
+impl Shape {
+    /// A thread walks the whole depth, so a deep product of few rows is better split among tiles.
+    fn is_narrow(self) -> bool {
+        self.columns <= VECTOR_COLUMNS && self.rows >= self.depth_bytes / 4
     }
 }
 

@@ -128,3 +128,48 @@ impl Record {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As `kernels/requantization.cuh` has it.
+    fn apply(scaling: Scaling, value: i32) -> i32 {
+        let doubled = value.wrapping_mul(2).wrapping_add(scaling.doubled_bias);
+        let product = i64::from(doubled) * i64::from(scaling.mantissa) + (1 << 31);
+        ((product >> 32) as i32 + scaling.offset + (doubled >> 31)) >> scaling.shift
+    }
+
+    #[test]
+    fn a_scaling_rounds_as_its_multiplier_does_at_ties_and_at_its_peak() {
+        const PEAK: i32 = (1 << 29) + 5;
+        for exponent in -22..0 {
+            for mantissa in [0, 1 << 30, (1 << 30) + 1, 0x5555_5555, i32::MAX] {
+                let (multiplier, tie) = (Multiplier { mantissa, exponent }, 1 << -exponent);
+                let near = [0, tie, -tie, 3 * tie, -3 * tie, PEAK - 2, 2 - PEAK];
+                for (bias, zero_point) in [(0, 0), (-70_001, -128), (9, 127)] {
+                    let scaling = Scaling::new(multiplier, bias, zero_point, PEAK as u64).unwrap();
+                    for sum in near.into_iter().flat_map(|sum| sum - 2..=sum + 2) {
+                        assert_eq!(apply(scaling, sum - bias), multiplier.apply(sum) + zero_point, "{sum}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn what_would_overflow_or_has_no_shift_is_refused() {
+        let with = |exponent, peak| Scaling::new(Multiplier { mantissa: 1 << 30, exponent }, 0, 127, peak);
+        assert!(with(-1, VALUE_LIMIT).is_none() && with(0, 1).is_none() && with(-25, 1).is_none());
+    }
+
+    #[test]
+    fn a_step_lies_at_its_threshold() {
+        let result = |sum: i64| if sum < 4321 { -7 } else { -6 };
+        let scaling = Scaling::of_step(result, 100, [-50_000, 60_000]).unwrap();
+        for sum in [-50_000, 4320, 4321, 60_000] {
+            assert_eq!(apply(scaling, sum - 100), result(sum.into()));
+        }
+        assert!(Scaling::of_step(|sum| sum as i32, 0, [0, 2]).is_none());
+    }
+}

@@ -21,9 +21,15 @@ pub(super) const THREAD_COLUMNS: u32 = 8;
 
 /// What a multiprocessor gets from the second cache in a cycle.
 const BYTES_PER_CYCLE: u64 = 32;
+/// The rows times columns times bytes of depth that its tensor cores multiply in a cycle.
+const PRODUCTS_PER_CYCLE: u64 = 2048;
+/// For the barrier and the addresses of a step.
+const STEP_CYCLES: u64 = 80;
 /// The sums that it finishes in a cycle, and the cycles that a block takes to set up.
 const SUMS_PER_CYCLE: u64 = 6;
 const SETUP_CYCLES: u64 = 400;
+/// The wait for a block's first step.
+const LATENCY_CYCLES: u64 = 600;
 /// For the fences and the ticket of a split tile.
 const JOIN_CYCLES: u64 = 1200;
 const MOST_SPLITS: u32 = 16;
@@ -40,12 +46,15 @@ pub(super) struct Tile {
     threads: u32,
     /// Shared memory before the stages.
     header_bytes: u32,
+    /// The blocks that a multiprocessor holds at once, as the launch bounds have it.
+    resident: u64,
+    /// For a step whose operands have arrived.
     step_cycles: u64,
 }
 
-/// `kernels/tensor_pipeline.cuh` lists the same numbers. Their loads take at least as long as their `mma`.
+/// `kernels/tensor_pipeline.cuh` lists the same numbers.
 macro_rules! pipelined {
-    ($name:literal, $rows:literal, $columns:literal, $step:literal, $stages:literal) => {
+    ($name:literal, $rows:literal, $columns:literal, $step:literal, $stages:literal, $resident:literal) => {
         Tile {
             kernels: &[(&PIPELINED_INT8, concat!($name, "_i8")), (&PIPELINED_HALF, concat!($name, "_f16"))],
             rows: $rows,
@@ -54,20 +63,22 @@ macro_rules! pipelined {
             stages: $stages,
             threads: 128,
             header_bytes: 0,
-            step_cycles: ($rows + $columns) * $step / BYTES_PER_CYCLE,
+            resident: $resident,
+            step_cycles: STEP_CYCLES + $rows * $columns * $step / PRODUCTS_PER_CYCLE,
         }
     };
 }
 
-static PIPELINED: [Tile; 5] = [
-    pipelined!("mma_128x128", 128, 128, 64, 4),
-    pipelined!("mma_128x64", 128, 64, 64, 4),
-    pipelined!("mma_128x32", 128, 32, 64, 4),
-    pipelined!("mma_64x64", 64, 64, 128, 3),
-    pipelined!("mma_64x32", 64, 32, 128, 4),
+static PIPELINED: [Tile; 6] = [
+    pipelined!("mma_128x128", 128, 128, 64, 4, 2),
+    pipelined!("mma_128x64", 128, 64, 64, 4, 3),
+    pipelined!("mma_128x32", 128, 32, 64, 4, 3),
+    pipelined!("mma_64x64", 64, 64, 128, 3, 3),
+    pipelined!("mma_64x32", 64, 32, 128, 4, 3),
+    pipelined!("mma_32x32", 32, 32, 128, 4, 3),
 ];
 
-static ROW_MAJOR: Tile = pipelined!("mma_row_major", 128, 128, 64, 4);
+static ROW_MAJOR: Tile = pipelined!("mma_row_major", 128, 128, 64, 4, 2);
 
 static GATHERING: Tile = Tile {
     kernels: &[(&GATHERING_MODULE, "mma_gather_i8"), (&GATHERING_MODULE, "mma_gather_f16")],
@@ -77,6 +88,7 @@ static GATHERING: Tile = Tile {
     stages: 3,
     threads: 128,
     header_bytes: 2 * 64 * 16,
+    resident: 3,
     step_cycles: 2000,
 };
 
@@ -84,6 +96,7 @@ static PLAIN: Tile = Tile {
     kernels: &[(&PLAIN_MODULE, "gemm_i8"), (&PLAIN_MODULE, "gemm_f16"), (&PLAIN_MODULE, "gemm_f32")],
     stages: 2,
     threads: 256,
+    resident: 2,
     ..GATHERING
 };
 
@@ -143,16 +156,21 @@ impl Tiling {
         (self.tile.rows * self.tile.columns).into()
     }
 
-    fn cycles(self, multiprocessors: u32) -> u64 {
-        let block = SETUP_CYCLES
-            + u64::from(self.steps_per_split) * self.tile.step_cycles
-            + self.sums() / SUMS_PER_CYCLE;
-        let (turns, partial_sums) =
-            (self.blocks().div_ceil(multiprocessors.into()), 4 * self.sums() / BYTES_PER_CYCLE);
+    fn cycles(self, shape: Shape, multiprocessors: u32) -> u64 {
+        let Self { tile, splits, steps_per_split, .. } = self;
+        // What lies beyond the product is multiplied, but neither loaded nor finished.
+        let [rows, columns] = [tile.rows.min(shape.rows), tile.columns.min(shape.columns)].map(u64::from);
+        let depth = u64::from((steps_per_split * tile.step).min(shape.depth_bytes));
+        let looping =
+            ((rows + columns) * depth / BYTES_PER_CYCLE).max(u64::from(steps_per_split) * tile.step_cycles);
+        let sums = rows * columns.next_power_of_two();
+        let ends = SETUP_CYCLES + sums / SUMS_PER_CYCLE;
+        let turns = self.blocks().div_ceil(multiprocessors.into());
+        // A warp that is alone on its scheduler issues every other cycle at best. Blocks that run together hide that.
+        let waits = turns.div_ceil(tile.resident) * (LATENCY_CYCLES + ends);
         // Each block writes its sums, and the last reads them all.
-        let join =
-            if self.splits > 1 { JOIN_CYCLES + (turns + u64::from(self.splits)) * partial_sums } else { 0 };
-        turns.saturating_mul(block).saturating_add(join)
+        let join = JOIN_CYCLES + (turns + u64::from(splits)) * 4 * sums / BYTES_PER_CYCLE;
+        turns.saturating_mul(looping + ends).saturating_add(waits + if splits > 1 { join } else { 0 })
     }
 
     pub(super) fn launch(self, dtype: DType) -> Launch {
@@ -196,7 +214,28 @@ impl Cuda {
         };
         let tilings =
             splits.flat_map(|splits| tiles.iter().map(move |tile| Tiling::new(tile, shape, splits)));
-        let fastest = tilings.filter(has_room).min_by_key(|it| it.cycles(self.multiprocessors()));
+        let fastest = tilings.filter(has_room).min_by_key(|it| it.cycles(shape, self.multiprocessors()));
         fastest.unwrap_or_else(|| Tiling::new(&tiles[0], shape, 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_orin_holds_as_many_blocks_as_the_launch_bounds_say() {
+        const SHARED_BYTES: u64 = 167_936;
+        const RESERVED_BYTES: u32 = 1024;
+        let deep = Shape { batches: 1, rows: 128, columns: 128, depth_bytes: 4096 };
+        for tile in PIPELINED.iter().chain([&ROW_MAJOR, &GATHERING, &PLAIN]) {
+            for dtype in [DType::I8, DType::F16] {
+                let Launch { module, kernel, shared_bytes, .. } = Tiling::new(tile, deep, 1).launch(dtype);
+                let (_, entry) = module.ptx.split_once(&format!(".entry {kernel}(")).unwrap();
+                let bounds = format!(".maxntid {}, 1, 1\n.minnctapersm {}\n", tile.threads, tile.resident);
+                assert!(entry.split_once('{').unwrap().0.ends_with(&bounds), "{kernel}");
+                assert!(tile.resident * u64::from(shared_bytes + RESERVED_BYTES) <= SHARED_BYTES, "{kernel}");
+            }
+        }
     }
 }

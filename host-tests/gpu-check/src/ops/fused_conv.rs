@@ -45,6 +45,7 @@ pub(super) fn check(check: &mut Checker) {
     }
     let layer = Layer::new([1, 5, 7, 16], 24, 1);
     float::<f32, f16, f16>(check, layer, false);
+    float::<f32, f16, f16>(check, Layer { filters: 3, ..layer }, false);
     for layer in [layer, Layer::depthwise([1, 5, 7, 16], 3)] {
         table::<u8>(check, layer);
         table::<f32>(check, layer);
@@ -207,7 +208,8 @@ fn float<X: Element, R: Element, Y: Element>(check: &mut Checker, layer: Layer, 
     });
 }
 
-/// The last input is `peak`, and every weight is `weight`. With half that input, nothing overflows.
+/// The last input is `peak`, and every weight is `weight`. With half that input nothing overflows, and an infinite
+/// one is no fault of rounding.
 fn overflow<X: Element>(check: &mut Checker, layer: Layer, peak: f32, weight: f32) {
     check.case(format_args!("overflow of {peak} in {} {layer:?}", X::DTYPE), &|gpu, random| {
         let (mut gpu, conv) = (OnGpu(gpu.backend()), layer.conv());
@@ -217,7 +219,7 @@ fn overflow<X: Element>(check: &mut Checker, layer: Layer, peak: f32, weight: f3
         let fused = (FusedConv { conv, epilogue: Epilogue::default(), is_half: true }, weights.erased());
         let mut x = Sample::<X, 4>::new(random, &layer.input, Dense, Values::Quarters(3));
         let output = Sample::<f16, 4>::any(random, &conv.output_dims(layer.input)?, Dense);
-        for (value, overflows) in [(-peak, true), (peak / 2.0, false)] {
+        for (value, overflows) in [(-peak, true), (peak / 2.0, false), (f32::INFINITY, false)] {
             *x.cells.last_mut().ok_or("the image is empty")? = value.cast_to();
             match run(&gpu, fused, (&x, &output, &output), &output)?.0 {
                 Err(Error::HalfOverflow { operator: "CONV_2D", index: 7 }) if overflows => {}

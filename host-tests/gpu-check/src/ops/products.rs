@@ -1,9 +1,10 @@
 //! Matmul and contraction. Most float products are of values whose sums are exact in any order.
 
-use tensorlet::{Backend, DType, Element, Error, Number, Reference, f16};
+use tensorlet::op::Matmul;
+use tensorlet::{Backend, DType, Element, Error, Number, Quantization, Reference, f16};
 use tensorlet_suite::Random;
 
-use crate::agreement::Agreement::{Absolute, Equal};
+use crate::agreement::Agreement::{Absolute, Bits, Equal};
 use crate::checker::Checker;
 use crate::form::Form::{self, Dense, Pitched, PitchedColumns, Scattered, Shifted, Transposed};
 use crate::sample::{Sample, Values};
@@ -46,6 +47,7 @@ pub(super) fn check(check: &mut Checker) {
     for_types!(tiled::<_>(check), [i8, f16, f32]);
     for_types!(any_type::<_>(check), numbers);
     for_types!(rounded::<_>(check), [f16, f32]);
+    quantized(check);
 }
 
 /// The stand-in has 16 multiprocessors, and the large case has tiles of 128 for 160.
@@ -177,5 +179,26 @@ fn rounded<T: Number>(check: &mut Checker) {
             let output = Sample::<f32, 3>::any(random, &[m, n], Dense);
             agree!(gpu, Absolute(1.5 * (k * k) as f64), [a, b] => output, |on, y| on.matmul(a, b, y))
         });
+    }
+}
+
+/// Either side's zero point may be zero, which decides what kernels can take it.
+fn quantized(check: &mut Checker) {
+    let zero_points = [[0, 0], [0, -17], [9, 0], [-20, 13]];
+    for forms in [EITHER_TRANSPOSED[0], EITHER_TRANSPOSED[1], AWKWARD[5]] {
+        for (zero_points, k) in zero_points.into_iter().zip([48, 272, 33, 528]) {
+            check.case(
+                format_args!("quantised matmul over {k} {zero_points:?} {forms:?}"),
+                &|gpu, random| {
+                    let [lhs, rhs] = zero_points.map(|zero_point| Quantization::new(1.0, zero_point));
+                    let matmul =
+                        Matmul::new(lhs, rhs, Quantization::new(20.0 * k as f32, random.int(-40..=40)))?;
+                    let a = Sample::<i8, 3>::any(random, &[2, 21, k], forms[0]);
+                    let b = Sample::<i8, 3>::any(random, &[if k < 100 { 1 } else { 2 }, k, 48], forms[1]);
+                    let output = Sample::<i8, 3>::any(random, &[2, 21, 48], forms[2]);
+                    agree!(gpu, Bits, [a, b] => output, |on, y| on.quantized_matmul(&matmul, a, b, y))
+                },
+            );
+        }
     }
 }
