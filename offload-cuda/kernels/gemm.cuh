@@ -89,17 +89,20 @@ template <u32 STEP> INLINE u32 swizzled(u32 row, u32 chunk) {
     return row * STEP + (chunk ^ row / (8 / CHUNKS) % CHUNKS) * CHUNK;
 }
 
-// `sum` plus the products of two chunks' elements.
-template <class T> INLINE void add_products(Wide<T>& sum, Packet<T> x, Packet<T> y) {
-    if constexpr (SAME<T, i8>) { EACH(k, 4) sum = dp4a(x.words[k], y.words[k], sum); }
-    else { EACH(k, WIDTH<T>) sum = fmaf(widen(x[k]), widen(y[k]), sum); }
+template <class T> using Chunk = Choice<SAME<T, f32>, float4, Packet<T>>;
+
+// These add the products of two chunks' elements to `sum`.
+INLINE void add_products(i32& sum, Chunk<i8> x, Chunk<i8> y) { EACH(k, 4) sum = dp4a(x.words[k], y.words[k], sum); }
+INLINE void add_products(f32& sum, Chunk<f16> x, Chunk<f16> y) { EACH(k, 8) sum = fmaf(widen(x[k]), widen(y[k]), sum); }
+INLINE void add_products(f32& sum, Chunk<f32> x, Chunk<f32> y) {
+    sum = fmaf(x.w, y.w, fmaf(x.z, y.z, fmaf(x.y, y.y, fmaf(x.x, y.x, sum))));
 }
 
 constexpr u32 ONES = 0x01010101;
 
 // Adds the bytes of a chunk of a tile's row. The other side's zero point multiplies such sums.
 template <u32 STEP> INLINE void add_bytes(i32& sum, const u8* tile, u32 row, u32 chunk) {
-    add_products<i8>(sum, *(const Packet<i8>*)(tile + swizzled<STEP>(row, chunk)), {ONES, ONES, ONES, ONES});
+    add_products(sum, *(const Chunk<i8>*)(tile + swizzled<STEP>(row, chunk)), {ONES, ONES, ONES, ONES});
 }
 
 // The staged sums of a product's tile.

@@ -147,7 +147,7 @@ template <class T, class Engine> INLINE void gathered_product(const Product& p) 
         }
         Engine::commit_copies();
         if (step < 0) continue;
-        engine.accumulate(stage(step), stage(step) + TILE_BYTES, width(step));
+        engine.accumulate(stage(step), width(step));
         if (has_zero_points && threadIdx.x < 2 * SIDE) {
             ROLLED for (u32 chunk = 0; chunk < width(step) / CHUNK; chunk++) add_bytes<STEP>(row_sum, stage(step), threadIdx.x, chunk);
         }

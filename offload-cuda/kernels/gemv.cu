@@ -29,9 +29,9 @@ template <class T> INLINE void matrix_vector(const Product& p) {
     Sum sums[COLUMNS] = {};
     [[maybe_unused]] i32 row_sum = 0;
     _Pragma("unroll 2") for (u32 byte = threadIdx.x * CHUNK; byte < p.depths.len * u32(sizeof(T)); byte += blockDim.x * CHUNK) {
-        Packet<T> x = global<Packet<T>>(a + byte);
-        EACH(j, COLUMNS) add_products<T>(sums[j], x, global<Packet<T>>(b[j] + byte));
-        if constexpr (SAME<T, i8>) add_products<T>(row_sum, x, {ONES, ONES, ONES, ONES});
+        Chunk<T> x = global<Chunk<T>>(a + byte);
+        EACH(j, COLUMNS) add_products(sums[j], x, global<Chunk<T>>(b[j] + byte));
+        if constexpr (SAME<T, i8>) add_products(row_sum, x, {ONES, ONES, ONES, ONES});
     }
     // Integer sums wrap.
     auto plus = [](Sum x, Sum y) { return SAME<T, i8> ? Sum(u32(x) + u32(y)) : x + y; };
@@ -67,10 +67,10 @@ KERNEL(128, 4) narrow_f32(Product p) {
                          p.window[1].holds(p.window[1].coordinate(pixel.inner, tap.middle));
         u64 inputs = a + tap.offset(p.a.depth_strides), weights = b + tap.offset(p.b.depth_strides);
         _Pragma("unroll 2") for (u32 byte = 0; byte < p.depths.inner.value * u32(sizeof(f32)); byte += CHUNK) {
-            Packet<f32> x = {};
-            if (is_inside) x = global<Packet<f32>>(inputs + byte);
+            Chunk<f32> x = {};
+            if (is_inside) x = global<Chunk<f32>>(inputs + byte);
             EACH(j, COLUMNS) {
-                if (j < p.columns) add_products(sums[j], x, global<Packet<f32>>(weights + j * p.b.row_strides[2] + byte));
+                if (j < p.columns) add_products(sums[j], x, global<Chunk<f32>>(weights + j * p.b.row_strides[2] + byte));
             }
         }
     }

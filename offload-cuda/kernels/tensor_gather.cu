@@ -13,9 +13,9 @@ template <class T> struct TensorEngine : Warps<T, SIDE, SIDE> {
     static INLINE void commit_copies() { ::commit_copies(); }
     static INLINE void await_oldest_copies() { await_copies<STAGES - 2>(); }
 
-    INLINE void accumulate(const u8* a, const u8*, u32 width) {
+    INLINE void accumulate(const u8* stage, u32 width) {
         EACH(substep, STEP / SUBSTEP) {
-            if (substep * SUBSTEP < width) this->multiply(this->template load<STEP>(shared_address(a), substep));
+            if (substep * SUBSTEP < width) this->multiply(this->template load<STEP>(shared_address(stage), substep));
         }
     }
 };

@@ -1,83 +1,7 @@
-// The main loop on tensor cores. Some steps of depth are always on their way to shared memory, and each warp loads one
-// substep's fragments while it multiplies those of the one before.
-//
-// `b` is a matrix whose rows are whole, aligned chunks. `a` is such a matrix too, or the windows of an image whose
-// channels move at least four bytes at a time.
+// The main loop on tensor cores. Each warp loads one substep's fragments while it multiplies those of the one before.
 #pragma once
+#include "pipeline.cuh"
 #include "tensor.cuh"
-
-constexpr u32 THREADS = 4 * WARP;
-
-// Copies a chunk for each of a thread's rows, or zeros if its size is 0. It skips the first cache, which would never be hit.
-template <u32 APART, u32 COUNT, u32 I = 0>
-INLINE void copy_chunks(u32 to, const u64 (&rows)[COUNT], const u32 (&sizes)[COUNT], u64 offset, u32 size) {
-    asm volatile("cp.async.cg.shared.global [%0+%1], [%2], 16, %3;" ::"r"(to), "n"(I * APART), "l"(rows[I] + offset), "r"(sizes[I] & size) : "memory");
-    if constexpr (I + 1 < COUNT) copy_chunks<APART, COUNT, I + 1>(to, rows, sizes, offset, size);
-}
-
-// Copies `UNIT` bytes of the pixel at `y` and `x` if the image has it, and else stores the padding. The windows of
-// neighbouring pixels overlap, so it uses the first cache.
-template <u32 UNIT, u32 OFFSET> INLINE void copy_or_pad(u32 to, u64 from, u32 y, u32 x, const Axis (&window)[2], u32 padding) {
-#define COPY_OR(store) \
-    asm volatile("{\n\t.reg .pred inside;\n\tsetp.lt.u32 inside, %3, %5;\n\tsetp.lt.and.u32 inside, %4, %6, inside;\n\t" \
-                 "@inside cp.async.ca.shared.global [%0+%1], [%2], %8;\n\t@!inside " store ";\n\t}" \
-                 ::"r"(to), "n"(OFFSET), "l"(from), "r"(y), "r"(x), "r"(window[0].len), "r"(window[1].len), "r"(padding), "n"(UNIT) : "memory")
-    if constexpr (UNIT == 16) COPY_OR("st.shared.v4.u32 [%0+%1], {%7, %7, %7, %7}");
-    else if constexpr (UNIT == 8) COPY_OR("st.shared.v2.u32 [%0+%1], {%7, %7}");
-    else COPY_OR("st.shared.u32 [%0+%1], %7");
-#undef COPY_OR
-}
-
-// A thread's share of an operand whose rows run along the depth: the same chunk of every few rows.
-template <class T, u32 ROWS, u32 STEP> struct Feed {
-    static constexpr u32 CHUNKS = STEP / CHUNK, APART = THREADS / CHUNKS, COUNT = ROWS / APART;
-
-    u64 rows[COUNT];
-    // In a matrix, `y` is the bytes to copy. In an image, these are the corner of the row's window.
-    u32 y[COUNT], x[COUNT];
-
-    static INLINE u32 own_row(u32 i) { return threadIdx.x / CHUNKS + i * APART; }
-    static INLINE u32 own_byte() { return threadIdx.x % CHUNKS * CHUNK; }
-    static INLINE u32 own_place() { return swizzled<STEP>(own_row(0), threadIdx.x % CHUNKS); }
-
-    // The tile starts at row `first` of `len`.
-    INLINE void place_in_matrix(u64 start, i64 pitch, u32 first, u32 len) {
-        start += (first + own_row(0)) * pitch;
-        EACH(i, COUNT) rows[i] = start + i * APART * pitch, y[i] = first + own_row(i) < len ? CHUNK : 0, x[i] = 0;
-    }
-
-    INLINE void place_in_image(const Product& p, u64 start, u32 first) {
-        EACH(i, COUNT) {
-            Digits at = p.rows.digits(first + own_row(i));
-            rows[i] = start + at.offset(p.a.row_strides);
-            y[i] = p.window[0].coordinate(at.middle, 0);
-            x[i] = first + own_row(i) < p.rows.len ? p.window[1].coordinate(at.inner, 0) : OUTSIDE;
-        }
-    }
-
-    // `byte` is where the step starts in the depth.
-    INLINE void fill_from_matrix(const Product& p, u32 tile, u32 byte) const {
-        byte += own_byte();
-        copy_chunks<APART * STEP>(tile + own_place(), rows, y, byte, byte < p.depths.len * u32(sizeof(T)) ? CHUNK : 0);
-    }
-
-    template <u32 UNIT> INLINE void fill_from_image(const Product& p, u32 tile, u32 byte) const {
-        ROLLED for (u32 part = 0; part < CHUNK; part += UNIT) {
-            u32 k = (byte + own_byte() + part) / sizeof(T);
-            Digits at = p.depths.digits(k);
-            // A window spans less than 2^31 bytes.
-            i32 offset = at.outer * u32(p.a.depth_strides[0]) + at.middle * u32(p.a.depth_strides[1]) + at.inner * u32(sizeof(T));
-            bool is_within = k < p.depths.len;
-            u32 dy = is_within ? at.outer * p.window[0].dilation : OUTSIDE, dx = at.middle * p.window[1].dilation;
-            copy_taps<UNIT>(p, tile + own_place() + part, offset, dy, dx, is_within ? p.padding : 0);
-        }
-    }
-
-    template <u32 UNIT, u32 I = 0> INLINE void copy_taps(const Product& p, u32 to, i64 offset, u32 dy, u32 dx, u32 padding) const {
-        copy_or_pad<UNIT, I * APART * STEP>(to, rows[I] + offset, y[I] + dy, x[I] + dx, p.window, padding);
-        if constexpr (I + 1 < COUNT) copy_taps<UNIT, I + 1>(p, to, offset, dy, dx, padding);
-    }
-};
 
 // A thread's share of a `b` whose rows are depths.
 template <class T, u32 COLUMNS, u32 STEP> struct DepthRowFeed {
@@ -105,69 +29,44 @@ template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, bool B_HAS_DEPTH
 INLINE void pipelined_product(const Product& p) {
     using Output = ProductOutput<T, ROWS, COLUMNS, THREADS>;
     using Multipliers = Warps<T, ROWS, COLUMNS, B_HAS_DEPTH_ROWS>;
-    constexpr u32 STAGE_BYTES = (ROWS + COLUMNS) * STEP, SUBSTEPS = STEP / SUBSTEP;
+    using FeedOfB = Choice<B_HAS_DEPTH_ROWS, DepthRowFeed<T, COLUMNS, STEP>, Feed<T, COLUMNS, STEP>>;
+    constexpr u32 SUBSTEPS = STEP / SUBSTEP;
     constexpr bool HAS_REGISTERS_FOR_RECORDS = ROWS * COLUMNS <= (SAME<T, i8> ? 64 * 64 : 128 * 64);
 
-    Tile<T, ROWS, COLUMNS, STEP> tile(p);
-    Feed<T, ROWS, STEP> a;
-    Choice<B_HAS_DEPTH_ROWS, DepthRowFeed<T, COLUMNS, STEP>, Feed<T, COLUMNS, STEP>> b;
-    bool a_is_plain = B_HAS_DEPTH_ROWS || p.a_is_plain;
-    u64 a_start = p.start(p.a.pointer, p.a.batch_strides, tile.batch);
-    if (a_is_plain) a.place_in_matrix(a_start, p.a.row_strides[2], tile.row, p.rows.len);
-    else a.place_in_image(p, a_start, tile.row);
-    b.place_in_matrix(p.start(p.b.pointer, p.b.batch_strides, tile.batch), p.b.row_strides[2], tile.column, p.columns);
-
-    u32 shared = shared_address(shared_bytes());
-    auto fetch = [&](u32 step, u32 stage) {
-        if (step < tile.steps) {
-            u32 byte = tile.start + step * STEP;
-            b.fill_from_matrix(p, shared + stage + ROWS * STEP, byte);
-            if (a_is_plain) a.fill_from_matrix(p, shared + stage, byte);
-            else if (p.a.unit == 16) a.template fill_from_image<16>(p, shared + stage, byte);
-            else if (p.a.unit == 8) a.template fill_from_image<8>(p, shared + stage, byte);
-            else a.template fill_from_image<4>(p, shared + stage, byte);
-        }
-        commit_copies();
-    };
-    ROLLED for (u32 step = 0; step < STAGES - 1; step++) fetch(step, step * STAGE_BYTES);
-
-    Output output(p, tile);
+    Pipeline<T, ROWS, COLUMNS, STEP, STAGES, FeedOfB> pipeline(p, B_HAS_DEPTH_ROWS || p.a_is_plain);
+    Output output(p, pipeline.tile);
     if (HAS_REGISTERS_FOR_RECORDS) output.load_records();
     Multipliers warps;
     // If `b` has a zero point, a thread also sums a row of `a`.
     bool has_zero_point = SAME<T, i8> && !B_HAS_DEPTH_ROWS && p.zero_points[1] != 0;
     i32 row_sum = 0;
 
-    await_copies<STAGES - 2>();
-    __syncthreads();
+    auto load = [&](u32 substep) { return warps.template load<STEP>(shared_address(shared_bytes()) + pipeline.stage, substep); };
+    pipeline.await();
     typename Multipliers::Operands operands[2];
-    operands[0] = warps.template load<STEP>(shared, 0);
-    u32 step = 0, stage = 0, free_stage = (STAGES - 1) * STAGE_BYTES;
+    operands[0] = load(0);
     ROLLED do {
         if (has_zero_point && threadIdx.x < ROWS) {
-            EACH(chunk, STEP / CHUNK) add_bytes<STEP>(row_sum, shared_bytes() + stage, threadIdx.x, chunk);
+            EACH(chunk, STEP / CHUNK) add_bytes<STEP>(row_sum, shared_bytes() + pipeline.stage, threadIdx.x, chunk);
         }
         EACH(substep, SUBSTEPS - 1) {
-            operands[(substep + 1) % 2] = warps.template load<STEP>(shared + stage, substep + 1);
+            operands[(substep + 1) % 2] = load(substep + 1);
             warps.multiply(operands[substep % 2]);
             // The tensor cores have work by now, which hides the cost of starting the copies.
-            if (substep == 0) fetch(step + STAGES - 1, free_stage);
+            if (substep == 0) pipeline.refill();
         }
         // Every read of this stage is behind the barrier, and the last substep is still to multiply while the next one loads.
-        await_copies<STAGES - 2>();
-        __syncthreads();
-        free_stage = stage;
-        stage = stage == (STAGES - 1) * STAGE_BYTES ? 0 : stage + STAGE_BYTES;
-        if (++step < tile.steps) operands[0] = warps.template load<STEP>(shared + stage, 0);
+        pipeline.advance();
+        if (pipeline.has_step()) operands[0] = load(0);
         warps.multiply(operands[1]);
-    } while (step < tile.steps);
+    } while (pipeline.has_step());
 
     warps.template stage<Output>();
     if (!HAS_REGISTERS_FOR_RECORDS) output.load_records();
     if (has_zero_point && threadIdx.x < ROWS) Output::at(threadIdx.x, COLUMNS) = u32(row_sum) * -p.zero_points[1];
     __syncthreads();
     if (has_zero_point) output.template add_zero_point_terms<false>(output.rows);
-    output.finish(tile);
+    output.finish(pipeline.tile);
 }
 
 // The kernels for one type. src/ops/tiling.rs lists the same tiles, steps and stages.

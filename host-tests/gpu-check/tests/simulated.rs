@@ -100,7 +100,7 @@ tests! {
     float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "gemv_f32", "narrow"];
     fused_convolutions: FUSED_CONVOLUTIONS on tensor_cores reaches ["stem", "gemv_f16", "depthwise_f"];
     fused_convolutions_without_tensor_cores: FUSED_CONVOLUTIONS on plain reaches ["gemm"];
-    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64", "mma_32"];
+    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64", "mma_32", "fma"];
     other_layers: LAYERS on orin reaches ["pool", "resize", "quantized_sum", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
     refusals: REFUSALS on orin reaches [];
 }

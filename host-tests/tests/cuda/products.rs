@@ -44,12 +44,13 @@ fn matmul<T: Number>(
 
 #[test]
 fn aligned_products_are_pipelined() -> Result<()> {
+    let is_tile = |kernel: &str| orin().with_each_tile(1).any(|(tile, _)| kernel.starts_with(tile));
     let gpu = &mut orin();
     for dims in [[1, 1030, 272, 144], [16, 65, 528, 80]] {
         assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_row_major_i8");
     }
     let dims = [4, 130, 264, 136];
-    assert!(matmul::<f16>(gpu, dims, true)?.starts_with("mma_128x"));
+    assert!(is_tile(matmul::<f16>(gpu, dims, true)?));
     assert_eq!(matmul::<f16>(gpu, dims, false)?, "mma_row_major_f16");
     assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_gather_i8", "its rows are not whole chunks");
     Ok(())
@@ -152,7 +153,7 @@ fn each_layer_takes_the_widest_kernel_that_it_fills() -> Result<()> {
         (Conv::depthwise(12, 1, same(5)), [1, 7, 9, 12], "depthwise_i8_5x5"),
         (Conv::depthwise(4, 2, same(3)), [1, 7, 9, 4], "depthwise_i8_x1"),
         (Conv::new(40, same(3).stride([2, 2])), [1, 20, 21, 3], "stem_i8"),
-        (Conv::new(70, same(3).dilation([2, 1])), [1, 9, 9, 80], "mma_64x32_i8"),
+        (Conv::new(70, same(3).dilation([2, 1])), [1, 9, 9, 80], "mma_32x32_i8"),
         (Conv::new(70, same(3)), [1, 9, 9, 7], "mma_gather_i8"),
         (Conv::new(130, same(1)), [1, 1, 1, 256], "gemv_i8"),
     ];

@@ -15,6 +15,7 @@ static PLAIN_MODULE: Module = module!("gemm");
 static GATHERING_MODULE: Module = module!("tensor_gather");
 static PIPELINED_INT8: Module = module!("tensor_i8");
 static PIPELINED_HALF: Module = module!("tensor_f16");
+static PIPELINED_SINGLE: Module = module!("pipelined_f32");
 
 /// The neighbouring columns that a thread finishes.
 pub(super) const THREAD_COLUMNS: u32 = 8;
@@ -23,6 +24,8 @@ pub(super) const THREAD_COLUMNS: u32 = 8;
 const BYTES_PER_CYCLE: u64 = 32;
 /// The rows times columns times bytes of depth that its tensor cores multiply in a cycle.
 const PRODUCTS_PER_CYCLE: u64 = 2048;
+/// The same without them, for `f32`. Its loads from shared memory take a fifth of the turns.
+const SINGLE_PRODUCTS_PER_CYCLE: u64 = 400;
 /// For the barrier and the addresses of a step.
 const STEP_CYCLES: u64 = 80;
 /// The sums that it finishes in a cycle, and the cycles that a block takes to set up.
@@ -36,7 +39,7 @@ const MOST_SPLITS: u32 = 16;
 
 /// A kernel for each type, and the shape of their work.
 pub(super) struct Tile {
-    /// For int8, `f16` and `f32`, as far as it has them.
+    /// For int8, `f16` and `f32`, as far as it has them; or just one, for `f32`.
     kernels: &'static [(&'static Module, &'static str)],
     pub(super) rows: u32,
     pub(super) columns: u32,
@@ -78,6 +81,28 @@ static PIPELINED: [Tile; 6] = [
     pipelined!("mma_32x32", 32, 32, 128, 4, 3),
 ];
 
+/// `kernels/pipelined_f32.cu` lists the same numbers.
+const fn single(kernels: &'static [(&'static Module, &'static str)], rows: u32, columns: u32) -> Tile {
+    let step_cycles = STEP_CYCLES + (rows * columns * 64) as u64 / SINGLE_PRODUCTS_PER_CYCLE;
+    Tile {
+        kernels,
+        rows,
+        columns,
+        step: 64,
+        stages: 4,
+        threads: 128,
+        header_bytes: 0,
+        resident: 3,
+        step_cycles,
+    }
+}
+
+static PIPELINED_F32: [Tile; 3] = [
+    single(&[(&PIPELINED_SINGLE, "fma_128x64_f32")], 128, 64),
+    single(&[(&PIPELINED_SINGLE, "fma_128x32_f32")], 128, 32),
+    single(&[(&PIPELINED_SINGLE, "fma_64x32_f32")], 64, 32),
+];
+
 static ROW_MAJOR: Tile = pipelined!("mma_row_major", 128, 128, 64, 4, 2);
 
 static GATHERING: Tile = Tile {
@@ -113,7 +138,7 @@ pub(super) enum Feeding {
 /// What a check asks for in place of the fastest tiling, so that a small product can reach any kernel.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Preference {
-    /// Its place among the pipelined ones.
+    /// Its place among those that can take a product, counting round and round.
     tile: usize,
     splits: u32,
 }
@@ -175,7 +200,7 @@ impl Tiling {
 
     pub(super) fn launch(self, dtype: DType) -> Launch {
         let Tile { kernels, rows, columns, step, stages, threads, header_bytes, .. } = *self.tile;
-        let (module, kernel) = kernels[dtype.size().ilog2() as usize];
+        let (module, kernel) = kernels[(dtype.size().ilog2() as usize).min(kernels.len() - 1)];
         // Only the stages in use, so that more blocks of a shallow product fit on a multiprocessor.
         let operand_bytes = header_bytes + stages.min(self.steps_per_split) * (rows + columns) * step;
         let shared_bytes = operand_bytes.max(staged_bytes(rows, columns));
@@ -200,13 +225,16 @@ impl Cuda {
     }
 
     pub(super) fn tiling(&self, dtype: DType, feeding: Feeding, shape: Shape) -> Tiling {
-        let tiles = match (feeding, self.preference) {
-            _ if dtype == DType::F32 || self.tensor_cores != TensorCores::Used => slice::from_ref(&PLAIN),
-            (Feeding::Pipelined, Some(Preference { tile, .. })) => &PIPELINED[tile..=tile],
-            (Feeding::Pipelined, None) => &PIPELINED,
+        let tiles = match (feeding, dtype) {
+            // Background copies came with these tensor cores.
+            _ if self.tensor_cores != TensorCores::Used => slice::from_ref(&PLAIN),
+            (Feeding::Pipelined, DType::F32) => &PIPELINED_F32,
+            (_, DType::F32) => slice::from_ref(&PLAIN),
+            (Feeding::Pipelined, _) => &PIPELINED,
             (Feeding::RowMajor, _) => slice::from_ref(&ROW_MAJOR),
             (Feeding::Gathered, _) => slice::from_ref(&GATHERING),
         };
+        let tiles = self.preference.map_or(tiles, |it| slice::from_ref(&tiles[it.tile % tiles.len()]));
         let splits = self.preference.map_or(1..=MOST_SPLITS, |it| it.splits..=it.splits);
         let has_room = |it: &Tiling| {
             let room = self.workspace_bytes() as u64;
@@ -228,7 +256,7 @@ mod tests {
         const SHARED_BYTES: u64 = 167_936;
         const RESERVED_BYTES: u32 = 1024;
         let deep = Shape { batches: 1, rows: 128, columns: 128, depth_bytes: 4096 };
-        for tile in PIPELINED.iter().chain([&ROW_MAJOR, &GATHERING, &PLAIN]) {
+        for tile in PIPELINED.iter().chain(&PIPELINED_F32).chain([&ROW_MAJOR, &GATHERING, &PLAIN]) {
             for dtype in [DType::I8, DType::F16] {
                 let Launch { module, kernel, shared_bytes, .. } = Tiling::new(tile, deep, 1).launch(dtype);
                 let (_, entry) = module.ptx.split_once(&format!(".entry {kernel}(")).unwrap();

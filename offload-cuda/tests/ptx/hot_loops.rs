@@ -36,6 +36,17 @@ fn tensor_core_loops_copy_16_bytes_load_matrices_and_multiply_them() {
 }
 
 #[test]
+fn pipelined_f32_loops_copy_and_load_16_bytes() {
+    assert_all(&kernels(|_, name| name.starts_with("fma_")), |kernel| {
+        kernel.loops().any(|body| {
+            body.iter().any(|instruction| instruction.is("fma"))
+                && body.iter().any(|instruction| instruction.is_16_byte("ld.shared"))
+                && body.iter().any(Instruction::copies_16_bytes_asynchronously)
+        })
+    });
+}
+
+#[test]
 fn the_plain_int8_loop_feeds_dp4a_with_16_byte_shared_loads() {
     assert_all(&kernels(|_, name| name == "gemm_i8"), |kernel| {
         kernel.loops().any(|body| {

@@ -31,7 +31,7 @@ impl Module {
 
     /// The oldest compute capability that it runs on, as in `sm_72`.
     pub fn oldest_sm(&self) -> u32 {
-        if self.name.starts_with("tensor") { 80 } else { 72 }
+        if self.name.starts_with("tensor") || self.name.starts_with("pipelined") { 80 } else { 72 }
     }
 
     pub fn ptx_path(&self) -> PathBuf {

@@ -63,6 +63,9 @@ pub(super) fn tiles(check: &mut Checker) {
     for splits in [1, 3] {
         check.on_each_tile(splits, |check| {
             tiled_layers(size_of::<i8>()).into_iter().for_each(|layer| int8(check, layer));
+            for layer in tiled_layers(size_of::<f32>()) {
+                float::<f32, f32, f32>(check, layer, false);
+            }
             for layer in tiled_layers(size_of::<f16>()) {
                 float::<f16, f16, f16>(check, layer, true);
             }

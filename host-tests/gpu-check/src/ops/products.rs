@@ -50,7 +50,7 @@ pub(super) fn check(check: &mut Checker) {
     quantized(check);
 }
 
-/// The stand-in has 16 multiprocessors, and the large case has tiles of 128 for 160.
+/// The large case has tiles of 128 for 160 multiprocessors.
 pub(super) fn wide(check: &mut Checker) {
     fn of<T: Number>(check: &mut Checker) {
         let depth = |bytes: usize| bytes / size_of::<T>();
@@ -60,8 +60,8 @@ pub(super) fn wide(check: &mut Checker) {
                 matmul::<T, T::Wide>(check, [batch; 2], size, [Dense, b, Dense]);
             }
         }
-        matmul::<T, T>(check, [16; 2], [65, depth(528), 66], [Pitched, PitchedColumns, Shifted(1)]);
-        matmul::<T, T>(check, [16; 2], [66, depth(400), 80], [Pitched; 3]);
+        matmul::<T, T>(check, [3; 2], [65, depth(528), 66], [Pitched, PitchedColumns, Shifted(1)]);
+        matmul::<T, T>(check, [3; 2], [66, depth(400), 80], [Pitched; 3]);
     }
     for_types!(of::<_>(check), [i8, f16]);
 }

@@ -1,0 +1,132 @@
+// Keeps some steps of a product's depth always on their way to shared memory.
+//
+// `b` is a matrix whose rows are whole, aligned chunks. `a` is such a matrix too, or the windows of an image whose
+// channels move at least four bytes at a time.
+#pragma once
+#include "gemm.cuh"
+#include "mma.cuh"
+
+constexpr u32 THREADS = 4 * WARP;
+
+// Copies a chunk for each of a thread's rows, or zeros if its size is 0. It skips the first cache, which would never be hit.
+template <u32 APART, u32 COUNT, u32 I = 0>
+INLINE void copy_chunks(u32 to, const u64 (&rows)[COUNT], const u32 (&sizes)[COUNT], u64 offset, u32 size) {
+    asm volatile("cp.async.cg.shared.global [%0+%1], [%2], 16, %3;" ::"r"(to), "n"(I * APART), "l"(rows[I] + offset), "r"(sizes[I] & size) : "memory");
+    if constexpr (I + 1 < COUNT) copy_chunks<APART, COUNT, I + 1>(to, rows, sizes, offset, size);
+}
+
+// Copies `UNIT` bytes of the pixel at `y` and `x` if the image has it, and else stores the padding. The windows of
+// neighbouring pixels overlap, so it uses the first cache.
+template <u32 UNIT, u32 OFFSET> INLINE void copy_or_pad(u32 to, u64 from, u32 y, u32 x, const Axis (&window)[2], u32 padding) {
+#define COPY_OR(store) \
+    asm volatile("{\n\t.reg .pred inside;\n\tsetp.lt.u32 inside, %3, %5;\n\tsetp.lt.and.u32 inside, %4, %6, inside;\n\t" \
+                 "@inside cp.async.ca.shared.global [%0+%1], [%2], %8;\n\t@!inside " store ";\n\t}" \
+                 ::"r"(to), "n"(OFFSET), "l"(from), "r"(y), "r"(x), "r"(window[0].len), "r"(window[1].len), "r"(padding), "n"(UNIT) : "memory")
+    if constexpr (UNIT == 16) COPY_OR("st.shared.v4.u32 [%0+%1], {%7, %7, %7, %7}");
+    else if constexpr (UNIT == 8) COPY_OR("st.shared.v2.u32 [%0+%1], {%7, %7}");
+    else COPY_OR("st.shared.u32 [%0+%1], %7");
+#undef COPY_OR
+}
+
+// A thread's share of an operand whose rows run along the depth: the same chunk of every few rows.
+template <class T, u32 ROWS, u32 STEP> struct Feed {
+    static constexpr u32 CHUNKS = STEP / CHUNK, APART = THREADS / CHUNKS, COUNT = ROWS / APART;
+
+    u64 rows[COUNT];
+    // In a matrix, `y` is the bytes to copy. In an image, these are the corner of the row's window.
+    u32 y[COUNT], x[COUNT];
+
+    static INLINE u32 own_row(u32 i) { return threadIdx.x / CHUNKS + i * APART; }
+    static INLINE u32 own_byte() { return threadIdx.x % CHUNKS * CHUNK; }
+    static INLINE u32 own_place() { return swizzled<STEP>(own_row(0), threadIdx.x % CHUNKS); }
+
+    // The tile starts at row `first` of `len`.
+    INLINE void place_in_matrix(u64 start, i64 pitch, u32 first, u32 len) {
+        start += (first + own_row(0)) * pitch;
+        EACH(i, COUNT) rows[i] = start + i * APART * pitch, y[i] = first + own_row(i) < len ? CHUNK : 0, x[i] = 0;
+    }
+
+    INLINE void place_in_image(const Product& p, u64 start, u32 first) {
+        EACH(i, COUNT) {
+            Digits at = p.rows.digits(first + own_row(i));
+            rows[i] = start + at.offset(p.a.row_strides);
+            y[i] = p.window[0].coordinate(at.middle, 0);
+            x[i] = first + own_row(i) < p.rows.len ? p.window[1].coordinate(at.inner, 0) : OUTSIDE;
+        }
+    }
+
+    // `byte` is where the step starts in the depth.
+    INLINE void fill_from_matrix(const Product& p, u32 tile, u32 byte) const {
+        byte += own_byte();
+        copy_chunks<APART * STEP>(tile + own_place(), rows, y, byte, byte < p.depths.len * u32(sizeof(T)) ? CHUNK : 0);
+    }
+
+    template <u32 UNIT> INLINE void fill_from_image(const Product& p, u32 tile, u32 byte) const {
+        ROLLED for (u32 part = 0; part < CHUNK; part += UNIT) {
+            u32 k = (byte + own_byte() + part) / sizeof(T);
+            Digits at = p.depths.digits(k);
+            // A window spans less than 2^31 bytes. Only elements that move singly may lie apart.
+            u32 spacing = UNIT == sizeof(T) ? p.a.depth_strides[2] : sizeof(T);
+            i32 offset = at.outer * u32(p.a.depth_strides[0]) + at.middle * u32(p.a.depth_strides[1]) + at.inner * spacing;
+            bool is_within = k < p.depths.len;
+            u32 dy = is_within ? at.outer * p.window[0].dilation : OUTSIDE, dx = at.middle * p.window[1].dilation;
+            copy_taps<UNIT>(p, tile + own_place() + part, offset, dy, dx, is_within ? p.padding : 0);
+        }
+    }
+
+    template <u32 UNIT, u32 I = 0> INLINE void copy_taps(const Product& p, u32 to, i64 offset, u32 dy, u32 dx, u32 padding) const {
+        copy_or_pad<UNIT, I * APART * STEP>(to, rows[I] + offset, y[I] + dy, x[I] + dx, p.window, padding);
+        if constexpr (I + 1 < COUNT) copy_taps<UNIT, I + 1>(p, to, offset, dy, dx, padding);
+    }
+};
+
+// A ring of stages, each a tile of `a` and then one of `b`.
+template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, class FeedOfB = Feed<T, COLUMNS, STEP>> struct Pipeline {
+    static constexpr u32 STAGE_BYTES = (ROWS + COLUMNS) * STEP;
+
+    const Product& p;
+    Tile<T, ROWS, COLUMNS, STEP> tile;
+    Feed<T, ROWS, STEP> a;
+    FeedOfB b;
+    bool a_is_plain;
+    // The step to multiply, where it is in shared memory, and where the one before was.
+    u32 step = 0, stage = 0, free_stage = (STAGES - 1) * STAGE_BYTES;
+
+    // It starts to fill all the stages but one.
+    INLINE Pipeline(const Product& p, bool a_is_plain) : p(p), tile(p), a_is_plain(a_is_plain) {
+        u64 a_start = p.start(p.a.pointer, p.a.batch_strides, tile.batch);
+        if (a_is_plain) a.place_in_matrix(a_start, p.a.row_strides[2], tile.row, p.rows.len);
+        else a.place_in_image(p, a_start, tile.row);
+        b.place_in_matrix(p.start(p.b.pointer, p.b.batch_strides, tile.batch), p.b.row_strides[2], tile.column, p.columns);
+        ROLLED for (u32 early = 0; early < STAGES - 1; early++) fetch(early, early * STAGE_BYTES);
+    }
+
+    INLINE bool has_step() const { return step < tile.steps; }
+
+    // Waits for the oldest stage that is being filled, and for every thread to have read the one before.
+    INLINE void await() const {
+        await_copies<STAGES - 2>();
+        __syncthreads();
+    }
+
+    INLINE void refill() const { fetch(step + STAGES - 1, free_stage); }
+
+    INLINE void advance() {
+        await();
+        step++, free_stage = stage;
+        stage = stage == (STAGES - 1) * STAGE_BYTES ? 0 : stage + STAGE_BYTES;
+    }
+
+private:
+    INLINE void fetch(u32 wanted, u32 into) const {
+        if (wanted < tile.steps) {
+            u32 byte = tile.start + wanted * STEP, to = shared_address(shared_bytes()) + into;
+            b.fill_from_matrix(p, to + ROWS * STEP, byte);
+            if (a_is_plain) a.fill_from_matrix(p, to, byte);
+            else if (p.a.unit == 16) a.template fill_from_image<16>(p, to, byte);
+            else if (p.a.unit == 8) a.template fill_from_image<8>(p, to, byte);
+            else a.template fill_from_image<4>(p, to, byte);
+        }
+        commit_copies();
+    }
+};
