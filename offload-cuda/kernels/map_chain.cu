@@ -1,6 +1,6 @@
 // The core's `Chain`: several elementwise ops on a packet that stays in registers.
 #include "arithmetic.cuh"
-#include "half.cuh"
+#include "finite_peak.cuh"
 #include "math.cuh"
 
 constexpr u32 INPUTS = 4, MAX_LINKS = 24, EACH = 8;
@@ -99,9 +99,9 @@ KERNEL(THREADS) chain(const Map<1 + INPUTS, Chain> map) {
         }
         const Run output = {opaque(at[0].address), at[0].step, at[0].count};
         if (op.types[0] == F32) return output.store(Packet<f32, EACH>::of([&](u32 i) { return x[i]; }));
-        f32 peak = 0;
-        UNROLL for (u32 i = 0; i < EACH; i++) peak = i < output.count ? fmaxf(peak, fabsf(x[i])) : peak;
-        op.overflow.check(peak);
+        FinitePeak peak;
+        UNROLL for (u32 i = 0; i < EACH; i++) peak.note(i < output.count ? x[i] : 0);
+        peak.report(op.overflow);
         output.store(Packet<f16, EACH>::of([&](u32 i) { return to_f16(x[i]); }));
     });
 }

@@ -102,8 +102,8 @@ impl fmt::Display for Error {
             }
             Self::HalfOverflow { operator, index } => write!(
                 f,
-                "an activation of operator {index} ({operator}) is beyond float16's range of 65504, so the results \
-                 are wrong: check the inputs' scale, or run the model with precision f32"
+                "an activation of operator {index} ({operator}), or of one that is fused with it, is beyond float16's \
+                 range of 65504, so the results are wrong: check the inputs' scale, or run the model with precision f32"
             ),
             Self::Foreign { why } => write!(f, "another library's memory or stream cannot be used: {why}"),
             Self::TensorCoreFault(error) => write!(

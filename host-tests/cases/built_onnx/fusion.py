@@ -136,3 +136,41 @@ def growing_activations(s: Sketch) -> str:
     return """(float[1, 4, 6, 6] x) => (y) {
         small = Conv(x, first) large = Conv(small, second) y = Conv(large, third)
     }"""
+
+
+@case(samples=2, atol=1e-3)
+def beyond_half_precision(s: Sketch) -> str:
+    """What must stay float32 beside layers in float16: angles, tiny weights, masks and indices."""
+    for name in ["plain", "masked", "mixed", "of_ids"]:
+        s.random(f"{name}_w", (16, 16), (-0.4, 0.4))
+    s.random("tiny_w", (16, 16), (-4e-8, 4e-8))
+    s.random("tiny_left", (16, 16), (-4e-8, 4e-8))
+    s.random("frequencies", (16, 1), (0.1, 1))
+    s.constant("huge", -1e9, np.float32)
+    s.constant("zero", 0, np.float32)
+    s.constant("one", 1, np.float32)
+    s.feed("gain", limits=(5e6, 1e7))
+    s.feed("positions", limits=(2000, 3000))
+    s.feed("ids", limits=(3000, 9000))
+    inputs = "float[16, 16] x, float[1] gain, float[1, 16] positions, int32[16, 16] ids"
+    return f"""({inputs}) => (rotation, plain, tiny, left, mixed, embedded, next_ids) {{
+        angles = MatMul(frequencies, positions) rotation = Cos(angles)
+        plain_sums = MatMul(x, plain_w) plain = Mul(plain_sums, x)
+        tiny_sums = MatMul(x, tiny_w) tiny = Mul(tiny_sums, gain)
+        left_sums = MatMul(tiny_left, x) left = Mul(left_sums, gain)
+        is_hidden = Less(x, zero) hidden = Cast<to = 1>(is_hidden) mask = Mul(hidden, huge)
+        scores = MatMul(x, masked_w) masked = Add(scores, mask) shares = Softmax(masked)
+        mixed = MatMul(shares, mixed_w)
+        reals = Cast<to = 1>(ids) embedded = MatMul(reals, of_ids_w)
+        more = Add(reals, one) next_ids = Cast<to = 6>(more)
+    }}"""
+
+
+@case(samples=2, atol=4e-3, rtol=2e-3)
+def float16_masked_scores(s: Sketch) -> str:
+    """An infinity that the model asks for is no overflow."""
+    s.random("w", (16, 16), (-0.4, 0.4), np.float16)
+    s.constant("hidden", -np.inf, np.float16)
+    return """(float16[8, 16] x, bool[8, 16] seen) => (float16[8, 16] y) {
+        scores = MatMul(x, w) y = Where(seen, scores, hidden)
+    }"""

@@ -19,6 +19,14 @@ fn halved_models_run_on_tensor_cores_and_stay_close() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn angles_tiny_weights_masks_and_indices_keep_their_digits() -> Result<()> {
+    let case = case("onnx_beyond_half_precision")?.in_half_precision();
+    let job = case.load()?.context("it runs")?;
+    assert!(Inference::count(&job.model, &orin())?.tensor_core_share > 0.5);
+    case.compare(&job.model, &HostTarget::Cuda.run(&job.model, &job.inputs)?)
+}
+
 fn growing(options: Options) -> Result<Model> {
     Ok(Model::load_with("cases/onnx_growing_activations/model.onnx", &options)?)
 }

@@ -13,6 +13,7 @@ use crate::graph::{
 };
 use crate::passes::copies;
 use crate::schedule::kernels::Accepts;
+use crate::schedule::precision::weights_suit_f16;
 
 /// Each layer's part of a pixel must stay aligned for the widest accesses.
 const FILTER_MULTIPLE: usize = 16;
@@ -71,9 +72,16 @@ fn families(graph: &Graph) -> Vec<Vec<usize>> {
         {
             let epilogue: Option<Epilogue> = layer.fused.map(|fused| fused.epilogue);
             let settings = (window, layer.zero_point, layer.activation, layer.scaling, epilogue);
-            let kinds =
-                (mem::discriminant(&layer.filter), output.rank(), output.dtype(), output.quantization());
-            let family = families.entry(format!("{image:?} {settings:?} {kinds:?}")).or_default();
+            let kinds = (
+                mem::discriminant(&layer.layout),
+                mem::discriminant(&layer.filter),
+                output.rank(),
+                output.dtype(),
+                output.quantization(),
+            );
+            // In half precision, a layer of tiny weights must not hide among the others.
+            let key = format!("{image:?} {settings:?} {kinds:?} {}", weights_suit_f16(&layer));
+            let family = families.entry(key).or_default();
             if family.first().is_none_or(|&first| flow.stays(&image, first, index)) {
                 family.push(index);
             }
@@ -99,7 +107,6 @@ fn stacked(members: &[FusedConvNode]) -> Option<ConvLayer> {
             FilterLayout::Depthwise(_) => return None,
         },
         filter: match first.filter {
-            _ if layers().any(|layer| matches!(layer.layout, FilterLayout::Depthwise(_))) => return None,
             FilterData::I4(_) => FilterData::I4(weights.into()),
             FilterData::I8(_) => FilterData::I8(weights.into()),
             FilterData::F16(_) => FilterData::F16(Bytes::from(weights).into()),

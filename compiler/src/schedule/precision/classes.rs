@@ -2,7 +2,7 @@
 
 use tensorlet::DType;
 
-use super::roles::{Role, fits_f16};
+use super::roles::Role;
 use crate::graph::{Content, Graph, Node, Value};
 
 /// For each buffer, whether it is to change from `f32` to `f16`. No constant does, since its readers may differ.
@@ -21,29 +21,30 @@ pub(super) fn halved_buffers(graph: &Graph, roles: &[Vec<Role>]) -> Vec<bool> {
     };
     for (node, value, role) in operands() {
         match role {
-            Role::Tied if graph.is_constant(value) && fits_f16(graph, value) => {}
+            Role::Tied if graph.is_constant(value) => {}
             Role::Tied => classes.join(value, &node.output),
             Role::Preferred => classes.raise(value, Kind::Preferred),
             Role::Half | Role::Image => classes.raise(value, Kind::Half),
             Role::Fixed => classes.raise(value, Kind::Fixed),
-            Role::Any | Role::Copied => {}
+            Role::Any | Role::Follows | Role::Copied => {}
         }
     }
-    // Backwards, so that what is only copied to an output keeps its digits.
-    let copies =
-        graph.nodes.iter().zip(roles).rev().filter(|(_, roles)| roles.first() == Some(&Role::Copied));
-    for (Node { inputs, output, .. }, _) in copies {
-        let kinds = [classes.kind(&inputs[0]), classes.kind(output)];
-        if graph.is_constant(&inputs[0]) {
-            classes.raise(output, if fits_f16(graph, &inputs[0]) { Kind::Undecided } else { Kind::Fixed });
-        } else if !(kinds.contains(&Kind::Fixed) && kinds.contains(&Kind::Half)) {
-            classes.join(&inputs[0], output);
+    // Backwards, so that what is only copied or added to an output keeps its digits.
+    for (Node { inputs, output, .. }, roles) in graph.nodes.iter().zip(roles).rev() {
+        for (input, role) in inputs.iter().zip(roles).filter(|(input, _)| !graph.is_constant(input)) {
+            let kinds = [classes.kind(input), classes.kind(output)];
+            match role {
+                Role::Copied if !(kinds.contains(&Kind::Fixed) && kinds.contains(&Kind::Half)) => {
+                    classes.join(input, output)
+                }
+                Role::Follows if kinds[1].is_halved() => classes.raise(input, Kind::Preferred),
+                _ => {}
+            }
         }
     }
     let mut is_halved = vec![false; graph.buffers.len()];
     for (_, value, _) in operands() {
-        is_halved[value.buffer.0] =
-            value.dtype() == DType::F32 && matches!(classes.kind(value), Kind::Preferred | Kind::Half);
+        is_halved[value.buffer.0] = value.dtype() == DType::F32 && classes.kind(value).is_halved();
     }
     is_halved
 }
@@ -55,6 +56,12 @@ enum Kind {
     Preferred,
     Half,
     Fixed,
+}
+
+impl Kind {
+    fn is_halved(self) -> bool {
+        matches!(self, Self::Preferred | Self::Half)
+    }
 }
 
 /// Disjoint sets of buffers. A set's kind is that of its root.

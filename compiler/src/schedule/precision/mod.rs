@@ -1,9 +1,10 @@
 //! Has a float model's layers compute on `f16`, with their activations stored as that.
 //!
-//! Only what feeds a layer or comes from one is halved. A mask, a softmax and the ports stay `f32`, and every kernel
-//! sums in `f32`. Casts cost nothing where a convolution or a chain can do them.
+//! A value is stored as `f16` only on its way into a layer, which would round it anyway. Masks and ports stay `f32`, and
+//! every kernel sums in `f32`. Casts cost nothing where a convolution or a chain can do them.
 
 mod classes;
+mod ranges;
 mod roles;
 
 use std::collections::HashMap;
@@ -13,12 +14,14 @@ use tensorlet::hook::{Kernels, Link};
 use tensorlet::{DType, f16};
 
 use self::classes::halved_buffers;
+pub(super) use self::ranges::weights_suit_f16;
 use self::roles::{Role, roles};
 use super::choose_fused_conv;
 use super::fusion::chains::Draft;
 use super::kernels::Accepts;
 use crate::graph::{BufferId, Bytes, Content, Graph, MapOp, Node, Op, Value};
 use crate::passes::copies;
+use crate::passes::uses::written;
 
 /// It comes after [`fuse`](super::fuse), whose convolutions it halves.
 pub(crate) fn halve(graph: &mut Graph, kernels: &impl Kernels) {
@@ -33,7 +36,7 @@ fn halve_for(graph: &mut Graph, accepts: Accepts<'_>) {
     for (buffer, _) in graph.buffers.iter_mut().zip(&is_halved).filter(|&(_, &is_halved)| is_halved) {
         buffer.element_bytes = DType::F16.size();
     }
-    let mut rewriter = Rewriter { graph, accepts, constants: HashMap::new() };
+    let mut rewriter = Rewriter { graph, accepts, constants: HashMap::new(), casts: HashMap::new() };
     for (node, roles) in nodes.into_iter().zip(roles) {
         rewriter.add(node, &roles, &is_halved);
     }
@@ -47,6 +50,8 @@ struct Rewriter<'a> {
     accepts: Accepts<'a>,
     /// The halved twin of each constant buffer that has one.
     constants: HashMap<BufferId, BufferId>,
+    /// The last cast of each buffer that has not been written since.
+    casts: HashMap<BufferId, Node>,
 }
 
 impl Rewriter<'_> {
@@ -73,6 +78,9 @@ impl Rewriter<'_> {
                 node.inputs[index] = self.halved(&node, index);
             }
         }
+        for value in written(&original) {
+            self.casts.remove(&value.buffer);
+        }
         if roles.last() == Some(&Role::Half) && node.output.dtype() == DType::F32 {
             let halves = self.graph.add(DType::F16, node.output.shape(), None, Content::Computed);
             self.graph.nodes.push(Node { output: halves.clone(), name: None, ..node.clone() });
@@ -87,11 +95,9 @@ impl Rewriter<'_> {
         if input.dtype() == DType::F16 {
             return input.clone();
         }
-        if let Content::Constant(bytes) = self.graph[input.buffer].content.clone()
-            && roles::fits_f16(self.graph, input)
-        {
+        if let Content::Constant(bytes) = self.graph[input.buffer].content.clone() {
             let buffer = *self.constants.entry(input.buffer).or_insert_with(|| {
-                let halves: Vec<_> = roles::floats(&bytes).map(f16::from_f32).collect();
+                let halves: Vec<_> = ranges::floats(&bytes).map(f16::from_f32).collect();
                 let len = halves.len();
                 self.graph.add(DType::F16, &[len], None, Content::Constant(Bytes::of_elements(halves))).buffer
             });
@@ -102,15 +108,17 @@ impl Rewriter<'_> {
         // An axis that only repeats is not copied.
         let repeats = (0..input.rank()).filter(|&axis| input.strides()[axis] == 0 && input.shape()[axis] > 1);
         let once = repeats.fold(input.clone(), |value, axis| value.narrowed(axis, 0, 1));
-        let halves = self.graph.add(DType::F16, once.shape(), None, Content::Computed);
-        let copy = Node {
-            name: None,
-            op: Op::Map(MapOp::Copy),
-            inputs: vec![once],
-            output: halves.clone(),
-            ..node.clone()
-        };
-        self.graph.nodes.push(as_copy_or_cast(copy));
+        let is_alike = |cast: &&Node| cast.inputs[0] == once && cast.unrolled == node.unrolled;
+        let halves = self.casts.get(&once.buffer).filter(is_alike).map(|cast| cast.output.clone());
+        let halves = halves.unwrap_or_else(|| {
+            let output = self.graph.add(DType::F16, once.shape(), None, Content::Computed);
+            let (op, inputs) = (Op::Map(MapOp::Copy), vec![once]);
+            let cast =
+                as_copy_or_cast(Node { name: None, op, inputs, output: output.clone(), ..node.clone() });
+            self.casts.insert(input.buffer, cast.clone());
+            self.graph.nodes.push(cast);
+            output
+        });
         halves.broadcast(input.shape()).unwrap_or(halves)
     }
 }
