@@ -88,7 +88,7 @@ enum Task {
     Run(Run<Target>),
     /// Measure one inference
     Bench(Bench<Target>),
-    /// Time models beside LiteRT with XNNPACK, and ops beside ndarray
+    /// Time models beside LiteRT with XNNPACK or ONNX Runtime, and ops beside ndarray
     Compare(compare::Compare),
     /// Check recorded cases, many to a firmware image
     Cases {
