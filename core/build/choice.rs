@@ -31,7 +31,15 @@ pub(crate) fn choose<'a>(target: &str, flags: impl Iterator<Item = &'a str>) -> 
 pub(crate) fn with_vector_registers(arch: &str, endian: &str, features: &str) -> Option<&'static str> {
     let has = |feature| features.split(',').any(|it| it == feature);
     match (arch, endian) {
-        ("x86_64", _) if has("sse2") => Some(if has("avx2") && has("fma") { "avx2" } else { "portable" }),
+        ("x86_64", _) if has("avx2") && has("fma") => {
+            Some(match ["avx512f", "avx512bw", "avx512dq", "avx512vl"].into_iter().all(has) {
+                true if has("avx512vnni") => "avx512-vnni",
+                true => "avx512",
+                false if has("avxvnni") => "avx-vnni",
+                false => "avx2",
+            })
+        }
+        ("x86_64", _) if has("sse2") => Some("portable"),
         ("aarch64", "little") if has("neon") => Some(if has("dotprod") { "neon-dot" } else { "neon" }),
         _ => None,
     }

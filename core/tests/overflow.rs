@@ -192,7 +192,7 @@ fn only_a_layer_that_can_overflow_leaves_its_tuned_kernel() -> Result<(), Error>
     let (input, output) = (Operand::contiguous(DType::I8, &[2])?, Operand::contiguous(DType::I8, &[1])?);
     let (conv, filter) = (Conv::fully_connected(1).bind(&input, &output)?, Array::new([[3_i8, -2]]));
     let greatest_sum = 3 * 127 + 2 * 128;
-    for set in [KernelSet::Portable, KernelSet::Dsp, KernelSet::Helium, KernelSet::Avx2, KernelSet::Neon] {
+    for &set in KernelSet::ALL {
         // The factor 2 shifts a sum left by two bits.
         for (factor, limit) in [(1e-7, i32::MAX), (2.0, i32::MAX / 4)] {
             for excess in [0, 1] {

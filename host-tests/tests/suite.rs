@@ -1,5 +1,7 @@
 //! The seeded suite, on this machine.
 
+use std::io::{self, Write};
+
 use host_tests::Deferred;
 use tensorlet::{Cpu, KernelSet, Reference};
 use tensorlet_suite::{
@@ -12,21 +14,50 @@ fn every_cpu() -> impl Iterator<Item = Cpu> {
     KernelSet::ALL.iter().filter_map(|&set| Cpu::detect().with_kernels(set))
 }
 
+fn equals_the_reference(cpu: Cpu) {
+    println!("{} kernels", cpu.kernels());
+    println!("{}", check_cpu(cpu, 4000, &mut Box::new(Memory::new())).unwrap());
+    check_general_ops(&cpu, 500).unwrap();
+    check_large_ops(cpu).unwrap();
+}
+
+/// No emulator here runs these, so only a processor that has them can test them.
+const UNEMULATED: [KernelSet; 3] = [KernelSet::AvxVnni, KernelSet::Avx512, KernelSet::Avx512Vnni];
+
 #[test]
-fn every_kernel_set_of_this_machine_equals_the_reference() {
-    for cpu in every_cpu() {
-        println!("{} kernels", cpu.kernels());
-        println!("{}", check_cpu(cpu, 4000, &mut Box::new(Memory::new())).unwrap());
-        check_general_ops(&cpu, 500).unwrap();
-        check_large_ops(cpu).unwrap();
+fn every_common_kernel_set_of_this_machine_equals_the_reference() {
+    every_cpu().filter(|cpu| !UNEMULATED.contains(&cpu.kernels())).for_each(equals_the_reference);
+}
+
+#[test]
+fn the_sets_that_no_emulator_runs_equal_the_reference() {
+    for set in UNEMULATED {
+        match Cpu::detect().with_kernels(set) {
+            Some(cpu) => equals_the_reference(cpu),
+            // Past the test harness, which hides what a passing test prints.
+            None => writeln!(io::stderr(), "NOT RUN: the {set} kernels, which this processor lacks").unwrap(),
+        }
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[test]
-fn avx2_is_among_them_exactly_where_the_processor_has_it() {
-    let has_it = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    assert_eq!(every_cpu().any(|cpu| cpu.kernels() == KernelSet::Avx2), has_it);
+fn each_set_is_among_them_exactly_where_the_processor_has_it() {
+    use std::is_x86_feature_detected as has;
+
+    let avx2 = has!("avx2") && has!("fma");
+    let avx512 = avx2 && has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+    let slowest_first = [
+        (KernelSet::Portable, true),
+        (KernelSet::Avx2, avx2),
+        (KernelSet::AvxVnni, avx2 && has!("avxvnni")),
+        (KernelSet::Avx512, avx512),
+        (KernelSet::Avx512Vnni, avx512 && has!("avx512vnni")),
+    ];
+    let expected =
+        Vec::from_iter(slowest_first.into_iter().filter_map(|(set, is_there)| is_there.then_some(set)));
+    assert_eq!(Vec::from_iter(every_cpu().map(|cpu| cpu.kernels())), expected);
+    assert_eq!(expected.last(), Some(&KernelSet::detect()));
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub enum Unary {
     Sign,
 }
 
-/// A function of one [`Float`](crate::Float). On the CPU they are libm's.
+/// A function of one [`Float`](crate::Float). On the CPU they are libm's, but for those that `docs/kernels.md` lists.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]

@@ -58,8 +58,8 @@ impl<T: Float> GenericOp<T> for FloatSoftmax {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
-        completed("softmax", softmax::<T>(call))
+    fn on_host<H: Tunable>(self, host: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("softmax", host.softmax::<T>(call))
     }
 }
 
@@ -79,7 +79,7 @@ pub(super) fn sum<W: Real>(values: impl Iterator<Item = W>) -> W {
 
 // Inlined for its one caller, it would be unrolled for that shape.
 #[inline(never)]
-fn softmax<T: Float>(call: AlongCall<'_, 1, Host>) -> Option<()> {
+pub(crate) fn softmax<T: Float>(call: AlongCall<'_, 1, Host>) -> Option<()> {
     let axis = call.bound().op().0;
     let (input, output) = (call.input::<T>(0)?.with_last(axis)?, call.output::<T>()?.with_last(axis)?);
     for start in output.line_starts() {

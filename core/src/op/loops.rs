@@ -4,7 +4,9 @@ use super::along::AlongCall;
 use super::float_conv::FloatConvCall;
 use super::fold::FoldCall;
 use super::map::MapCall;
-use super::{Binary, Math, PreprocessCall, Reduce, Unary, Unpack, camera, float_conv, fold, map, norm};
+use super::{
+    Binary, Math, PreprocessCall, Reduce, Unary, Unpack, along, camera, float_conv, fold, map, norm,
+};
 use crate::call::Call;
 use crate::layout::{Labels, indices};
 use crate::op::map::map1;
@@ -97,6 +99,11 @@ pub(crate) trait Tunable: Loops + Sized {
     #[inline(always)]
     fn normalize<T: Float, const N: usize>(&self, epsilon: f64, call: AlongCall<'_, N, Host>) -> Option<()> {
         norm::normalize::<T, N>(epsilon, call)
+    }
+
+    #[inline(always)]
+    fn softmax<T: Float>(&self, call: AlongCall<'_, 1, Host>) -> Option<()> {
+        along::softmax::<T>(call)
     }
 
     #[inline(always)]

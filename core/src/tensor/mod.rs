@@ -38,7 +38,7 @@ pub use iter::{Iter, IterMut};
 pub use nested::{HasRank, Nested};
 pub use packed::Packed;
 #[cfg(float_vectors)]
-pub(crate) use planes::{Products, for_each_transposition};
+pub(crate) use planes::{Products, for_each_line, for_each_transposition};
 pub use storage::{Borrowed, BorrowedMut, HoldsLayout, Storage, StorageMut};
 pub use uninit::Uninit;
 pub(crate) use walk::{map, map_lines};

@@ -1,4 +1,4 @@
-//! Cuts contractions and copies into matrices, for the kernels that work on those.
+//! Cuts contractions, copies and maps into matrices or lines, for the kernels that work on those.
 
 use super::walk::{Loop, Walk};
 use super::{Grid, GridMut, fold, walk};
@@ -98,6 +98,31 @@ pub(crate) fn for_each_transposition<'a, T: Element>(
         visit(matrix(from, [rows, columns], 1), matrix(to, [rows, columns], 0));
     });
     Some(())
+}
+
+/// Visits an elementwise op as lines along the output's densest axis, which are as long as the strides allow.
+pub(crate) fn for_each_line<'a, T: Element>(
+    input: Grid<'a, T, MAX_RANK>,
+    output: GridMut<'a, T, MAX_RANK>,
+    visit: &mut dyn FnMut(Grid<'a, T, 1>, GridMut<'a, T, 1>) -> Option<()>,
+) -> Option<()> {
+    let (strides, mut outcome) = (input.strides(), (input.dims() == output.dims()).then_some(()));
+    if outcome.is_none() || output.dims().contains(&0) {
+        return outcome;
+    }
+    let (walk, _) = walk::plan(&output.dims(), [&output.strides(), &strides, &strides, &strides]);
+    let Loop { len, strides: [to_stride, from_stride, ..] } = walk.innermost();
+    walk.for_each(1, |[y, x, ..]| {
+        // SAFETY: the walk's offsets and its first loop make indices within the dims.
+        let (from, to) = unsafe {
+            (
+                Grid::from_parts(input.as_ptr().wrapping_offset(x), [len], [from_stride]),
+                Grid::from_parts(output.as_ptr().wrapping_offset(y), [len], [to_stride]),
+            )
+        };
+        outcome = outcome.and_then(|()| visit(from, to));
+    });
+    outcome
 }
 
 impl<const N: usize> Walk<N> {

@@ -68,7 +68,9 @@ fn scratch_is_what_the_kernels_would_want() -> Result<(), Error> {
     for &kernels in KernelSet::ALL {
         let mut meta = Meta::<1>::new(kernels);
         let layer = meta.prepare_conv(&conv, &weights, &from, &to, tensor([4096]))?;
-        assert!(layer.kernel().to_string().starts_with(&kernels.name().replace('-', "_")));
+        // AVX-512 without VNNI adds nothing for int8.
+        let owner = if kernels == KernelSet::Avx512 { KernelSet::Avx2 } else { kernels };
+        assert!(layer.kernel().to_string().starts_with(&owner.name().replace('-', "_")));
         let bytes = kernels.choose_conv(&bound, &weights.erased().check(&bound)?).1.needs().scratch_bytes();
         assert_eq!(
             refusal(meta.conv(&layer, &input, &mut output, &mut tensor([bytes - 1]))),

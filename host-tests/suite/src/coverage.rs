@@ -114,13 +114,13 @@ impl Coverage {
                 );
                 hardly(total, ENOUGH_OF_A_KIND, "of its nest and type of weights")?;
             }
-            Family::Mixed | Family::VectorI8 | Family::VectorF32 => {}
+            Family::Mixed | Family::VectorI8 | Family::SlidingI8 | Family::VectorF32 => {}
         }
         for (index, &(kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
             match spec.family {
                 // This set hands those layers to its mixed-precision kernel, which has the same kind.
                 Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
-                Family::VectorI8 | Family::VectorF32 => {
+                Family::VectorI8 | Family::SlidingI8 | Family::VectorF32 => {
                     hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
                 }
                 _ => hardly(self.total(&is_relative, &|it| it.kinds[index].into()), ENOUGH_OF_A_KIND, kind)?,

@@ -42,6 +42,7 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
         Family::Mixed => MIXED,
         // No board has these, so none links them.
         Family::VectorI8 if crate::sizes::ON_HOST => VECTOR_I8,
+        Family::SlidingI8 if crate::sizes::ON_HOST => SLIDING_I8,
         Family::VectorF32 if crate::sizes::ON_HOST => VECTOR_F32,
         _ => &[],
     }
@@ -88,6 +89,14 @@ const VECTOR_I8: &[Kind] = &[
     ("with whole tiles and a part", |it| it.image_pixels() > 4 && !it.image_pixels().is_multiple_of(4)),
     ("with several blocks", |it| it.image_pixels() > 256),
     ("with groups of several filters", |it| it.conv.groups > 1 && it.conv.group_filters > 1),
+];
+
+const SLIDING_I8: &[Kind] = &[
+    ("with part of a panel", |it| !it.conv.filters().is_multiple_of(16)),
+    ("with several panels", |it| it.conv.filters() > 16),
+    ("with stride 1", |it| it.conv.axes[1].stride == 1 && it.conv.axes[1].positions > 4),
+    ("with stride 2", |it| it.conv.axes[1].stride == 2 && it.conv.axes[1].positions > 4),
+    ("with padded sides", |it| it.conv.axes.iter().all(|axis| axis.before > 0)),
 ];
 
 const VECTOR_F32: &[Kind] = &[

@@ -15,13 +15,15 @@ fn shows_the_tensors_the_layers_and_the_memory() {
         let text =
             assert_success(tensorlet("inspect", &path).args(["--kernels", kernels.name()]).output().unwrap());
         let plan = Plan::new(&model, kernels).unwrap();
+        // AVX-512 without VNNI adds nothing for int8.
+        let owner = if *kernels == KernelSet::Avx512 { KernelSet::Avx2 } else { *kernels };
         // 7 * 6 * 8 outputs, each of 3 * 3 * 8 products.
         let lines: [&[&str]; _] = [
             &["input 0", "int8[1, 7, 6, 8]", "scale", "zero point"],
             &["output 0", "int8[1, 7, 6, 8]"],
             &[
                 "CONV_2D",
-                &format!(" {}_i8_gemm_", kernels.name().replace('-', "_")),
+                &format!(" {}_i8_gemm_", owner.name().replace('-', "_")),
                 plan.layers()[0].kernel().unwrap(),
                 "24,192",
                 "int8[1, 7, 6, 8] -> int8[1, 7, 6, 8]",

@@ -39,7 +39,8 @@ impl Cpu {
         cpu
     }
 
-    /// Steps down to `kernels`, to compare sets. `None` unless those in use imply that they can run.
+    /// Steps down to `kernels`, to compare sets. `None` unless those in use, or `detect`, show
+    /// that they can run.
     pub const fn with_kernels(mut self, kernels: KernelSet) -> Option<Self> {
         let Some(processor) = self.processor.stepping_down_to(kernels) else { return None };
         self.processor = processor;

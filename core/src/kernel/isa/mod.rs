@@ -5,6 +5,9 @@
 
 pub(super) mod armv6m;
 pub(super) mod avx2;
+pub(super) mod avx512;
+pub(super) mod avx512_vnni;
+pub(super) mod avx_vnni;
 pub(super) mod dsp;
 pub(super) mod helium;
 pub(super) mod neon;

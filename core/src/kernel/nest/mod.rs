@@ -14,6 +14,8 @@ pub(crate) mod matmul;
 pub(crate) mod max_pool;
 #[allow(dead_code)]
 pub(crate) mod mixed;
+#[cfg(int8_vectors)]
+mod opaque;
 pub(crate) mod overlap;
 pub(crate) mod pool;
 pub(crate) mod routines;

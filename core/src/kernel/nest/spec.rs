@@ -17,6 +17,8 @@ pub enum Family {
     VectorI8,
     /// `f32` on long vectors.
     VectorF32,
+    /// A 3x3 depthwise layer of int8 with symmetric weights, on long vectors.
+    SlidingI8,
 }
 
 /// The loop nest that a kernel runs under.
@@ -103,6 +105,10 @@ impl Spec {
 
     pub(crate) const fn vector_i8(nest: Nest, stage: OutputStage) -> Self {
         Self { stage, ..Self::new(Family::VectorI8, nest, [I8; 3]) }
+    }
+
+    pub(crate) const fn sliding_i8(stage: OutputStage) -> Self {
+        Self { stage, ..Self::new(Family::SlidingI8, Nest::Depthwise, [I8; 3]) }
     }
 
     pub(crate) const fn vector_f32(nest: Nest) -> Self {

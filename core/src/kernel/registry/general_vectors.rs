@@ -1,15 +1,15 @@
 //! Which general ops leave the plain loops, on a processor with vectors.
 
 use super::Processor;
-use super::sets::Floats;
+use super::sets::{Floats, WideFloats};
 use crate::kernel::nest::elementwise::Strided;
 use crate::kernel::nest::unprepared_conv;
 use crate::kernel::nest::vector_f32::general::{Wider, changes_dense_axis};
 use crate::kernel::nest::vector_f32::{self, Vectors, contract};
 use crate::op::loops::{Input, Loops, Output, Tunable};
 use crate::op::{
-    AlongCall, AttentionCall, Binary, FloatConvCall, FoldCall, MapCall, Math, PreprocessCall, Reduce, Unary,
-    Unpack, attention, camera, fold, map, norm,
+    AlongCall, AttentionCall, Binary, FloatConvCall, FoldCall, LstmCall, MapCall, Math, PoolCall,
+    PreprocessCall, Reduce, Unary, Unpack, along, attention, camera, fold, map, norm,
 };
 use crate::{Activation, DType, Element, Float, Host, Number};
 
@@ -25,6 +25,19 @@ macro_rules! on_widest_loops {
     }};
 }
 
+/// Evaluates `$work` with the widest floats that the processor has, and gives `None` if it has no vectors.
+macro_rules! on_widest_floats {
+    ($processor:ident, |$isa:ident| $work:expr) => {
+        if $processor.has_wide_floats() {
+            // SAFETY: the processor has them.
+            let $isa = unsafe { WideFloats::assumed() };
+            Some($work)
+        } else {
+            $processor.floats().map(|$isa| $work)
+        }
+    };
+}
+
 impl Processor {
     #[inline(always)]
     fn floats(self) -> Option<Floats> {
@@ -32,12 +45,24 @@ impl Processor {
         self.has_vectors().then(|| unsafe { Floats::assumed() })
     }
 
+    /// `None` if the processor has no vectors.
+    #[inline(never)]
+    pub(super) fn float_pool(self, call: PoolCall<'_, Host>) -> Option<()> {
+        on_widest_floats!(self, |isa| vector_f32::pool::run(isa, call))?
+    }
+
+    /// `None` if the processor has no vectors.
+    #[inline(never)]
+    pub(super) fn float_lstm(self, call: LstmCall<'_, Host>) -> Option<()> {
+        on_widest_floats!(self, |isa| vector_f32::lstm::run(isa, call))?
+    }
+
     #[inline(never)]
     pub(crate) fn attention(self, call: AttentionCall<'_, Host>) -> Option<()> {
-        match self.floats().filter(|_| vector_f32::attention::suits(call.bound())) {
-            Some(isa) => vector_f32::attention::run(isa, call),
-            None => attention::reference(call),
+        if !(self.has_vectors() && vector_f32::attention::suits(call.bound())) {
+            return attention::reference(call);
         }
+        on_widest_floats!(self, |isa| vector_f32::attention::run(isa, call))?
     }
 }
 
@@ -67,6 +92,9 @@ impl Tunable for Processor {
 
     #[inline(always)]
     fn math<T: Float>(&self, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
+        if T::DTYPE == DType::F32 && self.has_vectors() && vector_f32::math::suits(op) {
+            return math(*self, op, call);
+        }
         on_widest_loops!(self, map::math::<T>(op, call))
     }
 
@@ -82,16 +110,27 @@ impl Tunable for Processor {
 
     #[inline(always)]
     fn normalize<T: Float, const N: usize>(&self, epsilon: f64, call: AlongCall<'_, N, Host>) -> Option<()> {
-        match self.floats().filter(|_| T::DTYPE == DType::F32 && vector_f32::norm::suits(call.bound())) {
-            Some(isa) => vector_f32::norm::run(isa, epsilon as f32, call),
-            None => norm::normalize::<T, N>(epsilon, call),
+        if !(T::DTYPE == DType::F32 && self.has_vectors() && vector_f32::norm::suits(call.bound())) {
+            return norm::normalize::<T, N>(epsilon, call);
         }
+        on_widest_floats!(self, |isa| vector_f32::norm::run(isa, epsilon as f32, call))?
+    }
+
+    #[inline(always)]
+    fn softmax<T: Float>(&self, call: AlongCall<'_, 1, Host>) -> Option<()> {
+        if T::DTYPE == DType::F32
+            && self.has_vectors()
+            && vector_f32::softmax::dense_axis(call.bound()).is_some()
+        {
+            return softmax(*self, call);
+        }
+        along::softmax::<T>(call)
     }
 
     #[inline(always)]
     fn contract<T: Number, Y: Number>(&self, mut call: FoldCall<'_, 2, Host>) -> Option<()> {
         let outcome = match (self.floats(), T::DTYPE, Y::DTYPE) {
-            (isa, DType::F32, DType::F32) => contract_floats(isa, &mut call),
+            (_, DType::F32, DType::F32) => contract_floats(*self, &mut call),
             (Some(isa), DType::I8, DType::I32) => contract_int8(isa, &call),
             _ => None,
         };
@@ -118,8 +157,19 @@ fn permute(isa: Floats, input: Input<'_, f32>, output: Output<'_, f32>) -> Optio
 }
 
 #[inline(never)]
-fn contract_floats(isa: Option<Floats>, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
-    contract::floats(isa, call)
+fn math(processor: Processor, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
+    on_widest_floats!(processor, |isa| vector_f32::math::run(isa, op, call))?
+}
+
+#[inline(never)]
+fn softmax(processor: Processor, call: AlongCall<'_, 1, Host>) -> Option<()> {
+    on_widest_floats!(processor, |isa| vector_f32::softmax::run(isa, call))?
+}
+
+#[inline(never)]
+fn contract_floats(processor: Processor, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
+    on_widest_floats!(processor, |isa| contract::floats(isa, call))
+        .unwrap_or_else(|| contract::floats_without_vectors(call))
 }
 
 #[inline(never)]

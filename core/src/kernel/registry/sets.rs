@@ -60,6 +60,12 @@ sets! {
     Neon => neon,
     /// For 64-bit Arm processors with the dot-product extension, such as Jetson Orin's.
     NeonDot => neon_dot,
+    /// For x86-64 processors with AVX-VNNI, such as Intel's Alder Lake.
+    AvxVnni => avx_vnni,
+    /// For x86-64 processors with AVX-512 F, BW, DQ and VL, such as Intel's Skylake Xeons.
+    Avx512 => avx512,
+    /// For those that have AVX-512 VNNI too: Intel's Xeons from Cascade Lake on, and AMD's Zen 4 and 5.
+    Avx512Vnni => avx512_vnni,
 }
 
 /// The routines of this build's microcontroller.
@@ -70,16 +76,18 @@ pub(super) type Routines = core::cfg_select! {
     _ => isa::portable::Routines,
 };
 
-// The set whose vectors run the ops that have no rows.
+// The sets whose vectors run the ops that have no rows. Only the ops that gain most are compiled for the wide
+// ones too.
 #[cfg(int8_vectors)]
 core::cfg_select! {
     target_arch = "x86_64" => {
         pub(super) use isa::avx2::{Floats, Int8};
-        const VECTORS: KernelSet = KernelSet::Avx2;
+        pub(super) use isa::{avx512::Floats as WideFloats, avx512_vnni::Int8 as WideInt8};
+        const VECTORS: [KernelSet; 3] = [KernelSet::Avx2, KernelSet::Avx512, KernelSet::Avx512Vnni];
     }
     _ => {
-        pub(super) use isa::neon::{Floats, Int8};
-        const VECTORS: KernelSet = KernelSet::Neon;
+        pub(super) use isa::neon::{Floats, Floats as WideFloats, Int8, Int8 as WideInt8};
+        const VECTORS: [KernelSet; 3] = [KernelSet::Neon; 3];
     }
 }
 
@@ -87,15 +95,31 @@ impl KernelSet {
     /// The fastest set that this processor can run.
     #[cfg(feature = "std")]
     pub fn detect() -> Self {
+        let fastest_first = [Self::Avx512Vnni, Self::Avx512, Self::AvxVnni, Self::Avx2, Self::NeonDot];
+        fastest_first.into_iter().find(|set| set.is_detected()).unwrap_or(Self::NATIVE)
+    }
+
+    /// For a set that is chosen at run time. `std` also asks whether the system saves the registers.
+    #[cfg(feature = "std")]
+    fn is_detected(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
-            return Self::Avx2;
+        use std::is_x86_feature_detected as has;
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => has!("avx2") && has!("fma"),
+            #[cfg(target_arch = "x86_64")]
+            Self::AvxVnni => Self::Avx2.is_detected() && has!("avxvnni"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => {
+                Self::Avx2.is_detected()
+                    && (has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl"))
+            }
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni => Self::Avx512.is_detected() && has!("avx512vnni"),
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDot => Self::NATIVE == Self::Neon && std::arch::is_aarch64_feature_detected!("dotprod"),
+            _ => false,
         }
-        #[cfg(target_arch = "aarch64")]
-        if Self::NATIVE == Self::Neon && std::arch::is_aarch64_feature_detected!("dotprod") {
-            return Self::NeonDot;
-        }
-        Self::NATIVE
     }
 
     /// The set's name in lower case.
@@ -139,12 +163,15 @@ impl KernelSet {
     #[doc(hidden)]
     pub const fn includes(self, name: &str) -> bool {
         let extended = field!(self, extends);
+        if are_equal(self.name(), name) {
+            return true;
+        }
         each!(index < extended.len() => {
-            if extended[index].eq_ignore_ascii_case(name) {
+            if are_equal(extended[index], name) {
                 return true;
             }
         });
-        self.name().eq_ignore_ascii_case(name)
+        false
     }
 }
 
@@ -156,35 +183,83 @@ impl fmt::Display for KernelSet {
 
 /// A set that this processor can run. Kernels that need an extension rely on that.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Processor(KernelSet);
+pub(crate) struct Processor {
+    set: KernelSet,
+    /// Whether it was seen to have AVX-VNNI, which only some processors with AVX-512 VNNI do.
+    #[cfg(feature = "std")]
+    has_avx_vnni: bool,
+}
 
 impl Processor {
-    pub(crate) const NATIVE: Self = Self(KernelSet::NATIVE);
+    pub(crate) const NATIVE: Self = Self::with_only(KernelSet::NATIVE);
+
+    const fn with_only(set: KernelSet) -> Self {
+        Self {
+            set,
+            #[cfg(feature = "std")]
+            has_avx_vnni: false,
+        }
+    }
 
     #[cfg(feature = "std")]
     pub(crate) fn detect() -> Self {
-        Self(KernelSet::detect())
+        Self { set: KernelSet::detect(), has_avx_vnni: KernelSet::AvxVnni.is_detected() }
     }
 
-    /// `None` unless the set in use implies that `set` can run.
+    /// `None` unless `set` is known to run.
     pub(crate) const fn stepping_down_to(self, set: KernelSet) -> Option<Self> {
-        if self.0.includes(set.name()) { Some(Self(set)) } else { None }
+        #[cfg(feature = "std")]
+        if self.has_avx_vnni && matches!(set, KernelSet::AvxVnni) {
+            return Some(Self::with_only(set));
+        }
+        if self.set.includes(set.name()) { Some(Self::with_only(set)) } else { None }
     }
 
     pub(crate) const fn set(self) -> KernelSet {
-        self.0
+        self.set
     }
+}
 
+#[cfg(int8_vectors)]
+impl Processor {
     /// Whether [`Int8`] and [`Floats`] may be assumed.
-    #[cfg(int8_vectors)]
     #[inline(always)]
     pub(super) fn has_vectors(self) -> bool {
-        // A bit for each set, since even the smallest op asks.
-        const SETS: u32 = {
-            let mut bits = 0;
-            each!(index < KernelSet::ALL.len() => { bits |= (KernelSet::ALL[index].includes(VECTORS.name()) as u32) << index });
-            bits
-        };
-        SETS >> self.0 as u32 & 1 == 1
+        self.is_among(const { sets_including(VECTORS[0]) })
     }
+
+    /// Whether [`WideFloats`] may be assumed.
+    #[inline(always)]
+    pub(super) fn has_wide_floats(self) -> bool {
+        self.is_among(const { sets_including(VECTORS[1]) })
+    }
+
+    /// Whether [`WideInt8`] may be assumed.
+    #[inline(always)]
+    pub(super) fn has_wide_int8(self) -> bool {
+        self.is_among(const { sets_including(VECTORS[2]) })
+    }
+
+    #[inline(always)]
+    fn is_among(self, sets: u32) -> bool {
+        sets >> self.set as u32 & 1 == 1
+    }
+}
+
+/// A bit for each set, since even the smallest op asks.
+#[cfg(int8_vectors)]
+const fn sets_including(set: KernelSet) -> u32 {
+    let mut bits = 0;
+    each!(index < KernelSet::ALL.len() => { bits |= (KernelSet::ALL[index].includes(set.name()) as u32) << index });
+    bits
+}
+
+/// As `==`, which is not `const`.
+const fn are_equal(a: &str, b: &str) -> bool {
+    let (a, b, mut differences) = (a.as_bytes(), b.as_bytes(), 0);
+    if a.len() != b.len() {
+        return false;
+    }
+    each!(index < a.len() => { differences |= a[index] ^ b[index] });
+    differences == 0
 }

@@ -1,7 +1,7 @@
-//! Permuted copies, and the loops over `f32` that are compiled for each set.
+//! Permuted copies, pools, quantised addition, and the loops over `f32` that are compiled for each set.
 
-use tensorlet::op::{Binary, Math, Reduce, Unary};
-use tensorlet::{Backend, Cpu, Plain, Reference};
+use tensorlet::op::{Add, Binary, Math, Padding, Pool, Reduce, Unary, Window};
+use tensorlet::{Activation, Backend, Cpu, Plain, Quantization, Reference};
 
 use super::{Owned, whole_number};
 use crate::{Failure, Random};
@@ -23,6 +23,8 @@ pub(super) fn check(cpu: Cpu, random: &mut Random) -> Result<(), Failure> {
         copy(cpu, random, dims, [ORDERS[1], ORDERS[0]], any_float)?;
     }
     copy(cpu, random, [2, 17, 137], [ORDERS[1], ORDERS[0]], |random| random.bits() as i16)?;
+    [15, 16, 17, 40].into_iter().try_for_each(|channels| pools(cpu, random, channels))?;
+    (0..8).try_for_each(|_| add_every_pair(cpu, random))?;
     [7, 15, 16, 17, 32, 33, 1100].into_iter().try_for_each(|columns| arithmetic(cpu, random, [35, columns]))
 }
 
@@ -82,4 +84,46 @@ fn arithmetic(mut cpu: Cpu, random: &mut Random, dims: [usize; 2]) -> Result<(),
         compare!([dims[0], 1], reduce(op, &[1], &wholes));
     }
     Ok(())
+}
+
+fn pools(mut cpu: Cpu, random: &mut Random, channels: usize) -> Result<(), Failure> {
+    let value = |random: &mut Random| match random.size(0..=40) {
+        0 => random.pick(&[f32::NAN, f32::INFINITY, f32::NEG_INFINITY]),
+        1..=15 => random.pick(&[0.0, -0.0]),
+        _ => random.scale(-3..=3, false) * random.pick(&[1.0, -1.0, -1.0]),
+    };
+    let dims = [2, 5, 7, channels];
+    let input = Owned::new(random, dims, [0, 1, 2, 3], value)?;
+    // The first row's windows are all padding.
+    let window =
+        Window::new([2, 3]).stride([1, 2]).padding(Padding::Explicit { before: [2, 1], after: [1, 1] });
+    for pool in [Pool::max(window), Pool::average(window)] {
+        let mut got = Owned::new(random, pool.output_dims(dims)?, [0, 1, 2, 3], whole_number)?;
+        let mut expected = got.clone();
+        Reference.pool(&pool, &input.view()?, &mut expected.view_mut()?)?;
+        cpu.pool(&pool, &input.view()?, &mut got.view_mut()?)?;
+        got.settle_nans();
+        expected.settle_nans();
+        got.expect(format_args!("{pool:?} of {dims:?}"), &expected)?;
+    }
+    Ok(())
+}
+
+/// The vector kernels estimate a sum, and must know which few are too near a tie for that.
+fn add_every_pair(mut cpu: Cpu, random: &mut Random) -> Result<(), Failure> {
+    let is_round = random.one_in(4);
+    let exponents = random.pick(&[[-1, 0], [-1, 0], [-4, 4], [-11, -6]]);
+    let [lhs, rhs] = [(); 2].map(|()| {
+        Quantization::new(random.scale(exponents[0]..=exponents[1], is_round), random.int(-128..=127))
+    });
+    let output = Quantization::new(1.0, random.int(-20..=20));
+    let add = random.pick(&[Add::new, Add::subtract])(lhs, rhs, output, Activation::None)?;
+    let values: [i8; 256] = core::array::from_fn(|value| value as i8);
+    let row = tensorlet::View::from(&values[..]);
+    let (column, row) = (row.reshape([256, 1])?, row.reshape([1, 256])?);
+    let mut got = Owned::new(random, [256, 256], [0, 1], |_| 0)?;
+    let mut expected = got.clone();
+    Reference.quantized_add(&add, &column, &row, &mut expected.view_mut()?)?;
+    cpu.quantized_add(&add, &column, &row, &mut got.view_mut()?)?;
+    got.expect(format_args!("{add:?}"), &expected)
 }

@@ -1,8 +1,10 @@
 //! Ops on tensors that are too large for a board, with sizes around the vector kernels' tiles and blocks.
-//! `Cpu` must give [`Reference`](tensorlet::Reference)'s bits, so floats that are summed are small whole numbers.
+//! Outside `functions`, `Cpu` must give [`Reference`](tensorlet::Reference)'s bits, so floats that are summed are small
+//! whole numbers.
 
 mod convolutions;
 mod elementwise;
+mod functions;
 mod products;
 
 use tensorlet::{Cpu, Error, Layout, Plain, Tensor, View, ViewMut};
@@ -20,7 +22,8 @@ pub fn check_large_ops(cpu: Cpu) -> Result<(), Failure> {
     let random = &mut Random::new(0);
     products::check(cpu, random)?;
     convolutions::check(cpu, random)?;
-    elementwise::check(cpu, random)
+    elementwise::check(cpu, random)?;
+    functions::check(cpu, random)
 }
 
 /// A tensor that starts or ends at an inaccessible page.

@@ -2,7 +2,7 @@
 
 use core::arch::x86_64::*;
 
-use crate::kernel::nest::vector_f32::{LANES, Vectors};
+use crate::kernel::nest::vector_f32::{COLUMNS, Transposing, Vectors};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Avx2(());
@@ -19,6 +19,7 @@ impl Avx2 {
 
 impl Vectors for Avx2 {
     type Vector = __m256;
+    type Narrow = Self;
 
     const IS_BASELINE: bool = cfg!(all(target_feature = "avx2", target_feature = "fma"));
     const UNROLL: usize = 4;
@@ -26,6 +27,11 @@ impl Vectors for Avx2 {
     #[inline(always)]
     unsafe fn assumed() -> Self {
         Self(())
+    }
+
+    #[inline(always)]
+    fn narrow(self) -> Self {
+        self
     }
 
     #[inline(always)]
@@ -63,19 +69,59 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn load_columns(self, [a, b, c, d, e, f, g, h]: [*const f32; LANES]) -> [__m256; 4] {
-        // SAFETY: `self` proves AVX2, and the caller allows the reads.
+    fn add(self, a: __m256, b: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_add_ps(a, b) }
+    }
+
+    #[inline(always)]
+    fn subtract(self, a: __m256, b: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_sub_ps(a, b) }
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: __m256, b: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_mul_ps(a, b) }
+    }
+
+    #[inline(always)]
+    fn divide(self, a: __m256, b: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_div_ps(a, b) }
+    }
+
+    #[inline(always)]
+    fn if_less(self, [a, b]: [__m256; 2], then: __m256, otherwise: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps::<_CMP_LT_OQ>(a, b)) }
+    }
+
+    #[inline(always)]
+    fn copy_sign(self, magnitudes: __m256, signs: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
         unsafe {
-            let (a, b) = (_mm256_loadu2_m128(e, a), _mm256_loadu2_m128(f, b));
-            let (c, d) = (_mm256_loadu2_m128(g, c), _mm256_loadu2_m128(h, d));
-            let (ab_low, ab_high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-            let (cd_low, cd_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-            [
-                _mm256_shuffle_ps::<0x44>(ab_low, cd_low),
-                _mm256_shuffle_ps::<0xEE>(ab_low, cd_low),
-                _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
-                _mm256_shuffle_ps::<0xEE>(ab_high, cd_high),
-            ]
+            _mm256_or_ps(
+                _mm256_andnot_ps(self.splat(-0.0), magnitudes),
+                _mm256_and_ps(self.splat(-0.0), signs),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn low_bits_as_exponent(self, values: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(values))) }
+    }
+
+    #[inline(always)]
+    fn merge_lanes(self, mut values: __m256, merge: impl Fn(__m256, __m256) -> __m256) -> f32 {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            values = merge(values, _mm256_permute2f128_ps::<1>(values, values));
+            values = merge(values, _mm256_permute_ps::<0b01_00_11_10>(values));
+            _mm256_cvtss_f32(merge(values, _mm256_movehdup_ps(values)))
         }
     }
 
@@ -89,5 +135,24 @@ impl Vectors for Avx2 {
     unsafe fn store_first(self, to: *mut f32, lanes: usize, values: __m256) {
         // SAFETY: `self` proves AVX2, and lanes outside the mask are not written.
         unsafe { _mm256_maskstore_ps(to, self.first(lanes), values) }
+    }
+}
+
+impl Transposing for Avx2 {
+    #[inline(always)]
+    unsafe fn load_columns(self, [a, b, c, d, e, f, g, h]: [*const f32; COLUMNS]) -> [__m256; 4] {
+        // SAFETY: `self` proves AVX2, and the caller allows the reads.
+        unsafe {
+            let (a, b) = (_mm256_loadu2_m128(e, a), _mm256_loadu2_m128(f, b));
+            let (c, d) = (_mm256_loadu2_m128(g, c), _mm256_loadu2_m128(h, d));
+            let (ab_low, ab_high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            let (cd_low, cd_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
+            [
+                _mm256_shuffle_ps::<0x44>(ab_low, cd_low),
+                _mm256_shuffle_ps::<0xEE>(ab_low, cd_low),
+                _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
+                _mm256_shuffle_ps::<0xEE>(ab_high, cd_high),
+            ]
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Int8 on AVX2. Products are `vpmaddwd` of 16-bit values, since `vpmaddubsw` saturates.
+//! Int8 on AVX2. The way to multiply a dense layer is in [`int8_products`](super::int8_products).
 //!
 //! The first register of accumulators holds channels 0 to 3 and 8 to 11, and the second the rest: the order
 //! in which unpacking leaves them, and from which packing restores them.
@@ -7,19 +7,24 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
+use super::int8_products::{Accumulators, Multiply, WidePairs};
 use crate::kernel::nest::vector_i8::LANES;
 use crate::kernel::nest::vector_i8::vectors::{Table, Vectors};
 
-/// Proof that the processor has AVX2.
+/// Proof that the processor has AVX2, and whatever `M` needs.
 #[derive(Clone, Copy)]
-pub(crate) struct Avx2(());
+pub(crate) struct Avx2<M>(pub(crate) M);
 
-impl Avx2 {
+/// What every processor with AVX2 can run.
+pub(crate) type Baseline = Avx2<WidePairs>;
+
+impl Baseline {
     /// # Safety
     /// This processor has AVX2.
     #[inline(always)]
     pub(crate) unsafe fn assumed() -> Self {
-        Self(())
+        // SAFETY: the caller's promise.
+        Self(unsafe { WidePairs::assumed() })
     }
 }
 
@@ -75,23 +80,20 @@ impl Factors {
     }
 }
 
-impl Vectors for Avx2 {
-    type Accumulators = [__m256i; 2];
+impl<M: Multiply> Vectors for Avx2<M> {
+    type Accumulators = Accumulators;
     type Factors = [Factors; 2];
     /// The zero point in 16 bits, and the limits in 8.
     type OutputRange = (__m256i, [__m128i; 2]);
-    type Value = i16;
-    type Step = [i16; 2];
-    type Weights = [[i8; 16]; 2];
+    type Value = M::Value;
+    type Step = M::Step;
+    type Weights = M::Weights;
+
+    const JOINS_LONE_PANELS: bool = M::JOINS_LONE_PANELS;
 
     #[inline(always)]
     fn enable<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` proves AVX2.
-        unsafe { with_avx2(work) }
+        self.0.enable(work)
     }
 
     #[inline(always)]
@@ -105,10 +107,10 @@ impl Vectors for Avx2 {
         unsafe {
             let steps =
                 _mm256_sub_epi16(_mm256_cvtepi8_epi16(cast(values)), _mm256_set1_epi16(zero_point.into()));
-            let high = _mm256_mullo_epi16(steps, _mm256_set1_epi16((factor >> 16) as i16));
+            let (signs, factor) = (_mm256_srai_epi16::<15>(steps), _mm256_set1_epi32(factor));
             [
-                _mm256_unpacklo_epi16(_mm256_setzero_si256(), high),
-                _mm256_unpackhi_epi16(_mm256_setzero_si256(), high),
+                _mm256_mullo_epi32(_mm256_unpacklo_epi16(steps, signs), factor),
+                _mm256_mullo_epi32(_mm256_unpackhi_epi16(steps, signs), factor),
             ]
         }
     }
@@ -126,22 +128,21 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn dense<const P: usize>(
-        self,
-        accs: &mut [Self::Accumulators; P],
-        values: [Self::Step; P],
-        weights: &Self::Weights,
-    ) {
+    fn whole_parts(self, sums: Accumulators, fraction_bits: u32, least: i32) -> Option<Accumulators> {
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let (low, high) =
-                (_mm256_cvtepi8_epi16(cast(weights[0])), _mm256_cvtepi8_epi16(cast(weights[1])));
-            each!(pixel < P => {
-                let pair = _mm256_set1_epi32(cast(values[pixel]));
-                let products = [_mm256_madd_epi16(pair, low), _mm256_madd_epi16(pair, high)];
-                accs[pixel] = self.add(accs[pixel], products);
-            });
+            let (mask, shift) =
+                (_mm256_set1_epi32(!(-1 << fraction_bits)), _mm256_set1_epi32(fraction_bits as i32));
+            let fractions =
+                _mm256_min_epi32(_mm256_and_si256(sums[0], mask), _mm256_and_si256(sums[1], mask));
+            let are_small = _mm256_movemask_epi8(_mm256_cmpgt_epi32(_mm256_set1_epi32(least), fractions));
+            (are_small == 0).then_some([_mm256_srav_epi32(sums[0], shift), _mm256_srav_epi32(sums[1], shift)])
         }
+    }
+
+    #[inline(always)]
+    fn dense<const P: usize>(self, accs: &mut [Accumulators; P], values: [M::Step; P], weights: &M::Weights) {
+        self.0.multiply(accs, values, weights);
     }
 
     #[inline(always)]

@@ -4,10 +4,15 @@
 mod float;
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 mod int8;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod int8_products;
 pub(crate) mod table;
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
-pub(crate) use self::{float::Avx2 as Floats, int8::Avx2 as Int8};
+pub(crate) use self::{
+    float::Avx2 as Floats, int8::Avx2, int8::Baseline as Int8, int8_products::Accumulators,
+    int8_products::Multiply,
+};
 use super::portable;
 use super::set::Set;
 

@@ -3,7 +3,7 @@
 use core::arch::aarch64::*;
 use core::arch::asm;
 
-use crate::kernel::nest::vector_f32::{LANES, Vectors};
+use crate::kernel::nest::vector_f32::{COLUMNS, Transposing, Vectors};
 
 type Pair = [float32x4_t; 2];
 
@@ -62,6 +62,7 @@ impl Neon {
 
 impl Vectors for Neon {
     type Vector = Pair;
+    type Narrow = Self;
 
     const IS_BASELINE: bool = true;
     /// With more, the compiler mixes the steps and spills.
@@ -70,6 +71,11 @@ impl Vectors for Neon {
     #[inline(always)]
     unsafe fn assumed() -> Self {
         Self(())
+    }
+
+    #[inline(always)]
+    fn narrow(self) -> Self {
+        self
     }
 
     #[inline(never)]
@@ -112,11 +118,70 @@ impl Vectors for Neon {
     }
 
     #[inline(always)]
-    unsafe fn load_columns(self, [a, b, c, d, e, f, g, h]: [*const f32; LANES]) -> [Pair; 4] {
-        // SAFETY: the caller's promise.
-        let ([a, b, c, d], [e, f, g, h]) =
-            unsafe { (self.load_square([a, b, c, d]), self.load_square([e, f, g, h])) };
-        [[a, e], [b, f], [c, g], [d, h]]
+    fn add(self, a: Pair, b: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vaddq_f32(a[0], b[0]), vaddq_f32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn subtract(self, a: Pair, b: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vsubq_f32(a[0], b[0]), vsubq_f32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: Pair, b: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vmulq_f32(a[0], b[0]), vmulq_f32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn divide(self, a: Pair, b: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vdivq_f32(a[0], b[0]), vdivq_f32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn if_less(self, [a, b]: [Pair; 2], then: Pair, otherwise: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            [
+                vbslq_f32(vcltq_f32(a[0], b[0]), then[0], otherwise[0]),
+                vbslq_f32(vcltq_f32(a[1], b[1]), then[1], otherwise[1]),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn copy_sign(self, magnitudes: Pair, signs: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            [
+                vbslq_f32(vdupq_n_u32(1 << 31), signs[0], magnitudes[0]),
+                vbslq_f32(vdupq_n_u32(1 << 31), signs[1], magnitudes[1]),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn low_bits_as_exponent(self, values: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            [
+                vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(values[0]))),
+                vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(values[1]))),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn merge_lanes(self, mut values: Pair, merge: impl Fn(Pair, Pair) -> Pair) -> f32 {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            values = merge(values, [values[1]; 2]);
+            values = merge(values, [vextq_f32::<2>(values[0], values[0]); 2]);
+            vgetq_lane_f32::<0>(merge(values, [vrev64q_f32(values[0]); 2])[0])
+        }
     }
 
     #[inline(always)]
@@ -134,5 +199,15 @@ impl Vectors for Neon {
             self.store_half(to, lanes, low);
             self.store_half(to.wrapping_add(4), lanes.saturating_sub(4), high);
         }
+    }
+}
+
+impl Transposing for Neon {
+    #[inline(always)]
+    unsafe fn load_columns(self, [a, b, c, d, e, f, g, h]: [*const f32; COLUMNS]) -> [Pair; 4] {
+        // SAFETY: the caller's promise.
+        let ([a, b, c, d], [e, f, g, h]) =
+            unsafe { (self.load_square([a, b, c, d]), self.load_square([e, f, g, h])) };
+        [[a, e], [b, f], [c, g], [d, h]]
     }
 }

@@ -88,6 +88,17 @@ impl<M: Multiply> Vectors for Neon<M> {
     }
 
     #[inline(always)]
+    fn whole_parts(self, sums: Accumulators, fraction_bits: u32, least: i32) -> Option<Accumulators> {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            let (mask, shift) = (vdupq_n_s32(!(-1 << fraction_bits)), vdupq_n_s32(-(fraction_bits as i32)));
+            let [a, b, c, d] = four(|index| vandq_s32(sums[index], mask));
+            let smallest = vminvq_s32(vminq_s32(vminq_s32(a, b), vminq_s32(c, d)));
+            (smallest >= least).then_some(four(|index| vshlq_s32(sums[index], shift)))
+        }
+    }
+
+    #[inline(always)]
     fn dense<const P: usize>(self, accs: &mut [Accumulators; P], values: [M::Step; P], weights: &M::Weights) {
         self.0.multiply(accs, values, weights);
     }

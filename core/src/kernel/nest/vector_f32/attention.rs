@@ -1,7 +1,8 @@
 //! Attention as matrix products, on one block of scores at a time, which stays in the cache.
 
+use super::lanes::Lanes;
 use super::matmul::{Aligned, Matmul};
-use super::{Vectors, lanes};
+use super::{Vectors, lines};
 use crate::call::Operands;
 use crate::layout::indices;
 use crate::op::attention::normalizer;
@@ -14,6 +15,8 @@ const QUERIES: usize = 96;
 const KEYS: usize = 256;
 /// The scores of a small head, whose buffer is quicker to clear.
 const FEW_SCORES: usize = 1024;
+/// A smaller weight is lost beside the peak's, and its products would be subnormal, which is slow.
+const LOWEST_EXPONENT: f32 = -64.0;
 
 #[inline(always)]
 pub(crate) fn suits(bound: &BoundAttention) -> bool {
@@ -85,65 +88,91 @@ impl Band<'_> {
             Matmul { isa, lhs: self.query, rhs, output: scores, adds: false }.run(&mut [])?;
             isa.enable(
                 #[inline(always)]
-                || self.weigh(scores, first, running),
+                || self.weigh(isa, scores, first, running),
             )?;
             let rhs = self.values.narrow(0, first, count)?;
             Matmul { isa, lhs: scores.read_only(), rhs, output: self.output, adds: first > 0 }.run(&mut [])?;
         }
-        running.iter().enumerate().try_for_each(|(row, it)| self.scale_output(row, normalizer(it.total)))
+        isa.enable(
+            #[inline(always)]
+            || {
+                for (row, running) in running.iter().enumerate() {
+                    self.scale_output(isa, row, normalizer(running.total))?;
+                }
+                Some(())
+            },
+        )
     }
 
     /// Turns the products with the keys from `first` on into weights.
     #[inline(always)]
-    fn weigh(&self, products: GridMut<'_, f32, 2>, first: usize, running: &mut [Running]) -> Option<()> {
+    fn weigh(
+        &self,
+        isa: impl Vectors,
+        products: GridMut<'_, f32, 2>,
+        first: usize,
+        running: &mut [Running],
+    ) -> Option<()> {
         let scale = self.op.scale;
         for (row, running) in running.iter_mut().enumerate() {
             let line = products.at(row)?.contiguous()?;
             let visible = self.op.visible(row, first + line.len()).saturating_sub(first);
             line.narrow(0, visible, line.len().checked_sub(visible)?)?.fill_from(core::iter::repeat(0.0));
             let line = line.narrow(0, 0, visible)?;
-            let score = |(product, mask): (f32, f32)| product * scale + mask;
-            match self.mask.map(|mask| mask.at(row)?.narrow(0, first, visible)) {
-                None => line.fill_from(line.values().map(|product| product * scale)),
-                Some(mask) => match mask?.contiguous() {
-                    Some(mask) => line.fill_from(line.values().zip(mask.values()).map(score)),
-                    None => line.fill_from(line.values().zip(mask?.values()).map(score)),
-                },
+            let scores = line.read_only();
+            match self.mask {
+                None => lines::map(
+                    isa,
+                    [scores],
+                    line,
+                    #[inline(always)]
+                    |[product]| product * scale,
+                )?,
+                Some(mask) => {
+                    let mask = mask.at(row)?.narrow(0, first, visible)?;
+                    if lines::map(
+                        isa,
+                        [scores, mask],
+                        line,
+                        #[inline(always)]
+                        |[product, mask]| product * scale + mask,
+                    )
+                    .is_none()
+                    {
+                        line.fill_from(
+                            scores.values().zip(mask.values()).map(|(product, mask)| product * scale + mask),
+                        );
+                    }
+                }
             }
             // A NaN that the peak misses still reaches every result through the total.
-            let peak = lanes::fold(line.read_only(), running.peak, |x| x, |a, b| if b > a { b } else { a })?;
-            line.fill_from(line.values().map(|score| exp_of_negative(score - peak)));
-            let shrink = exp_of_negative(running.peak - peak);
-            *running = Running { peak, total: running.total * shrink + lanes::sum(line.read_only(), |x| x)? };
+            let peak = lines::peak(isa, scores, running.peak)?;
+            lines::map(
+                isa,
+                [scores],
+                line,
+                #[inline(always)]
+                |[score]| (score - peak).exp_of_negative(LOWEST_EXPONENT),
+            )?;
+            let before = core::mem::replace(running, Running { peak, total: lines::sum(isa, scores)? });
             if first > 0 {
-                self.scale_output(row, shrink)?;
+                let shrink = Lanes::splat(isa, before.peak - peak).exp_of_negative(LOWEST_EXPONENT).first();
+                running.total += before.total * shrink;
+                self.scale_output(isa, row, shrink)?;
             }
         }
         Some(())
     }
 
     #[inline(always)]
-    fn scale_output(&self, row: usize, factor: f32) -> Option<()> {
-        let sums = self.output.at(row)?.contiguous()?;
-        sums.fill_from(sums.values().map(|sum| sum * factor));
-        Some(())
+    fn scale_output(&self, isa: impl Vectors, row: usize, factor: f32) -> Option<()> {
+        let sums = self.output.at(row)?;
+        lines::map(
+            isa,
+            [sums.read_only()],
+            sums,
+            #[inline(always)]
+            |[sum]| sum * factor,
+        )
     }
-}
-
-/// `e^x` for `x <= 0`, with no branch or table, so that a loop of it becomes vectors. NaN stays NaN.
-#[inline(always)]
-fn exp_of_negative(x: f32) -> f32 {
-    /// A smaller weight is lost beside the peak's, and its products would be subnormal, which is slow.
-    const LOWEST: f32 = -64.0;
-    /// Adding this rounds to a whole number, and leaves that in the low bits with an exponent's bias.
-    const ROUNDER: f32 = ((3 << 22) + 127) as f32;
-    /// `ln 2` in two parts, of which the first has an exact product with any exponent.
-    const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
-
-    let rounded = x * core::f32::consts::LOG2_E + ROUNDER;
-    let doublings = rounded - ROUNDER;
-    let r = x - doublings * LN_2[0] - doublings * LN_2[1];
-    let tail = 1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0)));
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * tail));
-    if x < LOWEST { 0.0 } else { series * f32::from_bits(rounded.to_bits() << 23) }
 }

@@ -10,15 +10,14 @@ use crate::{Host, MAX_RANK};
 const TINY: usize = 6;
 
 #[inline(always)]
-pub(crate) fn floats(isa: Option<impl Vectors>, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
-    match (isa, matrices(call)) {
-        (Some(isa), Some(([lhs, rhs], output))) => {
-            Matmul { isa, lhs, rhs, output, adds: false }.run(bytemuck::must_cast_slice_mut(call.scratch()))
-        }
-        (Some(isa), None) => planned_floats(isa, call),
-        (None, Some((factors, output))) => tiny(factors, output),
-        (None, None) => None,
-    }
+pub(crate) fn floats(isa: impl Vectors, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
+    let Some(([lhs, rhs], output)) = matrices(call) else { return planned_floats(isa, call) };
+    Matmul { isa, lhs, rhs, output, adds: false }.run(bytemuck::must_cast_slice_mut(call.scratch()))
+}
+
+#[inline(always)]
+pub(crate) fn floats_without_vectors(call: &FoldCall<'_, 2, Host>) -> Option<()> {
+    matrices(call).and_then(|(factors, output)| tiny(factors, output))
 }
 
 /// The operands of a lone matrix product, which may take less time than planning its loops would.

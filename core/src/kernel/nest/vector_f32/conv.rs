@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::depthwise::Depthwise;
 use super::family::PANEL;
-use super::product::{Order, Product};
+use super::product::{Order, Product, tile_columns};
 use super::{CACHED_FLOATS, VectorF32, Vectors};
 use crate::Host;
 use crate::call::Operands;
@@ -13,6 +13,9 @@ use crate::kernel::nest::spec::{Nest, Scales, Spec};
 use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::op::{ConvCall, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
+
+/// The output columns below which a depthwise layer goes down its image.
+const NARROW: usize = 8;
 
 struct Layer<'a, I> {
     isa: I,
@@ -52,23 +55,33 @@ impl<I: Vectors> Layer<'_, I> {
     fn depthwise(&self) -> Option<()> {
         let [rows, columns] = self.conv.axes;
         let taps = Grid::from(self.weights).shaped([rows.size, columns.size, self.conv.filters()])?;
-        sweep(
-            &self.conv.axes,
-            &self.input,
-            &self.output,
-            &mut |&Segment { cells, skipped: [top, left], output }| {
-                let taps = taps.narrow(0, top, cells.dims()[1])?.narrow(1, left, cells.dims()[2])?;
-                Depthwise { cells, taps, biases: self.biases.into(), output, limits: self.limits }
-                    .run(self.isa)
-            },
-        )
+        let mut visit = |&Segment { cells, skipped: [top, left], output }: &Segment<'_, f32>| {
+            let taps = taps.narrow(0, top, cells.dims()[1])?.narrow(1, left, cells.dims()[2])?;
+            Depthwise { cells, taps, biases: self.biases.into(), output, limits: self.limits }.run(self.isa)
+        };
+        // The rows of a narrow image are little but their ends.
+        if columns.positions < NARROW && rows.positions > columns.positions {
+            self.sweep_down(&mut visit)
+        } else {
+            sweep(&self.conv.axes, &self.input, &self.output, &mut visit)
+        }
+    }
+
+    /// As [`sweep`], in segments of columns. Windows keep their order.
+    fn sweep_down(&self, visit: &mut dyn FnMut(&Segment<'_, f32>) -> Option<()>) -> Option<()> {
+        let ([rows, columns], input, output) =
+            (self.conv.axes, self.input.swapped(1, 2), self.output.swapped(1, 2));
+        sweep(&[columns, rows], &input, &output, &mut |&Segment { cells, skipped: [left, top], output }| {
+            visit(&Segment { cells: cells.swapped(1, 2), skipped: [top, left], output })
+        })
     }
 
     /// Passes over the images once for each share of the weights that stays in the cache.
     fn dense(&self) -> Option<()> {
         let ConvGeometry { axes: [rows, columns], groups, group_channels, group_filters } = *self.conv;
         let depth = self.conv.depth();
-        let most_panels = CACHED_FLOATS.checked_div(depth * PANEL)?.max(1);
+        let most_panels =
+            CACHED_FLOATS.checked_div(depth * tile_columns::<I>())?.max(1) * (tile_columns::<I>() / PANEL);
         for group in 0..groups {
             let (mut first, end) = (group * group_filters, (group + 1) * group_filters);
             while first < end {
@@ -107,10 +120,8 @@ impl<I: Vectors> Layer<'_, I> {
         if !has_sides {
             return Some(());
         }
-        let (input, output) = (self.input.swapped(1, 2), self.output.swapped(1, 2));
-        sweep(&[columns, rows], &input, &output, &mut |&Segment { cells, skipped: [left, top], output }| {
-            let segment = Segment { cells: cells.swapped(1, 2), skipped: [top, left], output };
-            if cells.dims()[1] < columns.size { self.multiply(filters, &segment) } else { Some(()) }
+        self.sweep_down(&mut |segment| {
+            if segment.cells.dims()[2] < columns.size { self.multiply(filters, segment) } else { Some(()) }
         })
     }
 

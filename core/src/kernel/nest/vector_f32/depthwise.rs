@@ -1,7 +1,7 @@
 //! The micro-kernel of depthwise convolutions.
 
+use super::Vectors;
 use super::tile::{Tile, offsets};
-use super::{LANES, Vectors};
 use crate::tensor::{Grid, GridMut, step};
 
 /// The pixels that share each load of weights.
@@ -86,13 +86,13 @@ impl Depthwise<'_> {
         let (mut channel, channels) = (0, self.biases.len());
         // SAFETY: the caller's promise, and no tile is wider than the channels that are left.
         unsafe {
-            while channels - channel >= V * LANES {
+            while channels - channel >= V * I::LANES {
                 self.tile::<I, R, V>(isa, [pixel, channel], columns, None);
-                channel += V * LANES;
+                channel += V * I::LANES;
             }
-            while channels - channel >= LANES {
+            while channels - channel >= I::LANES {
                 self.tile::<I, R, 1>(isa, [pixel, channel], columns, None);
-                channel += LANES;
+                channel += I::LANES;
             }
             if channel < channels {
                 self.tile::<I, R, 1>(isa, [pixel, channel], columns, Some(channels - channel));

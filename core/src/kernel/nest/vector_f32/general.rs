@@ -55,7 +55,7 @@ pub(crate) fn changes_dense_axis(input: &Input<'_, f32>, output: &Output<'_, f32
 pub(crate) fn permute(isa: impl Vectors, input: Input<'_, f32>, output: Output<'_, f32>) -> Option<()> {
     let mut outcome = Some(());
     for_each_transposition(input, output, transpose::LEAST_DIMS, |from, to| {
-        outcome = outcome.and(transpose(isa, from, to));
+        outcome = outcome.and(transpose(isa.narrow(), from, to));
     })?;
     outcome
 }

@@ -1,10 +1,10 @@
 //! The product of two matrices. The left one is read where it lies, and the right one packed in blocks.
 
 use super::family::PANEL;
-use super::product::{Order, Product, TILE_ROWS};
+use super::product::{Order, Product, TILE_ROWS, tile_columns};
 use super::tile::Tile;
 use super::transpose::transpose;
-use super::{CACHED_FLOATS, LANES, Vectors};
+use super::{CACHED_FLOATS, COLUMNS, Transposing, Vectors};
 use crate::ViewMut;
 use crate::tensor::{Grid, GridMut, step};
 
@@ -72,9 +72,12 @@ impl<I: Vectors> Matmul<'_, I> {
         let (buffer, depth) = (ViewMut::from(buffer), self.rhs.dims()[0]);
         let buffer = buffer.grid_mut();
         // Deep blocks pass over the output less often. Those of one product are equally deep.
-        let blocks = depth.div_ceil((buffer.len() / (2 * PANEL)).clamp(PANEL, BLOCK_DEPTH));
+        let blocks =
+            depth.div_ceil((buffer.len() / tile_columns::<I>().max(2 * PANEL)).clamp(PANEL, BLOCK_DEPTH));
         let depth = depth.div_ceil(blocks.max(1));
-        let columns = (buffer.len().checked_div(depth)? / PANEL * PANEL).min(BLOCK_COLUMNS);
+        let room = buffer.len().checked_div(depth)?.min(BLOCK_COLUMNS);
+        let unit = if room < tile_columns::<I>() { PANEL } else { tile_columns::<I>() };
+        let columns = room / unit * unit;
         self.for_each_block([depth, columns], |block, [panels, lanes]| {
             let packed = buffer.shaped([panels, block.rhs.dims()[0], lanes])?;
             block.pack(block.rhs.strips(panels, lanes)?, packed)?;
@@ -113,12 +116,12 @@ impl<I: Vectors> Matmul<'_, I> {
     /// Both are `[panel, row, lane]`.
     fn pack(&self, from: Grid<'_, f32, 3>, to: GridMut<'_, f32, 3>) -> Option<()> {
         let [panels, rows, _] = to.dims();
-        if copy_panels(self.isa, from, to).is_some() {
+        if copy_panels(self.isa.narrow(), from, to).is_some() {
             return Some(());
         }
         for panel in 0..panels {
             let (from, to) = (from.at(panel)?, to.at(panel)?);
-            if transpose(self.isa, from, to).is_none() {
+            if transpose(self.isa.narrow(), from, to).is_none() {
                 for row in 0..rows {
                     to.at(row)?.fill_from(from.at(row)?.values());
                 }
@@ -152,7 +155,7 @@ impl<I: Vectors> Matmul<'_, I> {
 }
 
 /// Copies `[panel, row, lane]`. `None` unless both have [`PANEL`] adjacent lanes.
-fn copy_panels<I: Vectors>(isa: I, from: Grid<'_, f32, 3>, to: GridMut<'_, f32, 3>) -> Option<()> {
+fn copy_panels<I: Transposing>(isa: I, from: Grid<'_, f32, 3>, to: GridMut<'_, f32, 3>) -> Option<()> {
     /// So few that the cache holds them all, even where their addresses differ by a power of two.
     const ROWS: usize = 8;
     let dims @ [panels, rows, lanes] = to.dims();
@@ -170,7 +173,7 @@ fn copy_panels<I: Vectors>(isa: I, from: Grid<'_, f32, 3>, to: GridMut<'_, f32, 
                             isa.prefetch(step(from, row + ROWS, from_row).wrapping_add(PANEL - 1));
                             // SAFETY: the indices are within both grids' dims.
                             unsafe {
-                                Tile::<I, 1, { PANEL / LANES }>::load(
+                                Tile::<I, 1, { PANEL / COLUMNS }>::load(
                                     isa,
                                     step(from, row, from_row),
                                     0,

@@ -11,19 +11,31 @@ mod conv;
 mod depthwise;
 mod family;
 #[cfg(float_vectors)]
+mod functions;
+#[cfg(float_vectors)]
 pub(crate) mod general;
 #[cfg(float_vectors)]
 mod int8_matmul;
 #[cfg(float_vectors)]
 mod lanes;
 #[cfg(float_vectors)]
+mod lines;
+#[cfg(float_vectors)]
+pub(crate) mod lstm;
+#[cfg(float_vectors)]
+pub(crate) mod math;
+#[cfg(float_vectors)]
 mod matmul;
 #[cfg(float_vectors)]
 pub(crate) mod norm;
 #[cfg(float_vectors)]
+pub(crate) mod pool;
+#[cfg(float_vectors)]
 pub(crate) mod preprocess;
 #[cfg(float_vectors)]
 mod product;
+#[cfg(float_vectors)]
+pub(crate) mod softmax;
 #[cfg(float_vectors)]
 mod tile;
 #[cfg(float_vectors)]
@@ -35,4 +47,4 @@ pub(crate) use self::family::VectorF32;
 #[cfg(float_vectors)]
 use self::vectors::{CACHED_FLOATS, LINE};
 #[cfg(float_vectors)]
-pub(crate) use self::vectors::{LANES, Vectors};
+pub(crate) use self::vectors::{COLUMNS, Transposing, Vectors};

@@ -2,7 +2,7 @@
 
 use core::iter::repeat;
 
-use super::{Vectors, lanes};
+use super::{Vectors, lines};
 use crate::Host;
 use crate::layout::indices;
 use crate::op::norm::is_centred;
@@ -37,7 +37,7 @@ pub(crate) fn run<const N: usize>(
                 #[inline(always)]
                 || {
                     for (row, statistics) in (top..).zip(&mut *statistics) {
-                        *statistics = moments::<N>(input.at(row)?.contiguous()?)?;
+                        *statistics = moments::<N>(isa, input.at(row)?)?;
                     }
                     Some(())
                 },
@@ -51,6 +51,7 @@ pub(crate) fn run<const N: usize>(
                 || {
                     for (row, &statistics) in (top..).zip(&*statistics) {
                         write::<N>(
+                            isa,
                             [input.at(row)?, scales.at(row)?, biases.at(row)?],
                             statistics,
                             output.at(row)?,
@@ -66,14 +67,23 @@ pub(crate) fn run<const N: usize>(
 
 /// The mean that is taken off, and the mean square of what is left.
 #[inline(always)]
-fn moments<const N: usize>(line: Grid<'_, f32, 1>) -> Option<[f32; 2]> {
+fn moments<const N: usize>(isa: impl Vectors, line: Grid<'_, f32, 1>) -> Option<[f32; 2]> {
     let len = line.len() as f32;
-    let mean = if is_centred(N) { lanes::sum(line, |x| x)? / len } else { 0.0 };
-    Some([mean, lanes::sum(line, |x| (x - mean) * (x - mean))? / len])
+    let mean = if is_centred(N) { lines::sum(isa, line)? / len } else { 0.0 };
+    Some([
+        mean,
+        lines::sum_of(
+            isa,
+            [line],
+            #[inline(always)]
+            |[x]| (x - mean) * (x - mean),
+        )? / len,
+    ])
 }
 
 #[inline(always)]
 fn write<const N: usize>(
+    isa: impl Vectors,
     [input, scales, biases]: [Grid<'_, f32, 1>; 3],
     [mean, factor]: [f32; 2],
     output: GridMut<'_, f32, 1>,
@@ -83,9 +93,17 @@ fn write<const N: usize>(
         let scaled = (x - mean) * factor * scale;
         if is_centred(N) { scaled + bias } else { scaled }
     };
-    // Each arm is a loop of its own, whose strides the compiler knows.
-    if let Some((scales, biases)) = scales.contiguous().zip(biases.contiguous()) {
-        output.fill_from(input.values().zip(scales.values().zip(biases.values())).map(result));
+    if scales.has_adjacent_lines() && biases.has_adjacent_lines() {
+        lines::map(
+            isa,
+            [input, scales, biases],
+            output,
+            #[inline(always)]
+            |[x, scale, bias]| {
+                let scaled = (x - mean) * factor * scale;
+                if is_centred(N) { scaled + bias } else { scaled }
+            },
+        )?;
     } else if scales.strides() == [0] && biases.strides() == [0] {
         output.fill_from(input.values().zip(repeat((scales.get([0])?, biases.get([0])?))).map(result));
     } else {

@@ -1,14 +1,23 @@
 //! The micro-kernel of convolutions and matrix products.
 //!
-//! A full tile is 6 rows by 2 vectors. Each step loads 2 vectors and 6 floats, for 12 multiply-adds.
+//! A full tile is 6 rows by the 2 vectors of a panel. Each step loads 2 vectors and 6 floats, for 12 multiply-adds.
+//! Where a vector is a whole panel, a full tile is 6 rows by 4 panels, and 10 loads serve 24 multiply-adds. Either way
+//! each output adds its terms in order, so the tile's shape changes no bit.
+
+use core::ops::Range;
 
 use super::family::PANEL;
 use super::tile::{Tile, advance, offsets};
-use super::{LANES, LINE, Vectors};
+use super::{LINE, Vectors};
 use crate::tensor::{Grid, GridMut, step};
 
 pub(super) const TILE_ROWS: usize = 6;
 const BLOCK_TILES: usize = 8;
+
+/// The columns of a full tile.
+pub(super) const fn tile_columns<I: Vectors>() -> usize {
+    if I::LANES == PANEL { 4 * PANEL } else { PANEL }
+}
 
 /// Which operand is read again while it is in the nearest cache.
 #[derive(Clone, Copy)]
@@ -36,7 +45,7 @@ pub(super) struct Product<'a> {
 impl Product<'_> {
     /// `None` unless the operands are as described.
     #[inline(always)]
-    pub(super) fn run(&self, isa: impl Vectors) -> Option<()> {
+    pub(super) fn run<I: Vectors>(&self, isa: I) -> Option<()> {
         let ([rows, depth @ ..], [panels, rhs_depth @ .., lanes]) = (self.lhs.dims(), self.rhs.dims());
         let dims = [rows, panels.checked_mul(lanes)?];
         let fits = depth == rhs_depth && self.start.dims() == dims && self.output.dims() == dims;
@@ -46,53 +55,65 @@ impl Product<'_> {
         if !(fits && adjacent && lanes <= PANEL) {
             return None;
         }
-        // SAFETY: the operands fit each other, and each call keeps within `lanes`.
-        unsafe {
-            if lanes == PANEL {
+        macro_rules! blocks {
+            ($vectors:literal, $panels:expr, $lane:expr, $part:expr) => {
                 isa.enable(
                     #[inline(always)]
-                    || self.blocks::<_, { PANEL / LANES }>(isa, 0, None),
-                );
-                return Some(());
-            }
-            if lanes >= LANES {
-                isa.enable(
-                    #[inline(always)]
-                    || self.blocks::<_, 1>(isa, 0, None),
-                );
-            }
-            if lanes % LANES > 0 {
-                isa.enable(
-                    #[inline(always)]
-                    || self.blocks::<_, 1>(isa, lanes / LANES * LANES, Some(lanes % LANES)),
-                );
-            }
+                    // SAFETY: the operands fit each other, and each call keeps within `panels` and `lanes`.
+                    || unsafe { self.blocks::<I, $vectors>(isa, $panels, $lane, $part) },
+                )
+            };
+        }
+        let mut done = 0;
+        if const { I::LANES == PANEL } && lanes == PANEL && panels >= 4 {
+            done = panels / 4 * 4;
+            blocks!(4, 0..done, 0, None);
+        }
+        let pairs = if I::LANES == PANEL { panels / 2 * 2 } else { panels };
+        if lanes == PANEL && done < pairs {
+            blocks!(2, done..pairs, 0, None);
+            done = pairs;
+        }
+        if done < panels && lanes >= I::LANES {
+            blocks!(1, done..panels, 0, None);
+        }
+        if lanes % I::LANES > 0 {
+            blocks!(1, 0..panels, lanes / I::LANES * I::LANES, Some(lanes % I::LANES));
         }
         Some(())
     }
 
-    /// Computes `V` vectors, or a `part` of one, from `lane` on in each panel.
+    /// Computes `V` vectors, or a `part` of one, from `lane` on in each of the `panels`. Vectors that are whole panels
+    /// take that many at once.
     ///
     /// # Safety
-    /// The operands are as described, and a panel has those lanes.
+    /// The operands are as described, and have those panels, in whole tiles, with those lanes.
     #[inline(always)]
-    unsafe fn blocks<I: Vectors, const V: usize>(&self, isa: I, lane: usize, part: Option<usize>) {
-        let (rows, [panels, .., lanes]) = (self.lhs.dims()[0], self.rhs.dims());
+    unsafe fn blocks<I: Vectors, const V: usize>(
+        &self,
+        isa: I,
+        panels: Range<usize>,
+        lane: usize,
+        part: Option<usize>,
+    ) {
+        let (rows, [.., lanes], span) = (self.lhs.dims()[0], self.rhs.dims(), (V * I::LANES).div_ceil(PANEL));
         let (block_rows, lead) = match self.order {
             Order::RowsFirst => (TILE_ROWS, 0),
-            Order::PanelsFirst => (BLOCK_TILES * TILE_ROWS, 1),
+            Order::PanelsFirst => (BLOCK_TILES * TILE_ROWS, span),
         };
         let mut first = 0;
         while first < rows {
             let is_last = (rows - first).saturating_sub(TILE_ROWS) < block_rows;
             let end = if is_last { rows } else { first + block_rows };
-            for panel in 0..panels {
+            let mut panel = panels.start;
+            while panel < panels.end {
                 let rhs = step(self.rhs.as_ptr(), panel, self.rhs.strides()[0]).wrapping_add(lane);
                 let (mut row, column) = (first, panel * lanes + lane);
                 let mut ahead = step(rhs, lead, self.rhs.strides()[0]);
+                panel += span;
                 while row < end {
                     if !is_last {
-                        self.prefetch(isa, [row + block_rows, column], panel + 1 == panels);
+                        self.prefetch(isa, [row + block_rows, column], span, panel == panels.end);
                     }
                     // SAFETY: no tile is higher than the rows that are left.
                     row += unsafe {
@@ -117,11 +138,13 @@ impl Product<'_> {
 
     /// Asks for a later tile's outputs, and for the start of its rows. The hardware follows on from there.
     #[inline(always)]
-    fn prefetch(&self, isa: impl Vectors, [row, column]: [usize; 2], starts_rows: bool) {
+    fn prefetch(&self, isa: impl Vectors, [row, column]: [usize; 2], panels: usize, starts_rows: bool) {
         let ask = |grid: *mut f32, pitch, column| {
             (row..row + TILE_ROWS).for_each(|row| isa.prefetch(step(grid, row, pitch).wrapping_add(column)));
         };
-        ask(self.output.as_ptr(), self.output.strides()[0], column + PANEL - 1);
+        for panel in 0..panels {
+            ask(self.output.as_ptr(), self.output.strides()[0], column + panel * PANEL + PANEL - 1);
+        }
         if starts_rows {
             ask(self.output.as_ptr(), self.output.strides()[0], 0);
             ask(self.lhs.as_ptr(), self.lhs.strides()[0], 0);
@@ -144,7 +167,13 @@ impl Product<'_> {
         part: Option<usize>,
     ) -> usize {
         let ([_, outer, middle, inner], [down, lhs_i, lhs_j, lhs_k]) = (self.lhs.dims(), self.lhs.strides());
-        let [_, rhs_i, rhs_j, rhs_k, _] = self.rhs.strides();
+        let [rhs_panel, rhs_i, rhs_j, rhs_k, _] = self.rhs.strides();
+        let gaps = if I::LANES == PANEL {
+            offsets::<V>(rhs_panel)
+        } else {
+            core::array::from_fn(|index| (index * size_of::<I::Vector>()).cast_signed())
+        };
+        let share = I::UNROLL * (V * I::LANES).max(PANEL) / BLOCK_TILES;
         let (start_pitch, pitch) = (self.start.strides()[0], self.output.strides()[0]);
         let (lhs, rows) = (step(self.lhs.as_ptr(), row, down), offsets::<R>(down));
         let turns = if R >= 4 && part.is_none() && lhs_k == 1 { inner / I::UNROLL } else { 0 };
@@ -157,16 +186,16 @@ impl Product<'_> {
                     let (mut lhs, mut rhs) =
                         (step(step(lhs, i, lhs_i), j, lhs_j), step(step(rhs, i, rhs_i), j, rhs_j));
                     for _ in 0..turns {
-                        isa.prefetch(*ahead);
-                        advance(ahead, (I::UNROLL * PANEL / BLOCK_TILES) as isize);
+                        each!(line < share.div_ceil(LINE) => { isa.prefetch(ahead.wrapping_add(line * LINE)) });
+                        advance(ahead, share as isize);
                         for k in 0..I::UNROLL {
-                            tile.add_products(lhs.add(k), &rows, rhs);
+                            tile.add_products(lhs.add(k), &rows, (rhs, &gaps));
                             advance(&mut rhs, rhs_k);
                         }
                         advance(&mut lhs, I::UNROLL as isize);
                     }
                     for _ in turns * I::UNROLL..inner {
-                        tile.add_products(lhs, &rows, rhs);
+                        tile.add_products(lhs, &rows, (rhs, &gaps));
                         advance(&mut lhs, lhs_k);
                         advance(&mut rhs, rhs_k);
                     }

@@ -1,18 +1,8 @@
 //! A block of outputs in registers, from their first values to their last.
 
-use core::arch::asm;
-
-use super::{LANES, Vectors};
+use super::Vectors;
+use crate::kernel::nest::opaque::opaque;
 use crate::tensor::step;
-
-/// Hides where a number came from. An optimiser that sees how a tile's addresses are related either
-/// derives each from the last, in a chain that takes longer than the multiplications, or spills them all.
-#[inline(always)]
-fn opaque(mut number: usize) -> usize {
-    // SAFETY: there is no instruction.
-    unsafe { asm!("/* {} */", inout(reg) number, options(pure, nomem, nostack, preserves_flags)) };
-    number
-}
 
 /// The offsets in bytes of `N` floats that are `stride` apart, each in a register of its own.
 #[inline(always)]
@@ -57,12 +47,12 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
         let mut row = [self.isa.splat(0.0); V];
         for (index, vector) in row.iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            *vector = unsafe { self.isa.load(from.add(index * LANES), self.part) };
+            *vector = unsafe { self.isa.load(from.add(index * I::LANES), self.part) };
         }
         row
     }
 
-    /// Adds to each row the `factors` times one float, at that row's offset from `values`.
+    /// Adds to each row the vectors at the `gaps` from `factors`, times one float, at that row's offset from `values`.
     ///
     /// # Safety
     /// Those floats may be read, and as many factors as a row has.
@@ -71,12 +61,15 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
         &mut self,
         mut values: *const f32,
         offsets: &[isize; R],
-        factors: *const f32,
+        (factors, gaps): (*const f32, &[isize; V]),
     ) {
         // SAFETY: the caller's promise.
         unsafe {
             let isa = self.isa;
-            let factors = self.load_row(factors);
+            let mut vectors = [isa.splat(0.0); V];
+            for (vector, &gap) in vectors.iter_mut().zip(gaps) {
+                *vector = isa.load(factors.byte_offset(gap), self.part);
+            }
             for (row, &offset) in offsets.iter().enumerate() {
                 if row == 3 {
                     values = isa.after(self.accs[2][V - 1], values);
@@ -84,7 +77,7 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
                 let accs = &mut self.accs[row];
                 let value = isa.splat(values.byte_offset(offset).read());
                 for index in 0..V {
-                    accs[index] = isa.multiply_add(accs[index], factors[index], value);
+                    accs[index] = isa.multiply_add(accs[index], vectors[index], value);
                 }
             }
         }
@@ -104,7 +97,7 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
             for index in 0..V {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    isa.store(step(to, row, pitch).add(index * LANES), self.part, self.accs[row][index])
+                    isa.store(step(to, row, pitch).add(index * I::LANES), self.part, self.accs[row][index])
                 };
             }
         }

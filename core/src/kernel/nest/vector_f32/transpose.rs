@@ -4,22 +4,26 @@
 //! multiple of 4 KiB apart.
 
 use super::tile::{advance, offsets};
-use super::{LANES, LINE, Vectors};
+use super::{COLUMNS, LINE, Transposing};
 use crate::tensor::{Grid, GridMut, step};
 
 const ROWS: usize = 4;
 /// The fewest rows and columns.
-pub(super) const LEAST_DIMS: [usize; 2] = [ROWS, LANES];
+pub(super) const LEAST_DIMS: [usize; 2] = [ROWS, COLUMNS];
 /// The columns of a strip. A cache line of each stays in the nearest cache until all its rows are done.
 const STRIP: usize = 128;
 /// The rows of a band. Cache lines of the output that two strips share are still there for the second.
 const BAND: usize = 256;
 
 /// `None` unless the matrices are like that, and large enough. They must not overlap, since tiles may.
-pub(super) fn transpose(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) -> Option<()> {
+pub(super) fn transpose(
+    isa: impl Transposing,
+    from: Grid<'_, f32, 2>,
+    to: GridMut<'_, f32, 2>,
+) -> Option<()> {
     let dims @ [rows, columns] = to.dims();
     let suits = from.dims() == dims && (from.strides()[0], to.strides()[1]) == (1, 1);
-    (suits && rows >= ROWS && columns >= LANES).then_some(())?;
+    (suits && rows >= ROWS && columns >= COLUMNS).then_some(())?;
     let mut top = 0;
     while top < rows {
         let len = if rows - top < BAND + ROWS { rows - top } else { BAND };
@@ -37,7 +41,7 @@ pub(super) fn transpose(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'
 /// # Safety
 /// The matrices are as [`transpose`] wants them.
 #[inline(always)]
-unsafe fn strips(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) {
+unsafe fn strips(isa: impl Transposing, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) {
     let ([rows, columns], from_pitch, to_pitch) = (to.dims(), from.strides()[1], to.strides()[0]);
     let (from_offsets, to_offsets) = (offsets(from_pitch), offsets(to_pitch));
     // A narrow first strip keeps the tiles of the others from straddling cache lines of the output.
@@ -57,7 +61,7 @@ unsafe fn strips(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32,
             unsafe {
                 for _ in 0..(end - left) / LINE {
                     let mut second = source;
-                    advance(&mut second, from_pitch.wrapping_mul(LANES as isize));
+                    advance(&mut second, from_pitch.wrapping_mul(COLUMNS as isize));
                     let halves = [
                         load(isa, source, from_pitch, &from_offsets),
                         load(isa, second, from_pitch, &from_offsets),
@@ -70,8 +74,8 @@ unsafe fn strips(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32,
                     advance(&mut source, from_pitch.wrapping_mul(LINE as isize));
                     advance(&mut target, LINE as isize);
                 }
-                for column in (end - (end - left) % LINE..end).step_by(LANES) {
-                    let column = column.min(columns - LANES);
+                for column in (end - (end - left) % LINE..end).step_by(COLUMNS) {
+                    let column = column.min(columns - COLUMNS);
                     store(
                         isa,
                         to.add(column),
@@ -90,10 +94,15 @@ unsafe fn strips(isa: impl Vectors, from: Grid<'_, f32, 2>, to: GridMut<'_, f32,
 /// # Safety
 /// They may be read.
 #[inline(always)]
-unsafe fn load<I: Vectors>(isa: I, from: *mut f32, pitch: isize, offsets: &[isize; 4]) -> [I::Vector; ROWS] {
+unsafe fn load<I: Transposing>(
+    isa: I,
+    from: *mut f32,
+    pitch: isize,
+    offsets: &[isize; 4],
+) -> [I::Vector; ROWS] {
     let mut upper = from;
     advance(&mut upper, pitch.wrapping_mul(4));
-    let mut columns = [from.cast_const(); LANES];
+    let mut columns = [from.cast_const(); COLUMNS];
     for (index, &offset) in offsets.iter().enumerate() {
         (columns[index], columns[4 + index]) =
             (from.wrapping_byte_offset(offset), upper.wrapping_byte_offset(offset));
@@ -107,7 +116,7 @@ unsafe fn load<I: Vectors>(isa: I, from: *mut f32, pitch: isize, offsets: &[isiz
 /// # Safety
 /// They may be written.
 #[inline(always)]
-unsafe fn store<I: Vectors, const V: usize>(
+unsafe fn store<I: Transposing, const V: usize>(
     isa: I,
     to: *mut f32,
     offsets: &[isize; ROWS],
@@ -116,7 +125,7 @@ unsafe fn store<I: Vectors, const V: usize>(
     for (row, &offset) in offsets.iter().enumerate() {
         for (index, vector) in vectors.iter().enumerate() {
             // SAFETY: the caller's promise.
-            unsafe { isa.store(to.byte_offset(offset).add(index * LANES), None, vector[row]) };
+            unsafe { isa.store(to.byte_offset(offset).add(index * COLUMNS), None, vector[row]) };
         }
     }
 }

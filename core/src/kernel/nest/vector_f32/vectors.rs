@@ -5,12 +5,18 @@ pub(super) const LINE: usize = 16;
 /// The floats that can be kept in a core's second cache while others stream through it.
 pub(super) const CACHED_FLOATS: usize = 1 << 16;
 
-/// The floats in a vector. Where registers are narrower, a vector is several.
-pub(crate) const LANES: usize = 8;
+/// The floats in a vector that transposes.
+pub(crate) const COLUMNS: usize = 8;
 
 /// An instruction set. A value is the proof that this processor has it.
 pub(crate) trait Vectors: Copy {
+    /// Eight or sixteen floats. Where registers are narrower, it is several.
     type Vector: Copy;
+    /// The set, or one that it extends, whose vectors have [`COLUMNS`] floats.
+    type Narrow: Transposing;
+
+    /// The floats in a vector.
+    const LANES: usize = size_of::<Self::Vector>() / size_of::<f32>();
 
     /// Whether the whole build may use these instructions anyway.
     const IS_BASELINE: bool;
@@ -21,6 +27,8 @@ pub(crate) trait Vectors: Copy {
     /// # Safety
     /// This processor has the instructions.
     unsafe fn assumed() -> Self;
+
+    fn narrow(self) -> Self::Narrow;
 
     /// Runs `work` in a function that may use the instructions. What is not inlined into it is slow.
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
@@ -40,21 +48,31 @@ pub(crate) trait Vectors: Copy {
     fn multiply_add(self, acc: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// NaN stays NaN.
     fn limit(self, values: Self::Vector, low: Self::Vector, high: Self::Vector) -> Self::Vector;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn subtract(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn multiply(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn divide(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `then` in the lanes where `a < b`, and `otherwise` in the rest.
+    fn if_less(self, a_and_b: [Self::Vector; 2], then: Self::Vector, otherwise: Self::Vector)
+    -> Self::Vector;
+    fn copy_sign(self, magnitudes: Self::Vector, signs: Self::Vector) -> Self::Vector;
+    /// Shifts each lane's lowest nine bits into its sign and exponent.
+    fn low_bits_as_exponent(self, values: Self::Vector) -> Self::Vector;
+    /// Merges all the lanes into the first, in pairs.
+    fn merge_lanes(
+        self,
+        values: Self::Vector,
+        merge: impl Fn(Self::Vector, Self::Vector) -> Self::Vector,
+    ) -> f32;
 
-    /// Loads four floats from each column, as four rows. It moves bits without looking at them.
-    ///
-    /// # Safety
-    /// They may be read.
-    unsafe fn load_columns(self, columns: [*const f32; LANES]) -> [Self::Vector; 4];
-
-    /// Loads the first `lanes`, of which there are from 1 to [`LANES`], and zeroes the rest.
+    /// Loads the first `lanes`, of which there are from 1 to [`LANES`](Self::LANES), and zeroes the rest.
     ///
     /// # Safety
     /// That many floats may be read.
     unsafe fn load_first(self, from: *const f32, lanes: usize) -> Self::Vector;
 
     /// # Safety
-    /// `lanes` floats may be written, from 1 to [`LANES`].
+    /// `lanes` floats may be written, from 1 to [`LANES`](Self::LANES).
     unsafe fn store_first(self, to: *mut f32, lanes: usize, values: Self::Vector);
 
     /// Loads a whole vector, or only the lanes of a `part`.
@@ -84,4 +102,13 @@ pub(crate) trait Vectors: Copy {
             }
         }
     }
+}
+
+/// Vectors of [`COLUMNS`] floats.
+pub(crate) trait Transposing: Vectors {
+    /// Loads four floats from each column, as four rows. It moves bits without looking at them.
+    ///
+    /// # Safety
+    /// They may be read.
+    unsafe fn load_columns(self, columns: [*const f32; COLUMNS]) -> [Self::Vector; 4];
 }

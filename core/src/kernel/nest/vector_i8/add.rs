@@ -1,6 +1,7 @@
 //! Quantised addition and subtraction of lines of adjacent values.
 
 use super::LANES;
+use super::add_estimate::Estimate;
 use super::vectors::{Vectors, read, uniform_table, write};
 use crate::call::{Merged, Operand, Operands};
 use crate::kernel::nest::add::coarse_and_fine;
@@ -31,6 +32,7 @@ pub(crate) fn run(vectors: impl Vectors, call: AddCall<'_, Host>) -> Option<()> 
         || {
             let adder = Adder {
                 vectors,
+                estimate: Estimate::new(add),
                 zero_points: [coarse_zero as i8, fine_zero as i8],
                 coarse_factor: coarse_sign << (HEADROOM - 1),
                 subtracts_fine: add.subtracts && fine == 1,
@@ -57,6 +59,7 @@ pub(crate) fn run(vectors: impl Vectors, call: AddCall<'_, Host>) -> Option<()> 
 
 struct Adder<V: Vectors> {
     vectors: V,
+    estimate: Option<Estimate>,
     /// The coarse input's, then the fine one's.
     zero_points: [i8; 2],
     coarse_factor: i32,
@@ -69,9 +72,14 @@ struct Adder<V: Vectors> {
 impl<V: Vectors> Adder<V> {
     #[inline(always)]
     fn chunk(&self, [coarse, fine]: [Grid<'_, i8, 1>; 2], first: usize) -> Option<[i8; LANES]> {
-        let vectors = self.vectors;
-        let coarse = vectors.widen(values_at(coarse, first)?, self.zero_points[0], self.coarse_factor);
-        let fine = vectors.widen(values_at(fine, first)?, self.zero_points[1], 1 << HEADROOM);
+        let (vectors, values) = (self.vectors, [values_at(coarse, first)?, values_at(fine, first)?]);
+        if let Some(estimate) = &self.estimate
+            && let Some(steps) = estimate.steps(vectors, values)
+        {
+            return Some(vectors.narrow(steps, self.range));
+        }
+        let coarse = vectors.widen(values[0], self.zero_points[0], self.coarse_factor);
+        let fine = vectors.widen(values[1], self.zero_points[1], 1 << HEADROOM);
         let fine = vectors.scale::<false>(fine, &self.from_fine);
         let sum =
             if self.subtracts_fine { vectors.subtract(coarse, fine) } else { vectors.add(coarse, fine) };

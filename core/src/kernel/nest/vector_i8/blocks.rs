@@ -93,5 +93,6 @@ impl InputTile {
 #[cfg(int8_vectors)]
 fn whole_tiles(width: usize, columns: &Axis) -> usize {
     use super::tiles::TILE;
-    if width < columns.positions && width > TILE { width / TILE * TILE } else { width }
+    let tile = if width > 2 * TILE { 2 * TILE } else { TILE };
+    if width < columns.positions && width > tile { width / tile * tile } else { width }
 }

@@ -8,7 +8,7 @@ use crate::DType;
 use crate::call::Overlap;
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
-use crate::op::{BoundConv, CheckedWeights, Needs};
+use crate::op::{BoundConv, CheckedWeights, ConvGeometry, Needs};
 use crate::quant::Rounding;
 
 /// The family, with weights in the order that `S` reads. They may have any value, and a zero point.
@@ -21,11 +21,13 @@ impl<S: Packing> VectorI8<S> {
             |channel| weights.multiplier(channel).is_some_and(|it| it.exponent < 0 || it.mantissa == 0);
         let is_relu =
             || weights.clamp().min >= weights.output_zero_point() && (0..conv.filters()).all(shifts_right);
+        let reads_adjacent = problem.conv.inputs()[0].layout().strides()[3] == 1;
         let suits = spec.nest == Nest::of(conv)
             && problem.dtypes() == [DType::I8; 3]
             && weights.rounding() == Rounding::Twice
             && problem.writes_all_adjacent()
             && !problem.can_overflow
+            && (!S::STACKS_ROWS || can_slide(conv) && reads_adjacent && weights.zero_point() == 0)
             && InputTile::new(&Format::new::<S>(spec.nest, conv), conv).is_bounded()
             && (spec.stage != OutputStage::RequantizeRelu || is_relu());
         suits.then_some(Scales::PerChannel)
@@ -33,7 +35,8 @@ impl<S: Packing> VectorI8<S> {
 
     pub(crate) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
         let format = Format::new::<S>(spec.nest, conv.op());
-        let scratch = InputTile::new(&format, conv.op()).scratch_words(&format, &conv);
+        let scratch =
+            if S::STACKS_ROWS { 0 } else { InputTile::new(&format, conv.op()).scratch_words(&format, &conv) };
         let needs = Needs::new(format.words().saturating_mul(4), scratch.saturating_mul(4));
         conv.for_kernel(needs, [Overlap::Never])
     }
@@ -46,4 +49,10 @@ impl<S: Packing> VectorI8<S> {
     ) -> Option<()> {
         Format::new::<S>(spec.nest, conv.op()).pack(weights, words)
     }
+}
+
+/// Whether a depthwise layer's windows are 3x3, with columns that neighbours share.
+pub(super) fn can_slide(conv: &ConvGeometry) -> bool {
+    let [rows, columns] = &conv.axes;
+    [rows.size, columns.size, columns.dilation, conv.group_filters] == [3, 3, 1, 1] && columns.stride <= 2
 }

@@ -20,13 +20,17 @@ pub(crate) trait Packing {
     const STEP: usize;
     /// The size of a value in a dense layer's input tile.
     const VALUE_BYTES: usize = 1;
+    /// Whether those values have 128 added, for instructions that multiply unsigned bytes by signed ones.
+    const HAS_UNSIGNED_VALUES: bool = false;
     /// Whether the set widens and narrows within each half of a register, which swaps the middle quarters of
     /// the lanes.
     const SWAPS_LANES: bool = false;
+    /// Whether it is for 3x3 depthwise layers alone, whose runs are the window's columns, as bytes.
+    const STACKS_ROWS: bool = false;
 }
 
 /// So many that panels stay as aligned as the whole is.
-pub(super) const HEADER_WORDS: usize = 8;
+pub(super) const HEADER_WORDS: usize = 16;
 pub(super) const TABLE_WORDS: usize = size_of::<Table>() / 4;
 
 /// For each lane: what its accumulator starts from, its mantissa, its left shift and its right shift.
@@ -46,12 +50,14 @@ pub(super) struct Header {
 impl Header {
     fn words(self) -> [i32; HEADER_WORDS] {
         let ([zero_point, min, max], lowest) = (self.range, self.has_lowest_weight.into());
-        [self.input_zero_point, self.filter_zero_point, zero_point, min, max, lowest, 0, 0].map(i32::from)
+        let fields = [self.input_zero_point, self.filter_zero_point, zero_point, min, max, lowest];
+        core::array::from_fn(|index| fields.get(index).map_or(0, |&field| field.into()))
     }
 
     #[cfg(int8_vectors)]
     pub(super) fn read(words: &[i32; HEADER_WORDS]) -> Self {
-        let [input_zero_point, filter_zero_point, range @ .., lowest, _, _] = words.map(|word| word as i8);
+        let [input_zero_point, filter_zero_point, range @ .., lowest]: [i8; 6] =
+            core::array::from_fn(|index| words[index] as i8);
         Self { input_zero_point, filter_zero_point, range, has_lowest_weight: lowest != 0 }
     }
 }
@@ -66,6 +72,8 @@ pub(super) struct Format {
     /// The values in one cell of the input tile.
     pub(super) channels: usize,
     pub(super) value_bytes: usize,
+    /// What is added to each value as it is copied there.
+    value_offset: u8,
     /// In a depthwise filter each tap is a run, and there is an even number.
     pub(super) runs: usize,
     /// The weights in a run, without the zeros after them.
@@ -75,6 +83,7 @@ pub(super) struct Format {
     /// How many weights of one filter lie side by side: a power of two.
     together: usize,
     swaps_lanes: bool,
+    stacks_rows: bool,
 }
 
 impl Format {
@@ -83,19 +92,33 @@ impl Format {
         let [rows, columns] = &conv.axes;
         let taps = rows.size * columns.size;
         if matches!(nest, Nest::Depthwise) {
-            return Self {
+            let by_taps = Self {
                 kind: nest,
                 window: [rows.size, columns.size],
                 groups: 1,
                 group_filters: conv.filters(),
                 channels: conv.filters(),
                 value_bytes: 2,
+                value_offset: 0,
                 runs: taps.next_multiple_of(2),
                 run_len: 1,
                 padded_len: 1,
                 together: S::DEPTHWISE_INTERLEAVE,
                 swaps_lanes: S::SWAPS_LANES,
+                stacks_rows: S::STACKS_ROWS,
             };
+            if S::STACKS_ROWS {
+                return Self {
+                    value_bytes: 1,
+                    value_offset: 128,
+                    runs: 3,
+                    run_len: 3,
+                    padded_len: 4,
+                    together: 4,
+                    ..by_taps
+                };
+            }
+            return by_taps;
         }
         let (runs, cells) = if columns.dilation == 1 { (rows.size, columns.size) } else { (taps, 1) };
         let run_len = cells * conv.group_channels;
@@ -106,17 +129,23 @@ impl Format {
             group_filters: conv.group_filters,
             channels: conv.group_channels,
             value_bytes: S::VALUE_BYTES,
+            value_offset: if S::HAS_UNSIGNED_VALUES { 128 } else { 0 },
             runs,
             run_len,
             padded_len: run_len.next_multiple_of(S::STEP),
             together: S::DENSE_INTERLEAVE,
             swaps_lanes: S::SWAPS_LANES,
+            stacks_rows: false,
         }
     }
 
-    /// Depthwise weights have 16 bits, with their zero point taken off.
+    /// Whether weights have 16 bits, with their zero point taken off.
+    const fn has_wide_weights(&self) -> bool {
+        matches!(self.kind, Nest::Depthwise) && !self.stacks_rows
+    }
+
     pub(super) const fn panel_words(&self) -> usize {
-        let weight_bytes = if matches!(self.kind, Nest::Depthwise) { 2 } else { 1 };
+        let weight_bytes = if self.has_wide_weights() { 2 } else { 1 };
         TABLE_WORDS + self.runs * self.padded_len * (LANES * weight_bytes / 4)
     }
 
@@ -166,16 +195,16 @@ impl Format {
         let slot =
             |index: usize| (index & !(together - 1)) * LANES + lane * together + (index & (together - 1));
         let (mut total, mut lowest, mut run, mut in_run) = (0_i32, 0, 0, 0);
-        for tap in indices(self.window) {
-            let line = weights.int8_tap(filter, tap)?;
+        for [outer, inner] in indices(self.window) {
+            let line =
+                weights.int8_tap(filter, if self.stacks_rows { [inner, outer] } else { [outer, inner] })?;
             for (index, weight) in (run * self.padded_len + in_run..).zip(line.values()) {
                 let steps = i16::from(weight) - zero_point;
                 (total, lowest) = (total.wrapping_add(steps.into()), lowest.min(weight));
-                match self.kind {
-                    Nest::Gemm | Nest::Gemv => {
-                        *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = weight
-                    }
-                    Nest::Depthwise => *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = steps,
+                if self.has_wide_weights() {
+                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = steps;
+                } else {
+                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = weight;
                 }
             }
             in_run += line.len();
@@ -185,7 +214,8 @@ impl Format {
         }
 
         // Values keep their zero point, and the tile is padded with that.
-        let start = weights.bias(filter).wrapping_sub(total.wrapping_mul(weights.input_zero_point().into()));
+        let zero_value = i32::from(weights.input_zero_point()) + i32::from(self.value_offset);
+        let start = weights.bias(filter).wrapping_sub(total.wrapping_mul(zero_value));
         let multiplier = weights.multiplier(filter)?;
         let exponent = if multiplier.mantissa == 0 { -1 } else { multiplier.exponent };
         let column = [start, multiplier.mantissa, exponent.max(0), (-exponent).max(0)];

@@ -6,6 +6,9 @@ use crate::kernel::nest::axis::extent;
 use crate::op::Axis;
 use crate::tensor::Grid;
 
+/// The values that the widest registers hold.
+const LONG: usize = 4 * LANES;
+
 /// One image, or one group's channels of it.
 pub(super) struct Source<'a> {
     pub(super) axes: &'a [Axis; 2],
@@ -39,9 +42,9 @@ impl Source<'_> {
                 continue;
             };
             let (margin, rest) = line.split_at_mut_checked(before * channels)?;
-            margin.fill(self.padding.into());
-            let (cells, margin) = rest.split_at_mut_checked(inside * channels)?;
-            margin.fill(self.padding.into());
+            let (cells, after) = rest.split_at_mut_checked(inside * channels)?;
+            pad(margin, self.padding.into());
+            pad(after, self.padding.into());
             self.copy_cells(self.image.at(y)?.narrow(0, first, inside)?, cells)?;
         }
         Some(())
@@ -69,21 +72,45 @@ impl Source<'_> {
     }
 }
 
+/// Most margins are empty or one cell wide, and not worth a call of `memset`.
+#[inline(always)]
+fn pad<T: Copy>(margin: &mut [T], padding: T) {
+    match margin.len() {
+        0 => {}
+        LANES..=LONG => each!(chunk < LONG / LANES => {
+            let first = (chunk * LANES).min(margin.len() - LANES);
+            if let Some(chunk) = margin.get_mut(first..).and_then(<[T]>::first_chunk_mut) {
+                *chunk = [padding; LANES];
+            }
+        }),
+        _ => margin.fill(padding),
+    }
+}
+
 #[inline(always)]
 fn copy_line<T: Copy + From<i8>>(line: Grid<'_, i8, 1>, to: &mut [T]) -> Option<()> {
-    let (Some(line), Some(last)) = (line.contiguous(), to.len().checked_sub(LANES)) else {
-        to.iter_mut().zip(line.values()).for_each(|(to, value)| *to = value.into());
-        return Some(());
-    };
-    let line = line.narrow(0, 0, to.len())?;
-    for (index, chunk) in to.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        copy_chunk(read(line, index * LANES)?, chunk);
+    match (line.contiguous(), to.len()) {
+        (Some(line), LONG..) => copy_chunks::<T, LONG>(line, to),
+        (Some(line), LANES..) => copy_chunks::<T, LANES>(line, to),
+        _ => {
+            to.iter_mut().zip(line.values()).for_each(|(to, value)| *to = value.into());
+            Some(())
+        }
     }
-    copy_chunk(read(line, last)?, to.last_chunk_mut()?);
+}
+
+/// The last chunk moves back to end with the line.
+#[inline(always)]
+fn copy_chunks<T: From<i8>, const N: usize>(line: Grid<'_, i8, 1>, to: &mut [T]) -> Option<()> {
+    let (line, last) = (line.narrow(0, 0, to.len())?, to.len().checked_sub(N)?);
+    for (index, chunk) in to.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+        copy_chunk(read(line, index * N)?, chunk);
+    }
+    copy_chunk::<T, N>(read(line, last)?, to.last_chunk_mut()?);
     Some(())
 }
 
 #[inline(always)]
-fn copy_chunk<T: From<i8>>(values: [i8; LANES], to: &mut [T; LANES]) {
-    each!(lane < LANES => { to[lane] = values[lane].into() });
+fn copy_chunk<T: From<i8>, const N: usize>(values: [i8; N], to: &mut [T; N]) {
+    each!(lane < N => { to[lane] = values[lane].into() });
 }

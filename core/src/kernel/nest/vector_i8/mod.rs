@@ -6,6 +6,8 @@
 
 #[cfg(int8_vectors)]
 pub(crate) mod add;
+#[cfg(int8_vectors)]
+mod add_estimate;
 mod blocks;
 #[cfg(int8_vectors)]
 pub(crate) mod convert;
@@ -18,7 +20,11 @@ pub(crate) mod matmul;
 #[cfg(int8_vectors)]
 pub(crate) mod nest;
 #[cfg(int8_vectors)]
+mod products;
+#[cfg(int8_vectors)]
 pub(crate) mod reduce;
+#[cfg(int8_vectors)]
+mod sliding;
 #[cfg(int8_vectors)]
 mod tiles;
 #[cfg(int8_vectors)]

@@ -4,8 +4,10 @@ use super::VectorI8;
 use super::blocks::{ALIGNMENT, InputTile};
 use super::format::{Format, Header, Packing};
 use super::input_tile::Source;
-use super::tiles::{self, Block, Dense, Depthwise, Products};
-use super::vectors::Vectors;
+use super::products::{Dense, Depthwise, Products};
+use super::sliding;
+use super::tiles::{self, Block};
+use super::vectors::{Stacking, Vectors};
 use crate::Host;
 use crate::call::Operands;
 use crate::kernel::nest::axis::{extent, is_pointwise};
@@ -48,6 +50,12 @@ impl Layer<'_> {
 
     pub(crate) fn depthwise<V: Vectors>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
         self.run::<V, Depthwise>(vectors, scratch)
+    }
+
+    /// For weights that were packed [in columns](Packing::STACKS_ROWS).
+    #[allow(dead_code, reason = "only some sets have it")]
+    pub(crate) fn sliding<V: Stacking>(&self, vectors: V) -> Option<()> {
+        sliding::run(vectors, self.conv, (self.input, self.output), (&self.header, self.panels), self.is_relu)
     }
 
     /// Whether a weight is -128, two of whose products can overflow 16 bits.
@@ -114,27 +122,11 @@ impl Layer<'_> {
                     )?;
                     let output = output.narrow(0, y, height)?.narrow(1, x, width)?;
                     let block = Block { values, runs, strides, output };
-                    if self.is_relu {
-                        self.multiply::<V, K, true>(vectors, &block, panels)?;
-                    } else {
-                        self.multiply::<V, K, false>(vectors, &block, panels)?;
-                    }
+                    tiles::multiply::<V, K>(vectors, &block, (format, header), panels, self.is_relu)?;
                 }
             }
         }
         Some(())
-    }
-
-    fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
-        &self,
-        vectors: V,
-        block: &Block<'_, K::Value>,
-        panels: &[i32],
-    ) -> Option<()> {
-        vectors.enable(
-            #[inline(always)]
-            || tiles::multiply::<V, K, RELU>(vectors, block, (&self.format, &self.header), panels),
-        )
     }
 
     /// A run that only evens out the number has zero weights, and starts where the window does.

@@ -1,16 +1,14 @@
-//! Multiplies a block's input tile by every panel, [`TILE`] pixels at a time. Bounds are checked once for a
-//! block, and not in the loops. Those count with `each!`, since an adaptor that is not inlined puts
-//! the accumulators in memory.
+//! Multiplies a block's input tile by every panel, some pixels at a time. Bounds are checked once for a
+//! block, and not in the loops.
 
 use core::marker::PhantomData;
-
-use bytemuck::{Pod, Zeroable};
 
 use super::LANES;
 use super::blocks::MAX_PIXELS;
 use super::format::{Format, Header, TABLE_WORDS};
+use super::products::{Panels, Products};
 use super::vectors::{Table, Vectors};
-use crate::tensor::GridMut;
+use crate::tensor::{GridMut, step};
 
 /// The pixels that a micro-kernel computes at once.
 pub(super) const TILE: usize = 4;
@@ -26,6 +24,7 @@ pub(super) struct Block<'a, T> {
     pub(super) output: GridMut<'a, i8, 3>,
 }
 
+#[derive(Clone, Copy)]
 struct Pixel<T> {
     window: *const T,
     output: *mut i8,
@@ -33,157 +32,32 @@ struct Pixel<T> {
     excess: i32,
 }
 
-/// The accumulators of a dense or a depthwise layer.
-pub(super) trait Products<V: Vectors> {
-    /// The type of the input tile.
-    type Value: Pod + From<i8> + Into<i32>;
-
-    /// Whether the weights still have their zero point.
-    const KEEPS_ZERO_POINT: bool;
-
-    /// How many values [`add`](Self::add) may read from the start of a run.
-    fn reach(format: &Format) -> usize;
-
-    /// Adds each window's products with a panel.
-    ///
-    /// # Safety
-    /// From each window, [`reach`](Self::reach) values must be readable at each of `runs`. The panel must
-    /// be one of that format's.
-    unsafe fn add<const P: usize>(
-        vectors: V,
-        accs: &mut [V::Accumulators; P],
-        windows: [*const Self::Value; P],
-        panel: &Panel<'_>,
-    ) -> Option<()>;
-}
-
-/// One panel's weights, with what says which values they meet.
-pub(super) struct Panel<'a> {
-    weights: &'a [i32],
-    runs: &'a [u32],
-    padded_len: usize,
-    /// Its lowest filter: a multiple of [`LANES`] below the format's `group_filters`.
-    first: usize,
-}
-
-pub(super) struct Dense;
-
-impl<V: Vectors> Products<V> for Dense {
-    type Value = V::Value;
-
-    const KEEPS_ZERO_POINT: bool = true;
-
-    fn reach(format: &Format) -> usize {
-        format.padded_len
-    }
-
-    #[inline(always)]
-    unsafe fn add<const P: usize>(
-        vectors: V,
-        accs: &mut [V::Accumulators; P],
-        windows: [*const V::Value; P],
-        panel: &Panel<'_>,
-    ) -> Option<()> {
-        let steps = panel.padded_len / (size_of::<V::Step>() / size_of::<V::Value>());
-        let mut weights: &[V::Weights] = bytemuck::try_cast_slice(panel.weights).ok()?;
-        for &run in panel.runs {
-            let weights = weights.split_off(..steps)?;
-            each!(step < steps => {
-                let mut values = [V::Step::zeroed(); P];
-                each!(pixel < P => {
-                    // SAFETY: the steps of a run cover no more than `padded_len` values, which is the reach.
-                    values[pixel] =
-                        unsafe { windows[pixel].add(run as usize).cast::<V::Step>().add(step).read_unaligned() };
-                });
-                vectors.dense(accs, values, &weights[step]);
-            });
-        }
-        Some(())
-    }
-}
-
-pub(super) struct Depthwise;
-
-impl<V: Vectors> Products<V> for Depthwise {
-    type Value = i16;
-
-    const KEEPS_ZERO_POINT: bool = false;
-
-    fn reach(format: &Format) -> usize {
-        format.group_filters.next_multiple_of(LANES)
-    }
-
-    #[inline(always)]
-    unsafe fn add<const P: usize>(
-        vectors: V,
-        accs: &mut [V::Accumulators; P],
-        windows: [*const i16; P],
-        panel: &Panel<'_>,
-    ) -> Option<()> {
-        let weights = bytemuck::must_cast_slice::<_, i16>(panel.weights).as_chunks().0;
-        for (pair, weights) in panel.runs.as_chunks::<2>().0.iter().zip(weights) {
-            each!(pixel < P => {
-                // SAFETY: the panel's lanes end within the reach.
-                let taps = unsafe {
-                    let lanes = windows[pixel].add(panel.first);
-                    [*lanes.add(pair[0] as usize).cast(), *lanes.add(pair[1] as usize).cast()]
-                };
-                accs[pixel] = vectors.depthwise(accs[pixel], taps, weights);
-            });
-        }
-        Some(())
-    }
-}
-
 /// Writes all of a block's output, from one group's `panels`.
 #[inline(always)]
-pub(super) fn multiply<V: Vectors, K: Products<V>, const RELU: bool>(
+pub(super) fn multiply<V: Vectors, K: Products<V>>(
     vectors: V,
     block: &Block<'_, K::Value>,
     (format, header): (&Format, &Header),
-    mut panels: &[i32],
+    panels: &[i32],
+    is_relu: bool,
 ) -> Option<()> {
     let mut pixels = heapless::Vec::<_, MAX_PIXELS>::new();
     list_pixels(block, K::reach(format), format.group_filters, &mut pixels)?;
-    if K::KEEPS_ZERO_POINT && header.filter_zero_point != 0 {
-        for pixel in &mut pixels {
-            let start = (pixel.window.addr() - block.values.as_ptr().addr()) / size_of::<K::Value>();
-            let window = block.values.get(start..)?;
-            let mut total = 0_i32;
-            for &run in block.runs {
-                for &value in window.get(run as usize..)?.get(..format.run_len)? {
-                    total = total.wrapping_add(value.into());
-                }
-            }
-            pixel.excess = total.wrapping_mul(header.filter_zero_point.into());
+    if K::IS_DENSE && header.filter_zero_point != 0 {
+        vectors.enable(
+            #[inline(always)]
+            || find_excesses(block, format.run_len, header.filter_zero_point, &mut pixels),
+        )?;
+    }
+    // Lone pixels wait for their own accumulators, so two take longer than a tile that repeats one.
+    if V::HAS_WIDE_TILES && K::IS_DENSE && pixels.len() > TILE {
+        while pixels.len() % TILE > 1 {
+            pixels.push(*pixels.last()?).ok()?;
         }
     }
-
-    let (tiles, rest) = pixels.as_chunks::<TILE>();
-    for first in (0..format.group_filters).step_by(LANES) {
-        let (table, weights) =
-            panels.split_off(..format.panel_words())?.split_first_chunk::<TABLE_WORDS>()?;
-        let table: &Table = bytemuck::must_cast_ref(table);
-        let pass = Pass::<V, K, RELU> {
-            vectors,
-            panel: Panel { weights, runs: block.runs, padded_len: format.padded_len, first },
-            start: vectors.load(&table[0]),
-            factors: vectors.factors::<RELU>(table),
-            range: vectors.range(header.range),
-            filters: format.group_filters - first,
-            products: PhantomData,
-        };
-        // SAFETY: `list_pixels` checked the reach, and that each pixel has `group_filters` outputs.
-        unsafe {
-            for tile in tiles {
-                pass.run(tile)?;
-            }
-            for pixel in rest {
-                pass.run(core::array::from_ref(pixel))?;
-            }
-        }
-    }
-    Some(())
+    let mut passes =
+        Passes::<V, K> { vectors, pixels: &pixels, runs: block.runs, format, header, panels, first: 0 };
+    if is_relu { passes.run::<true>() } else { passes.run::<false>() }
 }
 
 /// Fails unless `reach` values follow every run of every window, and every pixel has `filters` adjacent
@@ -195,88 +69,209 @@ fn list_pixels<T>(
     filters: usize,
     pixels: &mut heapless::Vec<Pixel<T>, MAX_PIXELS>,
 ) -> Option<()> {
-    let last_run = *block.runs.iter().max()? as usize;
-    let last_window = block.values.len().checked_sub(last_run + reach)?;
-    let output = block.output.narrow(2, 0, filters)?;
-    let [rows, columns, _] = output.dims();
+    let (output, [down, across]) = (block.output.narrow(2, 0, filters)?, block.strides);
+    let ([rows, columns, _], [output_down, output_across, _]) = (output.dims(), output.strides());
+    let last_window =
+        rows.checked_sub(1)?.checked_mul(down)?.checked_add(columns.checked_sub(1)?.checked_mul(across)?)?;
+    let end = last_window.checked_add(*block.runs.iter().max()? as usize + reach)?;
+    (end <= block.values.len() && output.has_adjacent_lines() && pixels.is_empty()).then_some(())?;
+    let mut slots = pixels.spare_capacity_mut();
     for row in 0..rows {
-        for column in 0..columns {
-            let window = row * block.strides[0] + column * block.strides[1];
-            let window = block.values.as_ptr().wrapping_add((window <= last_window).then_some(window)?);
-            let output = output.at(row)?.at(column)?.contiguous()?.as_ptr();
-            pixels.push(Pixel { window, output, excess: 0 }).ok()?;
+        let (mut window, mut output) =
+            (block.values.as_ptr().wrapping_add(row * down), step(output.as_ptr(), row, output_down));
+        for slot in slots.split_off_mut(..columns)? {
+            slot.write(Pixel { window, output, excess: 0 });
+            (window, output) = (window.wrapping_add(across), output.wrapping_offset(output_across));
         }
+    }
+    // SAFETY: the loops wrote so many.
+    unsafe { pixels.set_len(rows * columns) };
+    Some(())
+}
+
+#[inline(always)]
+fn find_excesses<T: Copy + Into<i32>>(
+    block: &Block<'_, T>,
+    run_len: usize,
+    zero_point: i8,
+    pixels: &mut [Pixel<T>],
+) -> Option<()> {
+    for pixel in pixels {
+        let window =
+            block.values.get((pixel.window.addr() - block.values.as_ptr().addr()) / size_of::<T>()..)?;
+        let mut total = 0_i32;
+        for &run in block.runs {
+            for &value in window.get(run as usize..)?.get(..run_len)? {
+                total = total.wrapping_add(value.into());
+            }
+        }
+        pixel.excess = total.wrapping_mul(zero_point.into());
     }
     Some(())
 }
 
-/// One panel's pass over the pixels.
-struct Pass<'a, V: Vectors, K, const RELU: bool> {
+/// The panels that have yet to pass over a block's pixels, which are as [`list_pixels`] leaves them.
+struct Passes<'a, V: Vectors, K: Products<V>> {
     vectors: V,
-    panel: Panel<'a>,
-    start: V::Accumulators,
-    factors: V::Factors,
-    range: V::OutputRange,
-    /// Those from the panel's first on.
-    filters: usize,
-    products: PhantomData<K>,
+    pixels: &'a [Pixel<K::Value>],
+    runs: &'a [u32],
+    format: &'a Format,
+    header: &'a Header,
+    panels: &'a [i32],
+    /// Their lowest filter.
+    first: usize,
 }
 
-impl<V: Vectors, K: Products<V>, const RELU: bool> Pass<'_, V, K, RELU> {
-    /// # Safety
-    /// The pixels must be as [`list_pixels`] leaves them, for the format that the panel is of.
+impl<'a, V: Vectors, K: Products<V>> Passes<'a, V, K> {
     #[inline(always)]
-    unsafe fn run<const P: usize>(&self, pixels: &[Pixel<K::Value>; P]) -> Option<()> {
-        let (vectors, mut accs, mut windows) = (self.vectors, [self.start; P], [core::ptr::null(); P]);
-        each!(index < P => {
-            windows[index] = pixels[index].window;
-            if K::KEEPS_ZERO_POINT {
-                accs[index] = vectors.subtract(self.start, vectors.load(&[pixels[index].excess; LANES]));
-            }
-        });
-        // SAFETY: the caller vouches for the windows.
-        unsafe { K::add(vectors, &mut accs, windows, &self.panel)? };
-        // Unrolled by hand: a loop this long might stay one, and index the accumulators in memory.
-        macro_rules! requantize {
-            ($($index:literal)*) => {$(
-                if let (Some(&accs), Some(pixel)) = (accs.get($index), pixels.get($index)) {
-                    let values = vectors.narrow(vectors.scale::<RELU>(accs, &self.factors), self.range);
-                    // SAFETY: the pixel has `filters` outputs from the panel's first on.
-                    unsafe { store(values, pixel.output.add(self.panel.first), self.filters) };
-                }
-            )*};
+    fn run<const RELU: bool>(&mut self) -> Option<()> {
+        if const { K::IS_DENSE && V::JOINS_LONE_PANELS } && self.pixels.len() < TILE {
+            self.in_groups::<4, RELU>()?;
         }
-        const { assert!(P <= 6) };
-        requantize!(0 1 2 3 4 5);
-        Some(())
+        if const { K::IS_DENSE && V::HAS_WIDE_TILES } {
+            self.in_groups::<2, RELU>()?;
+        }
+        self.in_groups::<1, RELU>()
+    }
+
+    /// Takes `N` panels at a time, for as long as there are so many.
+    #[inline(always)]
+    fn in_groups<const N: usize, const RELU: bool>(&mut self) -> Option<()> {
+        let (vectors, format, pixels) = (self.vectors, self.format, self.pixels);
+        let groups = format.group_filters.saturating_sub(self.first).div_ceil(LANES) / N;
+        if groups == 0 {
+            return Some(());
+        }
+        vectors.enable(
+            #[inline(always)]
+            || {
+                let range = vectors.range(self.header.range);
+                for _ in 0..groups {
+                    let pass = self.next::<N, RELU>(range)?;
+                    let mut pixels = pixels;
+                    // SAFETY: `list_pixels` checked the reach, and that each pixel has `group_filters` outputs.
+                    unsafe {
+                        if const { V::HAS_WIDE_TILES && N <= 2 } {
+                            pixels = pass.run::<{ 2 * TILE }>(pixels)?;
+                        }
+                        if const { N <= 2 } {
+                            pixels = pass.run::<TILE>(pixels)?;
+                        }
+                        pass.run::<1>(pixels)?;
+                    }
+                }
+                Some(())
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn next<const N: usize, const RELU: bool>(
+        &mut self,
+        range: V::OutputRange,
+    ) -> Option<Pass<'a, V, K, N, RELU>> {
+        let (vectors, format) = (self.vectors, self.format);
+        let blank: &Table = &[[0; LANES]; 4];
+        let mut pass = Pass {
+            vectors,
+            panels: Panels {
+                weights: [&[]; N],
+                runs: self.runs,
+                padded_len: format.padded_len,
+                first: self.first,
+            },
+            starts: [&blank[0]; N],
+            factors: [vectors.factors::<RELU>(blank); N],
+            range,
+            filters: format.group_filters - self.first,
+            has_excess: K::IS_DENSE && self.header.filter_zero_point != 0,
+            products: PhantomData,
+        };
+        each!(panel < N => {
+            let (table, weights) = self.panels.split_off(..format.panel_words())?.split_first_chunk::<TABLE_WORDS>()?;
+            let table: &Table = bytemuck::must_cast_ref(table);
+            (pass.starts[panel], pass.factors[panel]) = (&table[0], vectors.factors::<RELU>(table));
+            pass.panels.weights[panel] = weights;
+        });
+        self.first += N * LANES;
+        Some(pass)
     }
 }
 
-/// # Safety
-/// `room` outputs must be writable at `to`.
-#[inline(always)]
-unsafe fn store(values: [i8; LANES], to: *mut i8, room: usize) {
-    // SAFETY: the pieces add up to no more than `room`.
-    unsafe {
-        if room >= LANES {
-            return to.cast::<[i8; LANES]>().write(values);
+/// The pass of `N` panels over the pixels.
+struct Pass<'a, V: Vectors, K, const N: usize, const RELU: bool> {
+    vectors: V,
+    panels: Panels<'a, N>,
+    starts: [&'a [i32; LANES]; N],
+    factors: [V::Factors; N],
+    range: V::OutputRange,
+    /// Those from the panels' first on. Only the last panel may have fewer than [`LANES`].
+    filters: usize,
+    has_excess: bool,
+    products: PhantomData<K>,
+}
+
+impl<V: Vectors, K: Products<V>, const N: usize, const RELU: bool> Pass<'_, V, K, N, RELU> {
+    /// Computes tiles of `P` pixels, and gives the pixels that are left.
+    ///
+    /// # Safety
+    /// The pixels must be as [`list_pixels`] leaves them, for the format that the panels are of.
+    #[inline(always)]
+    unsafe fn run<'p, const P: usize>(&self, pixels: &'p [Pixel<K::Value>]) -> Option<&'p [Pixel<K::Value>]> {
+        let (vectors, (tiles, rest)) = (self.vectors, pixels.as_chunks::<P>());
+        for tile in tiles {
+            let (mut accs, mut windows) = ([[vectors.load(self.starts[0]); P]; N], [core::ptr::null(); P]);
+            each!(panel < N => { accs[panel] = [vectors.load(self.starts[panel]); P] });
+            each!(pixel < P => { windows[pixel] = tile[pixel].window });
+            if self.has_excess {
+                each!(index < P * N => {
+                    let acc = &mut accs[index / P][index % P];
+                    *acc = vectors.subtract(*acc, vectors.load(&[tile[index % P].excess; LANES]));
+                });
+            }
+            // SAFETY: the caller vouches for the windows and the outputs.
+            unsafe {
+                K::add(vectors, &mut accs, windows, &self.panels)?;
+                // Unrolled by hand: a loop this long might stay one, and index the accumulators in memory.
+                (P * N <= 16).then_some(())?;
+                self.requantize::<P, 0>(&accs, tile);
+                self.requantize::<P, 4>(&accs, tile);
+                self.requantize::<P, 8>(&accs, tile);
+                self.requantize::<P, 12>(&accs, tile);
+            }
         }
-        // Pieces of fixed sizes, since calling `memcpy` would clobber the other pixels' accumulators.
-        let ([mut piece, high], mut to) = (bytemuck::must_cast::<_, [u64; 2]>(values), to);
-        if room & 8 != 0 {
-            to.cast::<u64>().write_unaligned(piece);
-            (piece, to) = (high, to.add(8));
+        Some(rest)
+    }
+
+    /// Writes up to four of a tile's sets of accumulators. They are numbered by pixel, and then by panel.
+    ///
+    /// # Safety
+    /// As [`run`](Self::run).
+    #[inline(always)]
+    unsafe fn requantize<const P: usize, const FIRST: usize>(
+        &self,
+        accs: &[[V::Accumulators; P]; N],
+        tile: &[Pixel<K::Value>; P],
+    ) {
+        if const { FIRST >= P * N } {
+            return;
         }
-        if room & 4 != 0 {
-            to.cast::<u32>().write_unaligned(piece as u32);
-            (piece, to) = (piece >> 32, to.add(4));
+        let (vectors, count) = (self.vectors, const { if P * N < 4 { P * N } else { 4 } });
+        let (mut steps, mut values) = ([accs[0][0]; 4], [[0; LANES]; 4]);
+        each!(index < count => {
+            let (pixel, panel) = ((FIRST + index) / N % P, (FIRST + index) % N);
+            steps[index] = vectors.scale::<RELU>(accs[panel][pixel], &self.factors[panel]);
+        });
+        if count == 4 {
+            values = vectors.narrow_four(steps, self.range);
+        } else {
+            each!(index < count => { values[index] = vectors.narrow(steps[index], self.range) });
         }
-        if room & 2 != 0 {
-            to.cast::<u16>().write_unaligned(piece as u16);
-            (piece, to) = (piece >> 16, to.add(2));
-        }
-        if room & 1 != 0 {
-            to.write(piece as i8);
-        }
+        each!(index < count => {
+            let (pixel, panel) = ((FIRST + index) / N % P, (FIRST + index) % N);
+            let room = if panel + 1 < N { LANES } else { self.filters - panel * LANES };
+            // SAFETY: the pixel has `filters` outputs from the panels' first on.
+            unsafe { vectors.store(values[index], tile[pixel].output.add(self.panels.first + panel * LANES), room) };
+        });
     }
 }

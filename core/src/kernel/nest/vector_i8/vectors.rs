@@ -1,6 +1,6 @@
 //! What an instruction set supplies: operations on [`LANES`] accumulators at once.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use super::LANES;
 pub(crate) use super::format::Table;
@@ -15,7 +15,7 @@ pub(crate) trait Vectors: Copy {
     /// [`LANES`] accumulators, in the order of a [`Table`]'s lanes.
     type Accumulators: Copy;
     /// A table's multipliers, in the form that [`scale`](Self::scale) reads.
-    type Factors;
+    type Factors: Copy;
     /// An output's zero point and limits.
     type OutputRange: Copy;
     /// The type of a dense layer's input tile.
@@ -25,14 +25,27 @@ pub(crate) trait Vectors: Copy {
     /// A panel's weights for one step.
     type Weights: Pod;
 
+    /// Whether there are the registers for tiles of twice the pixels and, in a dense layer, two panels.
+    const HAS_WIDE_TILES: bool = false;
+    /// Whether a lone pixel of a dense layer takes four panels at once, so that no step waits for the one before.
+    const JOINS_LONE_PANELS: bool = false;
+
     /// Runs `work` in a function that may use the instructions.
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
 
     fn load(self, accs: &[i32; LANES]) -> Self::Accumulators;
-    /// `(values - zero_point) * factor`, for a factor that is a multiple of `2^16`.
+    /// `(values - zero_point) * factor`.
     fn widen(self, values: [i8; LANES], zero_point: i8, factor: i32) -> Self::Accumulators;
     fn add(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
     fn subtract(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
+
+    /// Shifts out the fractions, unless one of them is below `least`.
+    fn whole_parts(
+        self,
+        sums: Self::Accumulators,
+        fraction_bits: u32,
+        least: i32,
+    ) -> Option<Self::Accumulators>;
 
     /// Adds one step of a dense layer to the accumulators of `P` pixels.
     fn dense<const P: usize>(
@@ -60,6 +73,92 @@ pub(crate) trait Vectors: Copy {
     fn range(self, zero_point_and_limits: [i8; 3]) -> Self::OutputRange;
     /// Adds the zero point and applies the limits.
     fn narrow(self, steps: Self::Accumulators, range: Self::OutputRange) -> [i8; LANES];
+
+    /// As [`narrow`](Self::narrow) of each, which some sets do in fewer instructions.
+    #[inline(always)]
+    fn narrow_four(
+        self,
+        [a, b, c, d]: [Self::Accumulators; 4],
+        range: Self::OutputRange,
+    ) -> [[i8; LANES]; 4] {
+        [self.narrow(a, range), self.narrow(b, range), self.narrow(c, range), self.narrow(d, range)]
+    }
+
+    /// Writes as many of the values as there is room for.
+    ///
+    /// # Safety
+    /// `room` outputs must be writable at `to`.
+    #[inline(always)]
+    unsafe fn store(self, values: [i8; LANES], to: *mut i8, room: usize) {
+        // SAFETY: the pieces add up to no more than `room`.
+        unsafe {
+            if room >= LANES {
+                return to.cast::<[i8; LANES]>().write(values);
+            }
+            // Pieces of fixed sizes, since calling `memcpy` would clobber the other pixels' accumulators.
+            let ([mut piece, high], mut to) = (bytemuck::must_cast::<_, [u64; 2]>(values), to);
+            if room & 8 != 0 {
+                to.cast::<u64>().write_unaligned(piece);
+                (piece, to) = (high, to.add(8));
+            }
+            if room & 4 != 0 {
+                to.cast::<u32>().write_unaligned(piece as u32);
+                (piece, to) = (piece >> 32, to.add(4));
+            }
+            if room & 2 != 0 {
+                to.cast::<u16>().write_unaligned(piece as u16);
+                (piece, to) = (piece >> 16, to.add(2));
+            }
+            if room & 1 != 0 {
+                to.write(piece as i8);
+            }
+        }
+    }
+}
+
+/// A set that multiplies a whole column of a 3x3 depthwise window at once.
+#[allow(dead_code, reason = "only some sets have it")]
+pub(crate) trait Stacking: Vectors {
+    /// For each lane, three values with 128 added, and a byte that meets only zero weights.
+    type Column: Copy;
+
+    /// Reads as many values as there is room for. The other lanes may be anything.
+    ///
+    /// # Safety
+    /// `room` values must be readable at `from`.
+    unsafe fn load_values(self, from: *const i8, room: usize) -> [i8; LANES];
+    fn stack(self, rows: [[i8; LANES]; 3]) -> Self::Column;
+    fn add_column(
+        self,
+        accs: Self::Accumulators,
+        column: Self::Column,
+        weights: &[i32; LANES],
+    ) -> Self::Accumulators;
+}
+
+/// A value of an input tile, with 128 added.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+#[allow(dead_code, reason = "only some sets have it")]
+pub(crate) struct Unsigned(u8);
+
+// SAFETY: it is a `u8`.
+unsafe impl Zeroable for Unsigned {}
+// SAFETY: it is a `u8`.
+unsafe impl Pod for Unsigned {}
+
+impl From<i8> for Unsigned {
+    #[inline(always)]
+    fn from(value: i8) -> Self {
+        Self(value.cast_unsigned() ^ 128)
+    }
+}
+
+impl From<Unsigned> for i32 {
+    #[inline(always)]
+    fn from(value: Unsigned) -> Self {
+        value.0.into()
+    }
 }
 
 /// One multiplier in every lane.

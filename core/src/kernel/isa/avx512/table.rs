@@ -1,0 +1,22 @@
+//! The AVX-512 kernels for floats. For int8 the set has AVX2's.
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+use super::Floats;
+use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::nest::spec::Nest::{Depthwise, Gemm};
+use crate::kernel::nest::spec::Spec;
+use crate::kernel::nest::vector_f32::VectorF32;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+use crate::kernel::nest::vector_f32::Vectors;
+
+pub(super) const NAME: &str = "avx512";
+
+conv_kernels! {
+    set NAME, runs if all(int8_vectors, target_arch = "x86_64");
+
+    /// Floats, with weights of any type.
+    FLOATS: VectorF32 {
+        avx512_f32_gemm_6x64: Spec::vector_f32(Gemm), [1, 1] => Floats::assumed();
+        avx512_f32_depthwise_4x32: Spec::vector_f32(Depthwise), [3, 1] => Floats::assumed();
+    }
+}

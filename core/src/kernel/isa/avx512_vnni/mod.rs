@@ -1,0 +1,29 @@
+//! Kernels for x86-64 with AVX-512 VNNI.
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod int8;
+pub(crate) mod table;
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+pub(crate) use self::int8::Avx512Vnni as Int8;
+use super::set::Set;
+use super::{avx2, avx512, portable};
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "x86-64 with AVX-512 VNNI",
+    target_cpus: &[],
+    extends: &[avx512::SET.name, avx2::SET.name, portable::SET.name],
+    is_native: cfg!(kernels = "avx512-vnni"),
+    alignment: avx2::SET.alignment,
+    convs: &[
+        table::INT8,
+        table::SLIDING,
+        avx512::table::FLOATS,
+        portable::table::INT8,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    has_optional_fpu: false,
+    c_requirements: &[],
+};

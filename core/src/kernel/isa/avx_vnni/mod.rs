@@ -1,0 +1,27 @@
+//! Kernels for x86-64 with AVX-VNNI.
+
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod dot_product;
+pub(crate) mod table;
+
+use super::set::Set;
+use super::{avx2, portable};
+
+pub(crate) const SET: Set = Set {
+    name: table::NAME,
+    cores: "x86-64 with AVX-VNNI",
+    target_cpus: &[],
+    extends: &[avx2::SET.name, portable::SET.name],
+    is_native: cfg!(kernels = "avx-vnni"),
+    alignment: avx2::SET.alignment,
+    convs: &[
+        table::INT8,
+        avx2::table::INT8,
+        avx2::table::FLOATS,
+        portable::table::INT8,
+        portable::table::INTEGERS,
+        portable::table::FLOATS,
+    ],
+    has_optional_fpu: false,
+    c_requirements: &[],
+};

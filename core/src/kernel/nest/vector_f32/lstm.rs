@@ -1,0 +1,81 @@
+//! The recurrence of an LSTM of floats, with a vector of units at a time.
+
+use super::lanes::Lanes;
+use super::{Vectors, lines};
+use crate::kernel::nest::lstm::for_each_step;
+use crate::op::{BoundLstm, GATES, Lstm, LstmCall};
+use crate::tensor::{Grid, GridMut};
+use crate::{DType, Host, ViewMut};
+
+/// The units whose gates are held at once.
+const UNITS: usize = 64;
+
+#[inline(always)]
+pub(crate) fn suits(bound: &BoundLstm) -> bool {
+    let mut operands = bound.inputs().iter().chain([bound.output()]);
+    bound.output().dtype() == DType::F32 && operands.all(|operand| operand.layout().strides()[2] == 1)
+}
+
+pub(crate) fn run(isa: impl Vectors, call: LstmCall<'_, Host>) -> Option<()> {
+    let mut totals = [0.0; GATES * UNITS];
+    let totals = ViewMut::from(&mut totals[..]).grid_mut();
+    for_each_step::<f32>(call, |lstm, shares, weights, hidden, cells, output| {
+        let units = hidden.len();
+        for first in (0..units).step_by(UNITS) {
+            let len = UNITS.min(units - first);
+            let (gates, cells, output) =
+                (totals.shaped([GATES, len])?, cells.narrow(0, first, len)?, output.narrow(0, first, len)?);
+            isa.enable(
+                #[inline(always)]
+                || {
+                    each!(gate < GATES => {
+                        each!(unit < len => {
+                            let row = gate * units + first + unit;
+                            let total = lines::sum_of(isa, [hidden, weights.at(row)?], #[inline(always)] |[x, weight]| x * weight)?;
+                            gates.set([gate, unit], shares.get([row])? + total)?;
+                        });
+                    });
+                    advance(isa, lstm, gates.read_only(), cells, output)
+                },
+            )?;
+        }
+        Some(())
+    })
+}
+
+/// From `[gate, unit]`, updates the cells and writes the hidden values.
+#[inline(always)]
+fn advance(
+    isa: impl Vectors,
+    lstm: &Lstm,
+    gates: Grid<'_, f32, 2>,
+    cells: GridMut<'_, f32, 1>,
+    hidden: GridMut<'_, f32, 1>,
+) -> Option<()> {
+    let inputs = [gates.at(0)?, gates.at(1)?, gates.at(2)?, cells.read_only()];
+    lines::map(
+        isa,
+        inputs,
+        cells,
+        #[inline(always)]
+        |[input, forget, candidate, cell]| {
+            (forget.sigmoid() * cell + input.sigmoid() * squash(lstm, candidate))
+                .clamp(-lstm.cell_clip, lstm.cell_clip)
+        },
+    )?;
+    lines::map(
+        isa,
+        [gates.at(3)?, cells.read_only()],
+        hidden,
+        #[inline(always)]
+        |[output, cell]| squash(lstm, cell) * output.sigmoid(),
+    )
+}
+
+#[inline(always)]
+fn squash<I: Vectors>(lstm: &Lstm, x: Lanes<I>) -> Lanes<I> {
+    match lstm.activation {
+        Some(activation) => x.clamp(activation.limits().0, activation.limits().1),
+        None => x.tanh(),
+    }
+}
