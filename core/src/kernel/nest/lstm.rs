@@ -41,28 +41,6 @@ fn run_as<T: Recurrent, Fast: Product<T>>(call: LstmCall<'_, Host>) -> Option<()
 
 #[inline(never)]
 fn recur<T: Recurrent, P: Product<T>>(call: LstmCall<'_, Host>) -> Option<()> {
-    for_each_step::<T>(
-        call,
-        #[inline(always)]
-        |lstm, gates, weights, hidden, cells, output| {
-            step::<T, P>(lstm, gates, weights, hidden, cells, output)
-        },
-    )
-}
-
-/// Gives `step` the gates' shares, the weights, the hidden state, the cells and the output of each step of each row.
-#[inline(always)]
-pub(super) fn for_each_step<T: Recurrent>(
-    call: LstmCall<'_, Host>,
-    step: impl Fn(
-        &Lstm,
-        Grid<'_, T::Cell, 1>,
-        Grid<'_, T::Weight, 2>,
-        Grid<'_, T, 1>,
-        GridMut<'_, T::Cell, 1>,
-        GridMut<'_, T, 1>,
-    ) -> Option<()>,
-) -> Option<()> {
     let (lstm, output) = (call.bound().op(), call.output::<T>()?);
     let (gates, weights) = (call.input::<T::Cell>(0)?, call.input::<T::Weight>(1)?.at(0)?);
     let (hidden, cells) = (call.updated::<T>(2)?.at(0)?, call.updated::<T::Cell>(3)?.at(0)?);
@@ -71,7 +49,7 @@ pub(super) fn for_each_step<T: Recurrent>(
         let (hidden, cells) = (hidden.at(row)?, cells.at(row)?);
         for time in 0..steps {
             let (gates, output) = (gates.at(time)?.at(row)?, output.at(time)?.at(row)?);
-            step(lstm, gates, weights, hidden.read_only(), cells, output)?;
+            step::<T, P>(lstm, gates, weights, hidden.read_only(), cells, output)?;
             hidden.fill_from(output.values());
         }
     }

@@ -2,7 +2,7 @@
 
 use super::lanes::Lanes;
 use super::{Vectors, lines};
-use crate::kernel::nest::lstm::for_each_step;
+use crate::layout::indices;
 use crate::op::{BoundLstm, GATES, Lstm, LstmCall};
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host, ViewMut};
@@ -19,8 +19,13 @@ pub(crate) fn suits(bound: &BoundLstm) -> bool {
 pub(crate) fn run(isa: impl Vectors, call: LstmCall<'_, Host>) -> Option<()> {
     let mut totals = [0.0; GATES * UNITS];
     let totals = ViewMut::from(&mut totals[..]).grid_mut();
-    for_each_step::<f32>(call, |lstm, shares, weights, hidden, cells, output| {
-        let units = hidden.len();
+    let (lstm, outputs) = (call.bound().op(), call.output::<f32>()?);
+    let (shares, weights) = (call.input::<f32>(0)?, call.input::<f32>(1)?.at(0)?);
+    let (states, cells) = (call.updated::<f32>(2)?.at(0)?, call.updated::<f32>(3)?.at(0)?);
+    let [steps, batch, units] = outputs.dims();
+    for [row, time] in indices([batch, steps]) {
+        let (hidden, cells) = (states.at(row)?.read_only(), cells.at(row)?);
+        let (shares, output) = (shares.at(time)?.at(row)?, outputs.at(time)?.at(row)?);
         for first in (0..units).step_by(UNITS) {
             let len = UNITS.min(units - first);
             let (gates, cells, output) =
@@ -39,8 +44,9 @@ pub(crate) fn run(isa: impl Vectors, call: LstmCall<'_, Host>) -> Option<()> {
                 },
             )?;
         }
-        Some(())
-    })
+        states.at(row)?.fill_from(output.values());
+    }
+    Some(())
 }
 
 /// From `[gate, unit]`, updates the cells and writes the hidden values.
