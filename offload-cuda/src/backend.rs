@@ -4,12 +4,10 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use crate::driver::{Context, Stream};
-use crate::ops::Preference;
+use crate::TensorCores;
 use crate::overflow::Operator;
 use crate::queue::Queue;
 use crate::script::Script;
-use crate::{Result, TensorCores};
 
 /// Runs ops on one GPU, in the order that they are given. It is a [`Backend`](tensorlet::Backend).
 ///
@@ -27,39 +25,19 @@ pub struct Cuda {
     pub(crate) operator: Option<Operator>,
 }
 
+/// What a check asks for in place of the fastest tiling, so that a small product can reach any kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Preference {
+    /// Its place among those that can take a product, counting round and round.
+    pub(crate) tile: usize,
+    pub(crate) splits: u32,
+}
+
+impl Preference {
+    pub(crate) const UNSPLIT: Self = Self { tile: 0, splits: 1 };
+}
+
 impl Cuda {
-    /// Starts on GPU `ordinal`, in its primary context and on a stream of its own. A Jetson's is 0.
-    ///
-    /// The driver compiles each module of kernels when it is first used, and keeps the result on disk.
-    /// With `TENSORLET_NO_TENSOR_CORES` in the environment, tensor cores are neither checked nor used.
-    ///
-    /// # Errors
-    /// If there is no driver or no such GPU, or either is too old.
-    pub fn new(ordinal: usize) -> Result<Self> {
-        Self::on(Stream::new(&Arc::new(Context::primary(ordinal)?))?)
-    }
-
-    /// As [`new`](Self::new), on a `CUstream` of yours, such as PyTorch's `current_stream().cuda_stream`.
-    /// Null is the default stream.
-    ///
-    /// # Safety
-    /// The stream outlives this backend, its clones and its tensors, and is not being captured while
-    /// any of them is used or dropped. If it is the default stream, nor is any that waits for that.
-    ///
-    /// # Errors
-    /// Also if the stream is not of that GPU's primary context.
-    pub unsafe fn with_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        Self::on(unsafe { Stream::borrow(&Arc::new(Context::primary(ordinal)?), stream)? })
-    }
-
-    fn on(stream: Stream) -> Result<Self> {
-        let queue = Arc::new(Queue::new(stream));
-        let gpu =
-            Self { queue, script: None, tensor_cores: TensorCores::Absent, preference: None, operator: None };
-        Ok(Self { tensor_cores: TensorCores::check(&gpu)?, ..gpu })
-    }
-
     /// A clone that runs only the plain kernels.
     #[must_use]
     pub fn without_tensor_cores(&self) -> Self {

@@ -167,6 +167,7 @@ macro_rules! families {
     (@bound $($name:ident<$geometry:ty, $inputs:literal, $rank:tt>)*) => {
         /// A validated op of any family.
         #[derive(Clone, Copy, Debug)]
+        #[expect(clippy::large_enum_variant, reason = "a chain holds its links, and a box is not `Copy`")]
         pub(crate) enum AnyBound {
             $($name(Bound<$geometry, $inputs, $rank>),)*
             Opaque(OpaqueBound),
@@ -174,6 +175,7 @@ macro_rules! families {
 
         /// One that has been placed, and validated there.
         #[derive(Clone, Copy, Debug)]
+        #[expect(clippy::large_enum_variant, reason = "a chain holds its links, and a box is not `Copy`")]
         pub(crate) enum AnyStep {
             $($name(Step<$geometry, $inputs, $rank>),)*
             /// No backend runs it.

@@ -1,6 +1,7 @@
 //! The choices that depend on the target. They change a model's speed and size, and never its integers.
 
 mod fusion;
+mod half_range;
 mod inline;
 mod kernels;
 mod precision;

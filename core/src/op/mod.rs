@@ -19,6 +19,7 @@ mod float_conv;
 pub(crate) mod fold;
 mod folders;
 mod forest;
+mod fused_conv;
 mod gate;
 mod grid_sample;
 mod heap;
@@ -90,8 +91,7 @@ pub(crate) mod internal {
     pub use super::camera::geometry::{BoundPreprocess, FrameGeometry, PreprocessCall, Samples, Unpack};
     pub use super::chain::{BoundChain, Chain, ChainCall, Link, Term};
     pub use super::conv::{
-        AnyWeights, Bias, BoundConv, BoundFusedConv, CheckedWeights, ConvCall, ConvGeometry, Epilogue,
-        Function, FusedConv, FusedConvCall, Residual, Scaling, ShapedFilter,
+        AnyWeights, Bias, BoundConv, CheckedWeights, ConvCall, ConvGeometry, Scaling, ShapedFilter,
     };
     pub use super::convert::{BoundConvert, Conversion, ConvertCall, InverseRoot, Rectify, Requantize};
     pub use super::cumulative::Cumulative;
@@ -101,6 +101,7 @@ pub(crate) mod internal {
         BoundFold, Contract, FoldCall, bind as bind_fold, bind_matmul, bind_reduction, bind_selection,
     };
     pub use super::forest::{BoundForest, ForestCall};
+    pub use super::fused_conv::{BoundFusedConv, Epilogue, Function, FusedConv, FusedConvCall, Residual};
     pub use super::gate::{BoundGate, GateCall};
     pub use super::grid_sample::{BoundGridSample, GridSampleCall};
     pub use super::indexed::{Gather, Scatter, ScatterAdd, ScatterOnto, bind_gather, bind_scatter_onto};

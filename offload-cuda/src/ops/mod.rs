@@ -41,4 +41,3 @@ mod walk;
 
 pub(crate) use attention::ATTENTION_SIZES;
 pub(crate) use conv_format::ConvKernel;
-pub(crate) use tiling::Preference;

@@ -7,6 +7,7 @@ use std::slice;
 
 use tensorlet::DType;
 
+use crate::backend::Preference;
 use crate::launch::{Launch, Module, module};
 use crate::workspace::MAX_BLOCKS;
 use crate::{Cuda, TensorCores};
@@ -133,18 +134,6 @@ pub(super) enum Feeding {
     /// Both are plain matrices of whole chunks, and the rows of `b` are depths.
     RowMajor,
     Gathered,
-}
-
-/// What a check asks for in place of the fastest tiling, so that a small product can reach any kernel.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Preference {
-    /// Its place among those that can take a product, counting round and round.
-    tile: usize,
-    splits: u32,
-}
-
-impl Preference {
-    pub(crate) const UNSPLIT: Self = Self { tile: 0, splits: 1 };
 }
 
 /// The counts of a product that has outputs, each of which is below `2^31`.

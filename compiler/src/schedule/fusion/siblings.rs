@@ -12,8 +12,8 @@ use crate::graph::{
     Bias, Bytes, Content, ConvLayer, FilterData, FilterLayout, FusedConvNode, Graph, MapOp, Node, Op,
 };
 use crate::passes::copies;
+use crate::schedule::half_range::weights_suit_f16;
 use crate::schedule::kernels::Accepts;
-use crate::schedule::precision::weights_suit_f16;
 
 /// Each layer's part of a pixel must stay aligned for the widest accesses.
 const FILTER_MULTIPLE: usize = 16;

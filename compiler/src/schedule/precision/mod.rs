@@ -4,7 +4,6 @@
 //! every kernel sums in `f32`. Casts cost nothing where a convolution or a chain can do them.
 
 mod classes;
-mod ranges;
 mod roles;
 
 use std::collections::HashMap;
@@ -14,11 +13,10 @@ use tensorlet::hook::{Kernels, Link};
 use tensorlet::{DType, f16};
 
 use self::classes::halved_buffers;
-pub(super) use self::ranges::weights_suit_f16;
 use self::roles::{Role, roles};
-use super::choose_fused_conv;
 use super::fusion::chains::Draft;
 use super::kernels::Accepts;
+use super::{choose_fused_conv, half_range};
 use crate::graph::{BufferId, Bytes, Content, Graph, MapOp, Node, Op, Value};
 use crate::passes::copies;
 use crate::passes::uses::written;
@@ -97,7 +95,7 @@ impl Rewriter<'_> {
         }
         if let Content::Constant(bytes) = self.graph[input.buffer].content.clone() {
             let buffer = *self.constants.entry(input.buffer).or_insert_with(|| {
-                let halves: Vec<_> = ranges::floats(&bytes).map(f16::from_f32).collect();
+                let halves: Vec<_> = half_range::floats(&bytes).map(f16::from_f32).collect();
                 let len = halves.len();
                 self.graph.add(DType::F16, &[len], None, Content::Constant(Bytes::of_elements(halves))).buffer
             });

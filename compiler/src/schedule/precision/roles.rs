@@ -3,9 +3,9 @@
 use tensorlet::DType;
 use tensorlet::hook::Term;
 
-use super::ranges::{LARGE, Ranges};
 use crate::graph::{AnyBound, Graph, MapOp, Node, Op, Value};
 use crate::schedule::fusion::chains::Draft;
+use crate::schedule::half_range::{LARGE, Ranges};
 
 /// With fewer multiply-adds for each element of an operand, a layer is not worth a cast.
 const FEWEST_PRODUCTS: usize = 8;

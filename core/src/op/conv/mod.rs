@@ -2,13 +2,11 @@
 
 mod checked_weights;
 mod filter;
-mod fused;
 pub(crate) mod reference;
 mod weights;
 
 pub use self::checked_weights::CheckedWeights;
 pub use self::filter::{Filter, ShapedFilter};
-pub use self::fused::{BoundFusedConv, Epilogue, Function, FusedConv, FusedConvCall, Residual};
 pub use self::weights::{AnyWeights, Bias, Scaling, Weights};
 #[cfg(feature = "rayon")]
 use super::window::CHANNELS;

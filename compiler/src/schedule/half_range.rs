@@ -52,7 +52,7 @@ impl Ranges {
     }
 }
 
-pub(in crate::schedule) fn weights_suit_f16(layer: &ConvLayer) -> bool {
+pub(super) fn weights_suit_f16(layer: &ConvLayer) -> bool {
     let scale = layer.scales.iter().fold(0.0_f32, |peak, scale| peak.max(scale.abs()));
     peak_suits_f16(layer.filter.peak(layer.zero_point) * scale)
 }

@@ -13,7 +13,7 @@ const KEYS: usize = 66;
 const TOLERANCE: f32 = 2e-3;
 
 /// Describes the first kernel that differs from `Reference`.
-pub(crate) fn first_wrong(gpu: &Cuda) -> Result<Option<String>> {
+pub(super) fn first_wrong(gpu: &Cuda) -> Result<Option<String>> {
     let mut gpu = Cuda { tensor_cores: TensorCores::Used, ..gpu.clone() };
     for (size, kernel) in ATTENTION_SIZES {
         let size = size as usize;

@@ -1,8 +1,8 @@
 //! A convolution joined to the elementwise ops that follow it.
 
-use super::{BoundConv, Conv, ConvGeometry, NAME};
+use super::conv::{BoundConv, NAME};
+use super::{Add, Conv, ConvGeometry, Math};
 use crate::call::{Bound, Call, Needs, Operand, Overlap};
-use crate::op::{Add, Math};
 use crate::{Activation, DType, Error, ErrorKind};
 
 /// What a kernel does to each result of a convolution before it stores it. The convolution's own bias, requantisation
