@@ -64,6 +64,7 @@ impl Cuda {
     /// # Safety
     /// The pointer is valid and yours to give, and any thread may call its deleter. Ask the producer
     /// for it with `__dlpack__(stream=...)` and [`stream`](Self::stream), so that its work comes first.
+    /// Pinned memory has no stream, so any copy into it has ended.
     /// Nothing writes the elements until the result has been dropped. Where the GPU lacks
     /// `concurrentManagedAccess`, as a Jetson does, the host touches no managed memory while a kernel runs.
     ///

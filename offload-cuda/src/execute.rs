@@ -82,12 +82,12 @@ impl Execute for Cuda {
 
     fn download<T: Element>(&mut self, from: View<'_, T, 1, Device>, values: &mut [T]) -> Result<()> {
         check_transfer(from, values.len())?;
-        self.queue.check_faults()?;
+        self.queue.take_faults()?;
         let at = from.address();
         // SAFETY: `from` is borrowed, and is one run of as many bytes as each caller below gives.
         let fetch = |bytes: &mut [u8]| unsafe {
             self.using([at].into_iter(), || self.queue.stream.download(at.pointer(), bytes))?;
-            self.queue.overflows.report()
+            self.queue.overflows.take()
         };
         if T::DTYPE == DType::Bool {
             // Another library's `true` may be any byte but zero.

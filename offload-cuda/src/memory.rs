@@ -85,7 +85,7 @@ impl Allocation {
             _ => self.queue.stream.wait()?,
         }
         self.queue.check_faults()?;
-        self.queue.overflows.report()?;
+        self.queue.overflows.check()?;
         Ok(bytes.on_host())
     }
 }

@@ -59,18 +59,25 @@ impl Cuda {
     }
 }
 
-impl Overflows {
-    /// Gives what the work so far has noted as an error, and forgets it.
-    pub(crate) fn report(&self) -> Result<()> {
-        let Some(note) = &*lock(&self.0) else { return Ok(()) };
+impl Note {
+    fn word(&self) -> &AtomicU32 {
         // SAFETY: the word is aligned and lives as long as the note. Kernels reach it only by volatile accesses.
-        let word = unsafe { AtomicU32::from_ptr(note.word.on_host().cast()) };
-        let tag = match word.load(Ordering::Acquire) {
-            0 => return Ok(()),
-            tag => tag,
-        };
-        word.store(0, Ordering::Release);
-        let blamed = note.tags.iter().find(|&(_, &known)| known == tag);
+        unsafe { AtomicU32::from_ptr(self.word.on_host().cast()) }
+    }
+}
+
+impl Overflows {
+    /// Gives what has been noted as an error. The note stays, since it may be of a run whose results are yet to be read.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Some(note) = &*lock(&self.0) else { return Ok(()) };
+        let tag = note.word().load(Ordering::Acquire);
+        let blamed = (tag != 0).then(|| note.tags.iter().find(|&(_, &known)| known == tag)).flatten();
         blamed.map_or(Ok(()), |(&(operator, index), _)| Err(Error::HalfOverflow { operator, index }))
+    }
+
+    /// As [`check`](Self::check), once all the work has ended. It clears the note.
+    pub(crate) fn take(&self) -> Result<()> {
+        self.check()
+            .inspect_err(|_| lock(&self.0).iter().for_each(|note| note.word().store(0, Ordering::Release)))
     }
 }

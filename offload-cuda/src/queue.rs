@@ -46,13 +46,18 @@ impl Queue {
     /// Waits for all the work so far, and reports its first fault.
     pub(crate) fn finish(&self) -> Result<()> {
         self.stream.wait()?;
-        self.check_faults()?;
-        self.overflows.report()
+        self.take_faults()?;
+        self.overflows.take()
     }
 
     /// Reports and forgets a bad index or a zero divisor in the work so far. It waits, unless there cannot be one.
     pub(crate) fn check_faults(&self) -> Result<()> {
         self.faults.report(&self.stream)
+    }
+
+    /// The same, for a caller whose error stands for all the work so far, so that an overflow there is forgotten too.
+    pub(crate) fn take_faults(&self) -> Result<()> {
+        self.check_faults().inspect_err(|_| drop(self.overflows.take()))
     }
 
     pub(crate) fn function(&self, launch: Launch) -> Result<Function> {

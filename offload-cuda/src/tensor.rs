@@ -142,6 +142,9 @@ impl Cuda {
 
     /// Waits for the work that uses `tensor`, but not for later work, and lends its elements. Once a gather,
     /// a scatter or a quantised division has run it waits for all work, to report a fault.
+    ///
+    /// # Errors
+    /// Once any run has overflowed `f16`, every call fails until a wait for all the work has reported that.
     pub fn host_slice<'t, T: Plain, const R: usize>(
         &self,
         tensor: &'t mut MappedTensor<T, R>,

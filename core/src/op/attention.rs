@@ -20,7 +20,8 @@ impl Attended for f32 {}
 ///
 /// The last two axes are `[queries, depth]`, `[keys, depth]` and `[keys, width]`, and the output's are
 /// `[queries, width]`. Leading axes broadcast to the output's, so heads can share their keys. The mask broadcasts to
-/// the scores. A query whose every score is minus infinity gives zeros.
+/// the scores. A query whose every score is minus infinity gives zeros. Values must be finite, even those of hidden
+/// keys: a tuned kernel multiplies them by zero.
 ///
 /// ```
 /// use tensorlet::{Array, Backend, Cpu, op::Attention};

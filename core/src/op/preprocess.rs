@@ -96,7 +96,7 @@ impl Preprocess {
         Self::with(Settings { mean, deviation, ..self.settings })
     }
 
-    /// Sets what an 8-bit output stands for. Int8 needs it, uint8 otherwise has a scale of 1, and floats ignore it.
+    /// Sets what an 8-bit output stands for. Int8 needs it, uint8 otherwise has a scale of 1, and floats need none.
     #[must_use]
     pub const fn quantize(self, quantization: Quantization) -> Self {
         Self::with(Settings { quantization: Some(quantization), ..self.settings })

@@ -9,11 +9,15 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from networks import NETWORKS
-from numpy.typing import NDArray
+
+# JetPack 5 has NumPy 1.19, which lacks this.
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 PERIOD_SECONDS = 0.3
 FEWEST_SAMPLES = 5

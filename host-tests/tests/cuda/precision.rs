@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use host_tests::gpu_counts::Inference;
-use tensorlet::{Allocate, Cpu, DType};
+use tensorlet::{Allocate, Array, Cpu, DType};
 use tensorlet_cli::host::HostTarget;
 use tensorlet_compiler::{Model, Options, Plan, Precision, Session};
 
@@ -66,5 +66,21 @@ fn an_overflow_is_an_error_that_names_its_layer() -> Result<()> {
     }
     let in_single = run_on(&mut Session::from_model(&growing(Options::new())?, orin())?, 7e4)?;
     assert!(in_single.iter().all(|result| result.is_finite()));
+    Ok(())
+}
+
+#[test]
+fn reading_an_earlier_run_does_not_hide_a_later_overflow() -> Result<()> {
+    let gpu = orin();
+    let mut session = Session::from_model(&growing(in_half())?, gpu.clone())?;
+    let [mut good, mut bad] = [gpu.mapped::<f32, 1>([32])?, gpu.mapped([32])?];
+    let inputs = [gpu.to_device(&Array::new([1.0_f32; 144]))?, gpu.to_device(&Array::new([5e3; 144]))?];
+    session.submit(&[inputs[0].bytes()?], &mut [good.bytes_mut()?])?;
+    session.submit(&[inputs[1].bytes()?], &mut [bad.bytes_mut()?])?;
+    // The stand-in runs both only when the second is awaited, where a GPU may have done so at any time.
+    assert!(gpu.host_slice(&mut bad).is_err());
+    assert!(gpu.host_slice(&mut good).is_err() && gpu.host_slice(&mut bad).is_err());
+    assert!(session.wait().is_err());
+    assert!(gpu.host_slice(&mut good)?.iter().all(|result| result.is_finite()));
     Ok(())
 }

@@ -16,7 +16,7 @@ mod stream;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use tensorlet::op::{Fit, Suppression};
 use tensorlet::{Allocate, Backend, Cpu, Tensor, View};
@@ -29,7 +29,7 @@ const MOST_OF_A_CLASS: usize = 100;
 /// Prints a line for each object: the frame's number, the class, the score, and the left, top, right and bottom.
 #[derive(Parser)]
 struct Detector {
-    /// A .onnx or .tflite file that takes one image, and gives [1, 4 + classes, boxes]
+    /// A .onnx or .tflite file that takes one image, and gives [1, 4 + classes, boxes] in its pixels
     model: PathBuf,
     #[command(flatten)]
     camera: Camera,
@@ -61,8 +61,10 @@ impl Program for Detector {
         let options = if self.half { Options::new().precision(Precision::F16) } else { Options::new() };
         let mut session = Session::load_with(&self.model, backend, &options)?;
         let [input, output] = model::ports(&session)?;
-        let &[1, (5..), boxes @ (1..)] = output.shape() else {
-            bail!("the model gives {output}, which is not [1, 4 + classes, boxes]");
+        let boxes = match *output.shape() {
+            // With fewer boxes than rows, it is most likely transposed, as YOLOv5's is.
+            [1, rows @ 5.., boxes] if boxes >= rows => boxes,
+            _ => bail!("the model gives {output}, which is not [1, 4 + classes, boxes]"),
         };
         let (to_model, mut number) = (self.camera.op_for(&input, Fit::Letterbox { fill: 114 })?, 0);
 
@@ -88,6 +90,10 @@ impl Detector {
     /// Keeps the best of each cluster of boxes, class by class.
     fn objects(&self, output: &[f32], boxes: usize) -> Result<Vec<Object>> {
         let (shapes, scores) = output.split_at(4 * boxes);
+        ensure!(
+            shapes.iter().any(|&length| length > 2.0),
+            "the model's boxes seem to go from 0 to 1, and must be in pixels"
+        );
         let edges = Vec::from_iter((0..boxes).map(|index| {
             let [x, y, width, height] = [0, 1, 2, 3].map(|row| shapes[row * boxes + index]);
             [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]

@@ -98,7 +98,7 @@ fn run(out: &mut Transcript, arguments: &Arguments) -> Result<()> {
     let python = Python::new(&arguments.python, (!is_stand_in).then_some(arguments.device), sizes)?;
     let mut findings =
         Findings { out, failures: usize::from(matches!(cuda.tensor_cores(), TensorCores::Failed(_))) };
-    let mut subjects = findings.networks(&python)?;
+    let (mut subjects, has_every_network) = findings.networks(&python)?;
     subjects.extend(given);
     if arguments.only != Some(Half::Bench) {
         findings.check(&cuda, arguments.device, effort, &subjects)?;
@@ -117,7 +117,9 @@ fn run(out: &mut Transcript, arguments: &Arguments) -> Result<()> {
             eprintln!("Timing {name}, which may take minutes.");
             python.run(script)
         });
-        Table { rows: &rows, peers, caveat }.print(findings.out)?;
+        let has_checked_every_network = has_every_network && arguments.only.is_none();
+        Table { rows: &rows, peers, caveat, has_failures: findings.failures > 0, has_checked_every_network }
+            .print(findings.out)?;
     }
     ensure!(findings.failures == 0, "{} of the checks above failed", findings.failures);
     if arguments.only != Some(Half::Bench) {
@@ -139,13 +141,14 @@ impl Findings<'_> {
         Ok(writeln!(self.out, "  {subject}: {verdict}")?)
     }
 
-    /// Those that PyTorch could build. It is a failure only if one then does not load.
-    fn networks(&mut self, python: &Python) -> Result<Vec<Subject>> {
-        let mut subjects = Vec::new();
+    /// Those that PyTorch could build, and whether that is all. It is a failure only if one then does not load.
+    fn networks(&mut self, python: &Python) -> Result<(Vec<Subject>, bool)> {
+        let (mut subjects, mut is_all) = (Vec::new(), false);
         match python.run("export_networks") {
             Err(why) => writeln!(self.out, "\nThe networks were NOT built, as they need PyTorch: {why:#}")?,
             Ok(built) => {
                 writeln!(self.out, "\nNetworks, from PyTorch {}", built.version)?;
+                is_all = built.errors.is_empty();
                 for (name, why) in &built.errors {
                     writeln!(self.out, "  {name}: NOT built: {why}")?;
                 }
@@ -155,7 +158,7 @@ impl Findings<'_> {
                 }
             }
         }
-        Ok(subjects)
+        Ok((subjects, is_all))
     }
 
     fn check(&mut self, cuda: &Cuda, device: usize, effort: Effort, subjects: &[Subject]) -> Result<()> {

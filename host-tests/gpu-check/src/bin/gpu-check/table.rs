@@ -21,6 +21,9 @@ pub(crate) struct Table<'a> {
     pub(crate) peers: &'a [Result<Outcome>; PEERS.len()],
     /// Why the times cannot be held against the targets, if they cannot.
     pub(crate) caveat: Option<&'a str>,
+    /// A row may then be missing, or be the time of a wrong result.
+    pub(crate) has_failures: bool,
+    pub(crate) has_checked_every_network: bool,
 }
 
 impl Table<'_> {
@@ -48,6 +51,10 @@ impl Table<'_> {
             None if missed > 0 => format!("MISSED, in {missed} of {} rows", met.len()),
             None if met.is_empty() || met.contains(&None) => {
                 "not judged, as a time to compare is missing".into()
+            }
+            None if self.has_failures => "not judged, as a check failed".into(),
+            None if target == Target::FasterThanPyTorch && !self.has_checked_every_network => {
+                "not judged, as not every network was built and checked".into()
             }
             None => "met".into(),
         }
@@ -119,7 +126,7 @@ mod tests {
     use super::*;
 
     /// The verdict on one row that takes `millis`, where PyTorch and the limit take 120.
-    fn verdict(target: Target, millis: Option<u64>, rival: &str, caveat: Option<&str>) -> String {
+    fn verdict(target: Target, millis: Option<u64>, rival: &str, adjust: fn(&mut Table<'_>)) -> String {
         let peers = &[0.12, 1.0, 1.0].map(|seconds| {
             Ok(Outcome { version: "2".into(), seconds: [("op".into(), seconds)].into(), errors: [].into() })
         });
@@ -129,7 +136,10 @@ mod tests {
             _ => Work::Traffic { bytes: 1, copy: limit },
         };
         let rows = &[Row { name: "op".into(), time, work, rival: Some(rival.into()), target: Some(target) }];
-        Table { rows, peers, caveat }.verdict(target)
+        let mut table =
+            Table { rows, peers, caveat: None, has_failures: false, has_checked_every_network: true };
+        adjust(&mut table);
+        table.verdict(target)
     }
 
     #[test]
@@ -137,17 +147,22 @@ mod tests {
         for (target, limit) in
             [(Target::FasterThanPyTorch, 80), (Target::NearMma, 150), (Target::NearCopy, 150)]
         {
-            assert_eq!(verdict(target, Some(limit - 1), "op", None), "met");
-            assert!(verdict(target, Some(limit + 1), "op", None).starts_with("MISSED"));
+            assert_eq!(verdict(target, Some(limit - 1), "op", |_| {}), "met");
+            assert!(verdict(target, Some(limit + 1), "op", |_| {}).starts_with("MISSED"));
         }
     }
 
     #[test]
     fn a_target_is_not_met_without_times_that_count() {
-        assert!(verdict(Target::FasterThanPyTorch, Some(1), "another op", None).starts_with("not judged"));
-        assert!(verdict(Target::FasterThanPyTorch, None, "op", None).starts_with("MISSED"));
-        assert!(
-            verdict(Target::NearCopy, Some(1), "op", Some("the sizes are small")).starts_with("not judged")
-        );
+        assert!(verdict(Target::FasterThanPyTorch, Some(1), "another op", |_| {}).starts_with("not judged"));
+        assert!(verdict(Target::FasterThanPyTorch, None, "op", |_| {}).starts_with("MISSED"));
+        let doubts: [fn(&mut Table<'_>); 3] = [
+            |table| table.caveat = Some("the sizes are small"),
+            |table| table.has_failures = true,
+            |table| table.has_checked_every_network = false,
+        ];
+        for doubt in doubts {
+            assert!(verdict(Target::FasterThanPyTorch, Some(1), "op", doubt).starts_with("not judged"));
+        }
     }
 }
