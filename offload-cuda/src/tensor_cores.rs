@@ -10,7 +10,7 @@ pub enum TensorCores {
     Used,
     /// The GPU is older than compute capability 8.0.
     Absent,
-    /// The backend came from [`Cuda::without_tensor_cores`], or `TENSORLET_NO_TENSOR_CORES` is set.
+    /// The backend came from [`without_tensor_cores`](crate::Cuda::without_tensor_cores), or `TENSORLET_NO_TENSOR_CORES` is set.
     Declined,
     /// A kernel gave a wrong answer or could not start, as the text says, so the plain kernels run.
     /// Please report it.
