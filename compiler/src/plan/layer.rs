@@ -7,7 +7,7 @@ use tensorlet::hook::{Kernels, Motion, Place, Regions};
 use tensorlet::op::{Needs, Reduce};
 use tensorlet::{DType, ErrorKind};
 
-use crate::graph::{AnyBound, Node, Op, Site, TensorInfo, Value};
+use crate::graph::{AnyBound, MapOp, Node, Op, Site, TensorInfo, Value};
 use crate::schedule;
 
 /// One op of the model, with its kernel and its place in memory. An operator may take several, or none.
@@ -152,11 +152,19 @@ impl Layer<'_> {
             Op::Conv(_)
                 | Op::Contract
                 | Op::Attention(_)
+                | Op::FloatSoftmax
                 | Op::LayerNorm(_)
                 | Op::LogSoftmax
+                | Op::Lstm(_)
                 | Op::RmsNorm(_)
                 | Op::Reduce(Reduce::Sum | Reduce::Mean, _)
         ) && matches!(self.node.inputs[0].dtype(), DType::F16 | DType::F32)
+    }
+
+    /// Whether it is a function of each `f32`, such as `exp`, which a backend may approximate in its own way.
+    #[doc(hidden)]
+    pub fn approximates_floats(&self) -> bool {
+        matches!(self.node.op, Op::Map(MapOp::Math(_))) && self.node.output.dtype() == DType::F32
     }
 
     /// Its share of [`Plan::constant_bytes`](crate::Plan::constant_bytes): what no earlier layer has stored.

@@ -78,7 +78,8 @@ fn compare_backends(model: &Model) -> Result<Outcome, Error> {
     })
 }
 
-/// The order of a sum of floats is the backend's own, and damage leaves no bound on what that changes.
+/// The order of a sum of floats is the backend's own, and damage leaves no bound on what that changes. A function of
+/// floats may differ in its last bits.
 fn check_first_difference(model: &Model, plan: &Plan<'_>) -> Result<(), Error> {
     let (cpu, reference) = (run(model, Cpu::detect(), Give::Layers)?, run(model, Reference, Give::Layers)?);
     let first = cpu.iter().zip(&reference).position(|(cpu, reference)| cpu != reference);
@@ -87,11 +88,21 @@ fn check_first_difference(model: &Model, plan: &Plan<'_>) -> Result<(), Error> {
     let looped =
         plan.tests().filter(|(.., bound)| bound.is_some()).map(|(test, [body, _], _)| test..body.end);
     let mut causes = looped.filter(|layers| layer.is_some_and(|it| it < layers.end)).flatten().chain(layer);
-    assert!(
-        causes.any(|layer| plan.layers()[layer].sums_floats()),
-        "the backends differ from step {first:?}"
-    );
+    let is_close = first.is_some_and(|step| are_last_bits_apart(&cpu[step], &reference[step]));
+    let may_differ = |cause: usize| {
+        let it = &plan.layers()[cause];
+        it.sums_floats() || (it.approximates_floats() && (is_close || Some(cause) != layer))
+    };
+    assert!(causes.any(may_differ), "the backends differ from step {first:?}");
     Ok(())
+}
+
+/// The documented error of a function of `f32`, and as much again for libm's.
+fn are_last_bits_apart(a: &[u8], b: &[u8]) -> bool {
+    let pairs = a.as_chunks().0.iter().zip(b.as_chunks().0);
+    pairs.map(|(&a, &b)| (f32::from_le_bytes(a), f32::from_le_bytes(b))).all(|(a, b)| {
+        a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= 10.0 * f32::EPSILON * b.abs().max(1.0)
+    })
 }
 
 #[derive(PartialEq)]
