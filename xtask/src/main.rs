@@ -163,7 +163,7 @@ fn main() -> ExitCode {
         Task::RecordFootprints { tables } => footprint::record(&tables),
         Task::TestBudgets { folders, tables } => footprint::check_folders(&folders, &tables),
         Task::Ptx { names, check: false } => ptx::regenerate(&names),
-        Task::Ptx { names, check: true } => ptx::check_assembly(&names),
+        Task::Ptx { names, check: true } => ptx::check_assembly(&names, true),
         Task::GpuBundle { target } => gpu_bundle::make(&target),
     })
 }

@@ -63,7 +63,7 @@ impl Program for Detector {
         let [input, output] = model::ports(&session)?;
         let boxes = match *output.shape() {
             // With fewer boxes than rows, it is most likely transposed, as YOLOv5's is.
-            [1, rows @ 5.., boxes] if boxes >= rows => boxes,
+            [1, rows @ (5..), boxes] if boxes >= rows => boxes,
             _ => bail!("the model gives {output}, which is not [1, 4 + classes, boxes]"),
         };
         let (to_model, mut number) = (self.camera.op_for(&input, Fit::Letterbox { fill: 114 })?, 0);

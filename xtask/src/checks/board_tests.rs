@@ -7,7 +7,7 @@ use crate::boards::board::{self, Board, M0PLUS, M4, M55, RV32};
 use crate::boards::firmware::Build;
 use crate::boards::{alignment, costs, footprint, profile};
 use crate::checks::tally::Tally;
-use crate::checks::{c_cores, cases, links, model_options};
+use crate::checks::{c_cores, cases, cross, links, model_options};
 use crate::examples::{c_example, demo, hand_written, motion, stepping};
 use crate::models::run::Target;
 
@@ -43,6 +43,7 @@ pub fn test(full: bool) -> Result<()> {
         }
     }
     if full {
+        tally.check("an image links for every core", || cross::build(None, true));
         tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);
         // The profile that the manual gives for debugging, which only the M4 has room for.
         let debugging = ["opt-level=1", "lto=false", "debug-assertions=true", "overflow-checks=true"];

@@ -58,7 +58,7 @@ fn linux_tests(full: bool) -> Result<()> {
         tally.check("aarch64: the GPU bundle, on the stand-in driver", gpu_bundle::check_on_stand_in);
         tally.check("cuda: compiling the kernels changes no PTX", ptx::check_regeneration);
     }
-    tally.check("cuda: the PTX assembles", || ptx::check_assembly(&[]));
+    tally.check("cuda: the PTX assembles", || ptx::check_assembly(&[], full));
     tally.check("cuda-sim: recorded cases", || cases::check(&own_cases, Target::CudaSim));
     tally.check("cuda-sim: the example", classify::check);
     tally.check("cuda-sim: the camera example", camera::check);

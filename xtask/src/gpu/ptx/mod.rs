@@ -37,8 +37,8 @@ pub fn check_regeneration() -> Result<()> {
 }
 
 /// Assembles the modules with these names, or all of them.
-pub fn check_assembly(names: &[String]) -> Result<()> {
-    ptxas::check(&select(names)?)
+pub fn check_assembly(names: &[String], for_every_gpu: bool) -> Result<()> {
+    ptxas::check(&select(names)?, for_every_gpu)
 }
 
 /// The module's new PTX, unless its file already holds that.

@@ -11,7 +11,7 @@ use super::module::Module;
 use crate::setup;
 
 /// Xavier, Orin, Hopper and Thor.
-const GPUS: [u32; 4] = [72, 87, 90, 110];
+const GPUS: [u32; 4] = [72, ORIN, 90, 110];
 const ORIN: u32 = 87;
 
 /// What each kernel of a module needs, by name.
@@ -24,9 +24,9 @@ struct Usage {
     spilled_bytes: u32,
 }
 
-pub fn check(modules: &[Module]) -> Result<()> {
+pub fn check(modules: &[Module], for_every_gpu: bool) -> Result<()> {
     let mut jobs = Vec::new();
-    for sm in GPUS {
+    for sm in GPUS.into_iter().filter(|&sm| for_every_gpu || sm == ORIN) {
         let ptxas = ptxas_for(sm)?;
         let fitting = modules.iter().filter(|module| module.oldest_sm() <= sm);
         jobs.extend(fitting.map(|module| (module, sm, ptxas.clone())));
