@@ -3,6 +3,7 @@
 use tensorlet::op::Attention;
 use tensorlet::{Backend, Cast, Reference, Tensor, f16};
 
+use super::noise::noise;
 use crate::ops::ATTENTION_SIZES;
 use crate::{Cuda, Result, TensorCores};
 
@@ -17,9 +18,8 @@ pub(super) fn first_wrong(gpu: &Cuda) -> Result<Option<String>> {
     let mut gpu = Cuda { tensor_cores: TensorCores::Used, ..gpu.clone() };
     for (size, kernel) in ATTENTION_SIZES {
         let size = size as usize;
-        let noise = (0..((QUERIES + 2 * KEYS) * size) as u32)
-            .map(|i| i.wrapping_mul(i).wrapping_mul(0x9e37_79b1) >> 24);
-        let rows: Vec<f16> = noise.map(|byte| (byte as f32 / 128.0 - 1.0).cast_to()).collect();
+        let bytes = noise((QUERIES + 2 * KEYS) * size);
+        let rows: Vec<f16> = bytes.map(|byte| (f32::from(byte) / 128.0 - 1.0).cast_to()).collect();
         let (query, rest) = Tensor::from_slice(&rows, [QUERIES + 2 * KEYS, size])?.split_at(0, QUERIES)?;
         let ((key, value), op) = (rest.split_at(0, KEYS)?, Attention::new(1.0));
 

@@ -1,6 +1,7 @@
 //! The check that guards the tensor-core kernels, which have not run on real hardware.
 
 mod attention;
+mod noise;
 mod product;
 
 use crate::{Cuda, Error, Result, TensorCores};

@@ -2,6 +2,7 @@
 
 use tensorlet::{Backend, Cast, Number, Tensor, f16};
 
+use super::noise::noise;
 use crate::backend::Preference;
 use crate::{Cuda, Result, TensorCores};
 
@@ -13,9 +14,7 @@ const DEPTH: usize = 160;
 /// Describes the first kernel that is wrong.
 pub(super) fn first_wrong(gpu: &Cuda) -> Result<Option<String>> {
     // Both operands are `[rows, depth]`. Every sum is below 2^24, and so exact in f32.
-    let values = (0..((ROWS + COLUMNS) * DEPTH) as u32)
-        .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9e37_79b1) >> 24) as i8);
-    let values: Vec<i8> = values.collect();
+    let values: Vec<i8> = noise((ROWS + COLUMNS) * DEPTH).map(u8::cast_signed).collect();
     let (lhs, rhs) = values.as_chunks::<DEPTH>().0.split_at(ROWS);
     let dot = |a: &[i8; DEPTH], b| a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
     let answers: Vec<i32> = lhs.iter().flat_map(|a| rhs.iter().map(|b| dot(a, b))).collect();

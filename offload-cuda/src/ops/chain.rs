@@ -1,7 +1,7 @@
 //! Starts the kernel for a chain of elementwise ops.
 
 use bytemuck::{Pod, Zeroable};
-use tensorlet::DType::{F16, F32};
+use tensorlet::DType::F32;
 use tensorlet::hook::{Chain, ChainCall, Link, Run, Term};
 
 use super::functions::{MathFunction, binary_code, unary_code};
@@ -92,9 +92,7 @@ impl Run<Chain> for Cuda {
         for (slot, operand) in parameters.types.iter_mut().zip(operands::<_, _, OPERANDS>(call.bound())) {
             *slot = type_code("chain", operand.dtype())?;
         }
-        if call.bound().output().dtype() == F16 {
-            parameters.overflow = self.overflow_watch()?;
-        }
+        parameters.overflow = self.overflow_watch_for(call.bound().output().dtype())?;
         let kernel = MapKernel { op: "chain", module: &MODULE, name: "chain", width: 8 };
         // SAFETY: the kernel is told every type, and binding allows only `f16` and `f32` outputs.
         unsafe { self.map::<_, _, OPERANDS, _>(kernel, &call, parameters) }

@@ -79,15 +79,17 @@ fn families(graph: &Graph) -> Vec<Vec<usize>> {
                 output.dtype(),
                 output.quantization(),
             );
-            // In half precision, a layer of tiny weights must not hide among the others.
-            let key = format!("{image:?} {settings:?} {kinds:?} {}", weights_suit_f16(&layer));
-            let family = families.entry(key).or_default();
+            let family = families.entry(format!("{image:?} {settings:?} {kinds:?}")).or_default();
             if family.first().is_none_or(|&first| flow.stays(&image, first, index)) {
                 family.push(index);
             }
         }
     }
-    families.into_values().filter(|family| family.len() > 1).collect()
+    // In half precision, a layer of tiny weights must not hide among the others. A lone layer's weights are not read.
+    let suits = |&index: &usize| matches!(&graph.nodes[index].op, Op::Conv(layer) if weights_suit_f16(layer));
+    let has_siblings = |family: &Vec<usize>| family.len() > 1;
+    let by_range = |family: Vec<usize>| <[Vec<usize>; 2]>::from(family.into_iter().partition(suits));
+    families.into_values().filter(has_siblings).flat_map(by_range).filter(has_siblings).collect()
 }
 
 /// One layer with the filters of all these.
