@@ -67,7 +67,7 @@ impl Coverage {
     /// If one of the set's kernels was hardly reached, with some kind of layer, or what it falls back on was.
     pub fn check(&self) -> Result<(), Failure> {
         ensure!(kernels_of(self.set).count() <= MAX_KERNELS, "the set has too many kernels to count");
-        // No case has room for a deep filter, so `core/tests/overflow.rs` runs each of those kernels.
+        // No case has room for a deep filter, so `core/tests/api/overflow.rs` runs each of those kernels.
         for (kernel, count) in
             self.kernels().filter(|(it, _)| it.set() == self.set.name() && !it.spec().is_deep)
         {

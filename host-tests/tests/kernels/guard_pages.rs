@@ -21,7 +21,7 @@ fn the_parts_of_an_op_keep_within_its_buffers() {
 /// It runs itself again for each byte, in a process that may die.
 #[test]
 fn reading_one_byte_beside_the_pages_ends_the_process() {
-    const NAME: &str = "reading_one_byte_beside_the_pages_ends_the_process";
+    const NAME: &str = "guard_pages::reading_one_byte_beside_the_pages_ends_the_process";
     const PLACE: &str = "TENSORLET_BYTE_TO_READ";
 
     let pages = Pages::new(1);

@@ -1,6 +1,6 @@
 //! The kernel set that the build script gives a target and its flags.
 
-#[path = "../build/choice.rs"]
+#[path = "../../build/choice.rs"]
 mod choice;
 
 use choice::{choose, with_vector_registers};

@@ -1,0 +1,6 @@
+//! The kernels of this machine, through the `Backend` interface.
+
+mod foreign_kernels;
+mod guard_pages;
+mod network;
+mod suite;
