@@ -47,6 +47,12 @@ fn main() {
         println!("cargo::rustc-cfg=int8_vectors");
         println!("cargo::rustc-cfg=float_vectors");
     }
+    // Inlined into each call, binding folds away only if the optimiser unrolls its loops. Otherwise one copy is smaller.
+    println!("cargo::rustc-check-cfg=cfg(inlines_binding)");
+    let unrolls = env::var("OPT_LEVEL").is_ok_and(|level| level == "2" || level == "3");
+    if unrolls && env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+        println!("cargo::rustc-cfg=inlines_binding");
+    }
     // These reach `tensorlet_compiler::build` as DEP_TENSORLET_KERNELS and DEP_TENSORLET_ADVICE.
     println!("cargo::metadata=kernels={kernels}");
     if let Some(advice) = advice {

@@ -8,7 +8,8 @@ pub const MAX_RANK: usize = 6;
 /// A shape as an error reports it: the first [`MAX_RANK`] axes, each capped at `u32::MAX`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Dims {
-    rank: u8,
+    /// A whole word, as every other part of an error is. See `ErrorKind`.
+    rank: u32,
     dims: [u32; MAX_RANK],
 }
 
@@ -19,12 +20,12 @@ impl Dims {
         each!(axis < rank => {
             dims[axis] = if from[axis] < u32::MAX as usize { from[axis] as u32 } else { u32::MAX };
         });
-        Self { rank: rank as u8, dims }
+        Self { rank: rank as u32, dims }
     }
 
     /// The length of each axis.
     pub fn as_slice(&self) -> &[u32] {
-        self.dims.get(..self.rank.into()).unwrap_or_default()
+        self.dims.get(..self.rank as usize).unwrap_or_default()
     }
 }
 

@@ -17,6 +17,7 @@ pub struct Error {
 
 impl Error {
     #[doc(hidden)]
+    #[inline]
     pub const fn new(op: &'static str, kind: ErrorKind) -> Self {
         Self { op, kind }
     }
@@ -36,6 +37,9 @@ impl Error {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
+// A `Result` lays its value over the error. A tag of one byte has the optimiser cut that value at odd offsets, and then
+// move it with `memcpy` instead of keeping it in registers.
+#[repr(u32)]
 #[expect(missing_docs, reason = "each variant's line covers its fields")]
 pub enum ErrorKind {
     /// A size or an offset does not fit in `isize`.
@@ -93,6 +97,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    #[inline]
     pub(crate) const fn parameter(what: &'static str, found: usize, rule: &'static str) -> Self {
         Self::Parameter { what, found: found as i64, rule }
     }

@@ -29,7 +29,7 @@
 //! |---|---|
 //! | `defmt` | `defmt::Format` for tensors, errors and plain data |
 //! | `embedded-hal` | `sensor::Burst`, which reads from I2C and SPI devices |
-//! | `std` | `Cpu::detect`, which chooses kernels at run time |
+//! | `std` | `Cpu::detect`, which chooses kernels at run time. The methods of tensors then use it. |
 //! | `rayon` | `Cpu::threaded`, which shares large ops among threads, and allocates to call them |
 
 #![no_std]

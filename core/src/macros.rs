@@ -31,6 +31,21 @@ macro_rules! each {
     }};
 }
 
+/// As `each!`, for a count of at most six, with the body written out for each turn. Binding folds away only if its
+/// loops are unrolled early, which the optimiser does not do for long bodies.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $body:block) => {{
+        const { assert!($count <= 6) };
+        unrolled!(@turns $index, $count, $body, 0 1 2 3 4 5);
+    }};
+    (@turns $index:ident, $count:expr, $body:block, $($turn:literal)*) => {$(
+        let $index: usize = $turn;
+        if $index < $count {
+            $body
+        }
+    )*};
+}
+
 /// Keeps the loop that it is in from being unrolled, where flash is worth more than the few cycles.
 macro_rules! keep_rolled {
     () => {

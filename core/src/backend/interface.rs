@@ -353,6 +353,7 @@ pub trait Backend: RunAll {
     }
 
     /// Sets every element to `value`.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn fill<T: Element, const R: usize>(
         &mut self,
         value: T,
@@ -362,6 +363,7 @@ pub trait Backend: RunAll {
     }
 
     /// Copies `input`, which broadcasts to the output's dims, as the inputs of every elementwise op do.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn copy<T: Element, const A: usize, const R: usize>(
         &mut self,
         input: &Tensor<impl Storage<Element = T, Memory = Self::Memory>, A>,
@@ -371,6 +373,7 @@ pub trait Backend: RunAll {
     }
 
     /// [Casts](crate::Cast) each element.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn cast<X: Element, Y: Element, const A: usize, const R: usize>(
         &mut self,
         input: &Tensor<impl Storage<Element = X, Memory = Self::Memory>, A>,
@@ -520,6 +523,7 @@ pub trait Backend: RunAll {
     }
 
     /// Takes `if_true` where `condition` holds, and `if_false` elsewhere.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn select<T: Element, const A: usize, const B: usize, const C: usize, const R: usize>(
         &mut self,
         condition: &Tensor<impl Storage<Element = bool, Memory = Self::Memory>, A>,
@@ -549,6 +553,7 @@ pub trait Backend: RunAll {
 
     /// Argmax or argmin over `axes`, counting through them in row-major order. The output is shaped as
     /// for [`reduce`](Self::reduce).
+    #[cfg_attr(inlines_binding, inline(always))]
     fn find<T: Element, I: Integer, const A: usize, const R: usize>(
         &mut self,
         op: Extreme,
@@ -561,6 +566,7 @@ pub trait Backend: RunAll {
 
     /// The matrix product, summed in [`Number::Wide`] and then cast. Leading axes broadcast, and either
     /// side may be a vector, as in NumPy.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn matmul<T: Number, Y: Number, const A: usize, const B: usize, const R: usize>(
         &mut self,
         lhs: &Tensor<impl Storage<Element = T, Memory = Self::Memory>, A>,
@@ -572,6 +578,7 @@ pub trait Backend: RunAll {
 
     /// Sums products over each pair of an axis of `lhs` and one of `rhs`, in [`Number::Wide`], and casts
     /// the sums. The output has the other axes of `lhs`, then those of `rhs`.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn contract<T: Number, Y: Number, const A: usize, const B: usize, const R: usize>(
         &mut self,
         pairs: &[[isize; 2]],
@@ -623,6 +630,7 @@ pub trait Backend: RunAll {
     ///
     /// A vector of indices picks whole slices, as NumPy's `take`. Indices of the input's rank pick for
     /// each line, as `take_along_axis`. One below zero counts from the end, and one out of range is an error.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn gather<T: Element, I: Integer, const A: usize, const R: usize>(
         &mut self,
         axis: isize,
@@ -746,6 +754,7 @@ pub trait Backend: RunAll {
     /// assert_eq!(sums, Array::new([1, 3, 6]));
     /// # Ok::<(), tensorlet::Error>(())
     /// ```
+    #[cfg_attr(inlines_binding, inline(always))]
     fn cumulative<T: Number, const R: usize>(
         &mut self,
         combine: Combine,
@@ -777,6 +786,7 @@ pub trait Backend: RunAll {
     }
 
     /// Joins `inputs` along `axis`, on which alone their dims may differ.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn concatenate<T: Element, const R: usize>(
         &mut self,
         axis: isize,
@@ -798,6 +808,7 @@ pub trait Backend: RunAll {
     }
 
     /// Turns each line along `axis` into probabilities.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn softmax<T: Float, const R: usize>(
         &mut self,
         axis: isize,
@@ -808,6 +819,7 @@ pub trait Backend: RunAll {
     }
 
     /// The logarithm of the [`softmax`](Self::softmax), which stays accurate for probabilities near 0 and 1.
+    #[cfg_attr(inlines_binding, inline(always))]
     fn log_softmax<T: Float, const R: usize>(
         &mut self,
         axis: isize,

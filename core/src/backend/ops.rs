@@ -4,18 +4,18 @@
 use super::{Execute, Outcome, RunAll};
 use crate::call::{Source, Target, submit};
 use crate::op::*;
-use crate::{Dims, Element, Error, ErrorKind, Float, Integer, MAX_RANK, Number};
+use crate::{Dims, Element, Error, ErrorKind, Float, Integer, MAX_RANK, Memory, Number};
 
 type From<'a, B> = Source<'a, <B as Execute>::Memory>;
 type To<'a, B> = Target<'a, <B as Execute>::Memory>;
 
 /// Each is inlined, so that an op given as a constant links only its own loop.
 macro_rules! ops {
-    ($($name:ident<$($type:ident: $kind:ident),*>($($argument:ident: $argument_type:ty),*) [$count:literal] $bind:expr => $op:expr;)*) => {$(
+    ($($name:ident<$($type:ident: $kind:ident),*>($($argument:ident: $argument_type:ty),*) [$count:literal] |$x:pat_param, $y:ident| $bind:expr => $op:expr;)*) => {$(
         #[inline(always)]
         #[allow(unused_parens, reason = "the types may be one or a pair")]
         pub(crate) fn $name<B: RunAll, $($type: $kind),*>(backend: &mut B, $($argument: $argument_type,)* inputs: [From<'_, B>; $count], output: To<'_, B>) -> Outcome<B> {
-            submit(inputs, output, $bind, #[inline(always)] |call| backend.run_generic::<($($type),*)>($op, call))
+            submit(inputs, output, #[inline(always)] |$x, $y| $bind, #[inline(always)] |call| backend.run_generic::<($($type),*)>($op, call))
         }
     )*};
 }
@@ -43,10 +43,7 @@ ops! {
         Ok(bound)
     } => op;
     contract<T: Number, Y: Number>(pairs: &[[isize; 2]]) [2] |x, y| fold::bind_contraction(pairs, x, y) => Contract;
-    matmul<T: Number, Y: Number>() [2]
-        #[expect(clippy::redundant_closure, reason = "unlike a function's, its call can be forced inline")]
-        #[inline(always)]
-        |x, y| fold::bind_matmul(x, y) => Contract;
+    matmul<T: Number, Y: Number>() [2] |x, y| fold::bind_matmul(x, y) => Contract;
 
     gather<T: Element, I: Integer>(axis: isize) [2] |x, y| bind_gather(axis, x, y) => Gather;
     scatter<T: Element, I: Integer>(axis: isize) [2] |x, y| indexed::bind_scatter("scatter", axis, x, y) => Scatter;
@@ -61,6 +58,7 @@ ops! {
 }
 
 /// Copies each input into its part of the output, once all are known to fit.
+#[cfg_attr(inlines_binding, inline(always))]
 pub(crate) fn concatenate<'a, B: RunAll, T: Element>(
     backend: &mut B,
     axis: isize,
@@ -71,28 +69,44 @@ pub(crate) fn concatenate<'a, B: RunAll, T: Element>(
     // The axis is the inputs', as the output may have more or fewer leading axes of length 1.
     let first = inputs.clone().next().transpose()?;
     let axis = first.as_ref().map_or(output.operand(), Source::operand).axis(NAME, axis)?;
-    let mut dims = output.operand().layout().dims();
-    let mut total = 0_usize;
+    let (dims, mut total) = (output.operand().layout().dims(), 0_usize);
     for input in inputs.clone() {
         let input = *input?.operand();
-        dims[axis] = input.layout().dims()[axis];
-        input.expect_dims(NAME, "an input", dims)?;
-        total = total.saturating_add(dims[axis]);
+        let len = input.layout().dims()[axis];
+        input.expect_dims(NAME, "an input", with(dims, axis, len))?;
+        total = total.saturating_add(len);
     }
-    dims[axis] = total;
-    output.operand().expect_dims(NAME, "output", dims)?;
+    output.operand().expect_dims(NAME, "output", with(dims, axis, total))?;
 
-    let mut start = [0; MAX_RANK];
+    let mut start = 0;
     for input in inputs {
         let input = input?;
         let dims = input.operand().layout().dims();
-        copy::<B, T>(backend, [input], output.block(start, dims)?)?;
-        start[axis] += dims[axis];
+        copy::<B, T>(backend, [input], block(NAME, &mut output, with([0; MAX_RANK], axis, start), dims)?)?;
+        start += dims[axis];
     }
     Ok(())
 }
 
+#[inline(always)]
+fn with(mut lengths: [usize; MAX_RANK], axis: usize, len: usize) -> [usize; MAX_RANK] {
+    lengths[axis % MAX_RANK] = len;
+    lengths
+}
+
+/// A part of the output, whose dims have been checked.
+#[inline(always)]
+fn block<'a, M: Memory>(
+    op: &'static str,
+    output: &'a mut Target<'_, M>,
+    start: [usize; MAX_RANK],
+    dims: [usize; MAX_RANK],
+) -> Result<Target<'a, M>, Error> {
+    output.block(start, dims).ok_or(Error::new(op, ErrorKind::WrongKernel))
+}
+
 /// `widths` has the cells before and after each of the input's axes.
+#[cfg_attr(inlines_binding, inline(always))]
 pub(crate) fn pad<B: RunAll, T: Element>(
     backend: &mut B,
     widths: &[[usize; 2]],
@@ -109,6 +123,6 @@ pub(crate) fn pad<B: RunAll, T: Element>(
             before.checked_add(after).and_then(|both| both.checked_add(inner[axis])).ok_or(overflow)?;
     }
     output.operand().expect_dims("pad", "output", dims)?;
-    fill(backend, value, [], output.block([0; MAX_RANK], dims)?)?;
-    copy::<B, T>(backend, [input], output.block(start, inner)?)
+    fill(backend, value, [], block("pad", &mut output, [0; MAX_RANK], dims)?)?;
+    copy::<B, T>(backend, [input], block("pad", &mut output, start, inner)?)
 }

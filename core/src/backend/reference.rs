@@ -57,6 +57,6 @@ impl<O: Signature> RunGeneric<O> for Reference {
     where
         O: GenericOp<T>,
     {
-        op.on_host(&ByIndex, call)
+        op.on_host(ByIndex, call)
     }
 }

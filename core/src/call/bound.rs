@@ -27,7 +27,7 @@ pub struct Merged<O> {
 }
 
 impl<O: Copy, const N: usize, const R: usize> Bound<O, N, R> {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn new(
         name: &'static str,
         op: O,
@@ -47,9 +47,9 @@ impl<O: Copy, const N: usize, const R: usize> Bound<O, N, R> {
     }
 
     /// Lets the output replace each input that has its layout and element size.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn allowing_in_place(mut self) -> Self {
-        each!(i < N => {
+        unrolled!(i < N => {
             let (input, output) = (&self.inputs[i], &self.output);
             if input.layout.matches(&output.layout) && input.dtype().size() == output.dtype().size() {
                 self.overlaps[i] = Overlap::InPlace;
@@ -102,26 +102,31 @@ impl<O: Copy, const N: usize, const R: usize> Bound<O, N, R> {
     }
 
     /// The op's parameters.
+    #[inline]
     pub const fn op(&self) -> &O {
         &self.op
     }
 
     /// The inputs, broadcast to the output's dims where the op broadcasts.
+    #[inline]
     pub const fn inputs(&self) -> &[Operand<R>; N] {
         &self.inputs
     }
 
     /// The output.
+    #[inline]
     pub const fn output(&self) -> &Operand<R> {
         &self.output
     }
 
     /// The memory needed beside the operands.
+    #[inline]
     pub const fn needs(&self) -> Needs {
         self.needs
     }
 
     /// How the output may overlap each input.
+    #[inline]
     pub const fn overlaps(&self) -> [Overlap; N] {
         self.overlaps
     }

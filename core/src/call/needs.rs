@@ -13,6 +13,7 @@ impl Needs {
     pub const ALIGNMENT: usize = 4;
 
     #[doc(hidden)]
+    #[inline]
     pub const fn new(packed_bytes: usize, scratch_bytes: usize) -> Self {
         Self { packed_bytes, scratch_bytes }
     }
@@ -23,6 +24,7 @@ impl Needs {
     }
 
     /// Bytes used only while the op runs, which ops can share.
+    #[inline]
     pub const fn scratch_bytes(self) -> usize {
         self.scratch_bytes
     }

@@ -52,8 +52,14 @@ impl Operand {
         Ok(Self { rank: dense.rank, ..attempt!(Self::new(dtype, &layout)) })
     }
 
+    /// Describes a lone element.
+    #[inline(always)]
+    pub(crate) const fn scalar(dtype: DType) -> Self {
+        Self { layout: const { crate::error::valid(Layout::new([1; MAX_RANK])) }, dtype, rank: 0 }
+    }
+
     /// Repeats axes of length 1 to the dims of `like`.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn broadcast_like(&self, op: &'static str, like: &Self) -> Result<Self, Error> {
         match self.layout.broadcast_like(&like.layout) {
             Some(layout) => Ok(self.with_layout(layout)),
@@ -78,11 +84,13 @@ impl Operand {
 
 impl<const R: usize> Operand<R> {
     /// The element type.
+    #[inline]
     pub const fn dtype(&self) -> DType {
         self.dtype
     }
 
     /// Where each element is.
+    #[inline]
     pub const fn layout(&self) -> &Layout<R> {
         &self.layout
     }
@@ -121,16 +129,19 @@ impl<const R: usize> Operand<R> {
     }
 
     /// The number of axes that the caller gave.
+    #[inline]
     pub const fn rank(&self) -> usize {
         self.rank as usize
     }
 
     /// The place among `R` of one of the caller's axes, which may count from the end.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn axis(&self, op: &'static str, axis: isize) -> Result<usize, Error> {
         Ok((R - self.rank() + attempt!(crate::layout::resolve(op, "axis", axis, self.rank()))) % R)
     }
 
     /// As [`axis`](Self::axis), for one of a list that may name each only once.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) fn claim_axis(
         &self,
         op: &'static str,
@@ -146,13 +157,15 @@ impl<const R: usize> Operand<R> {
         Ok(place)
     }
 
+    #[inline]
     pub(crate) const fn with_layout(&self, layout: Layout<R>) -> Self {
         Self { layout, ..*self }
     }
 
     /// The shape as the caller gave it.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub const fn shape(&self) -> Dims {
-        self.shaped(self.layout.dims())
+        Self::shaped(self.layout.dims(), self.rank)
     }
 
     pub(crate) const fn with_rank<const Q: usize>(&self, op: &'static str) -> Result<Operand<Q>, Error> {
@@ -172,20 +185,20 @@ impl<const R: usize> Operand<R> {
         Ok(())
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn expect_dims(
         &self,
         op: &'static str,
         what: &'static str,
         dims: [usize; R],
     ) -> Result<(), Error> {
-        each!(axis < R => {
-            ensure!(
-                self.layout.dims()[axis] == dims[axis],
-                op,
-                ErrorKind::Shape { what, found: self.shape(), expected: self.shaped(dims) }
-            );
-        });
+        let mut are_equal = true;
+        each!(axis < R => { are_equal &= self.layout.dims()[axis] == dims[axis] });
+        ensure!(
+            are_equal,
+            op,
+            ErrorKind::Shape { what, found: self.shape(), expected: Self::shaped(dims, self.rank) }
+        );
         Ok(())
     }
 
@@ -202,10 +215,12 @@ impl<const R: usize> Operand<R> {
         Ok(())
     }
 
-    /// `dims` without the leading ones that only pad the rank.
-    const fn shaped(&self, dims: [usize; R]) -> Dims {
+    /// `dims` without the leading ones that only pad the rank. It takes a copy, so that a refusal's message keeps no
+    /// operand out of registers.
+    #[inline(never)]
+    const fn shaped(dims: [usize; R], rank: u8) -> Dims {
         let mut padding = 0;
-        while padding < R.saturating_sub(self.rank as usize) && dims[padding] == 1 {
+        while padding < R.saturating_sub(rank as usize) && dims[padding] == 1 {
             padding += 1;
         }
         // `split_at` would leave a panic in firmware that is optimised for size.

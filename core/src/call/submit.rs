@@ -4,8 +4,7 @@ use core::marker::PhantomData;
 
 use super::{Addresses, Bound, Call, Needs, Operand, completed};
 use crate::layout::Labels;
-use crate::tensor::{Grid, GridMut};
-use crate::{Element, Error, Host, Layout, MAX_RANK, Memory, Storage, StorageMut, Tensor, ViewMut};
+use crate::{Element, Error, Host, MAX_RANK, Memory, Storage, StorageMut, Tensor, ViewMut};
 
 /// A borrowed tensor with its type and rank erased.
 pub struct Source<'a, M: Memory> {
@@ -18,60 +17,40 @@ pub struct Source<'a, M: Memory> {
 pub struct Target<'a, M: Memory>(Source<'a, M>);
 
 impl<'a, M: Memory> Source<'a, M> {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) fn of<const R: usize>(tensor: &'a Tensor<impl Storage<Memory = M>, R>) -> Result<Self, Error> {
         Ok(Self { operand: Operand::of(tensor)?, address: tensor.address(), borrow: PhantomData })
     }
 
+    #[inline]
     pub(crate) fn operand(&self) -> &Operand {
         &self.operand
     }
 }
 
 impl<'a> Source<'a, Host> {
-    pub(crate) fn scalar<T: Element>(value: &'a T) -> Result<Self, Error> {
-        let address = core::ptr::from_ref(value).cast_mut().cast();
-        Ok(Self { operand: Operand::contiguous(T::DTYPE, &[])?, address, borrow: PhantomData })
-    }
-}
-
-impl Target<'_, Host> {
-    /// The inputs and this output as plain runs of `T`, if all are contiguous and of one shape.
     #[inline(always)]
-    pub(crate) fn lines<'s, T: Element>(
-        &'s mut self,
-        inputs: &'s [Source<'_, Host>; 2],
-    ) -> Option<([Grid<'s, T, 1>; 2], GridMut<'s, T, 1>)> {
-        let ([a, b], y) = (inputs, &self.0);
-        let layout = y.operand.layout();
-        let alike = |other: &Source<'_, Host>| {
-            other.operand.dtype() == T::DTYPE && other.operand.layout().matches(layout)
-        };
-        let line = Layout::new([layout.len()])
-            .ok()
-            .filter(|_| layout.is_contiguous() && alike(a) && alike(b) && alike(y))?;
-        // SAFETY: T1 and T2, since a contiguous tensor has no gaps. Grids may overlap each other.
-        unsafe {
-            Some(([Grid::new(a.address, &line), Grid::new(b.address, &line)], Grid::new(y.address, &line)))
-        }
+    pub(crate) fn scalar<T: Element>(value: &'a T) -> Self {
+        let address = core::ptr::from_ref(value).cast_mut().cast();
+        Self { operand: Operand::scalar(T::DTYPE), address, borrow: PhantomData }
     }
 }
 
 impl<'a, M: Memory> Target<'a, M> {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) fn of<const R: usize>(
         tensor: &'a mut Tensor<impl StorageMut<Memory = M>, R>,
     ) -> Result<Self, Error> {
         Ok(Self(Source { operand: Operand::of(tensor)?, address: tensor.address_mut(), borrow: PhantomData }))
     }
 
+    #[inline]
     pub(crate) fn operand(&self) -> &Operand {
         &self.0.operand
     }
 
     /// The tensor as an input too. Only for an elementwise op, which allows that.
+    #[inline]
     pub(crate) fn in_place(self) -> (Source<'a, M>, Self) {
         (Source { ..self.0 }, self)
     }
@@ -81,19 +60,17 @@ impl<'a, M: Memory> Target<'a, M> {
         self.0
     }
 
-    /// The elements from index `start` on, `dims` of them.
+    /// The elements from index `start` on, `dims` of them. `None` unless there are that many.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) fn block(
         &mut self,
         start: [usize; MAX_RANK],
         dims: [usize; MAX_RANK],
-    ) -> Result<Target<'_, M>, Error> {
+    ) -> Option<Target<'_, M>> {
         let Source { operand, address, .. } = self.0;
-        let mut layout = *operand.layout();
-        for axis in 0..MAX_RANK {
-            layout = layout.split_at(axis as isize, start[axis])?.1.split_at(axis as isize, dims[axis])?.0;
-        }
+        let layout = operand.layout().block(start, dims)?;
         let skipped = if layout.is_empty() { 0 } else { layout.lowest_offset() * operand.dtype().size() };
-        Ok(Target(Source {
+        Some(Target(Source {
             operand: operand.with_layout(layout.rebased()),
             address: M::advance(address, skipped),
             borrow: PhantomData,
@@ -110,16 +87,37 @@ pub(crate) fn submit<O: Copy, const N: usize, const R: usize, M: Memory, E: From
     bind: impl FnOnce([&Operand; N], &Operand) -> Result<Bound<O, N, R>, Error>,
     run: impl FnOnce(Call<'_, O, N, R, M>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let bound = bind(inputs.each_ref().map(|input| &input.operand), &output.operand)?;
-    let (inputs, output) = (inputs.map(|input| input.address), output.address);
-    let addresses = Addresses { inputs, output, packed: output, scratch: output };
+    let (operands, addresses) = gather(&inputs, &output);
+    let bound = bind(operands, &output.operand)?;
     // SAFETY: binding only repeats, reorders and merges axes, so the operands reach just the tensors'
     // own elements (C1, from T1 and T2). The output's borrow is exclusive but for `in_place` (C2),
     // and C3 is for no bytes.
     run(unsafe { Call::new(&bound, addresses) })
 }
 
+/// The inputs' operands, and where every tensor is. `array::map` may not be inlined, and would keep them in memory.
+#[inline(always)]
+fn gather<'s, const N: usize, M: Memory>(
+    inputs: &'s [Source<'_, M>; N],
+    Source { operand, address, .. }: &'s Source<'_, M>,
+) -> ([&'s Operand; N], Addresses<M, N>) {
+    let mut operands = [operand; N];
+    let mut addresses =
+        Addresses { inputs: [*address; N], output: *address, packed: *address, scratch: *address };
+    each!(i < N => { (operands[i], addresses.inputs[i]) = (&inputs[i].operand, inputs[i].address) });
+    (operands, addresses)
+}
+
 impl<O: Copy, const N: usize, const R: usize, M: Memory> Call<'_, O, N, R, M> {
+    /// Hands a copy of the call to code that is not inlined. On every other path the operands can then stay in registers.
+    #[cfg(any(float_vectors, feature = "rayon"))]
+    #[inline(always)]
+    pub(crate) fn with_copy<T>(&mut self, work: impl FnOnce(Call<'_, O, N, R, M>) -> T) -> T {
+        let bound = *self.bound();
+        // SAFETY: it is the same call, and this one cannot be used meanwhile.
+        work(unsafe { Call::new(&bound, Addresses { ..*self.addresses() }) })
+    }
+
     /// Shows the optimiser that the output holds `T`, so that an image links the op's code for no other type.
     #[inline(always)]
     pub(crate) fn writing<T: Element>(self, op: &'static str) -> Result<Self, Error> {
@@ -153,10 +151,10 @@ pub(crate) fn submit_with_scratch<O: Copy, const N: usize, const R: usize, M: Me
     bind: impl FnOnce([&Operand; N], &Operand) -> Result<Bound<O, N, R>, Error>,
     run: impl FnOnce(Call<'_, O, N, R, M>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let bound = bind(inputs.each_ref().map(|input| &input.operand), output.operand())?;
+    let (operands, addresses) = gather(&inputs, &output.0);
+    let bound = bind(operands, output.operand())?;
     scratch.check_region(name, "the scratch", bound.needs().scratch_bytes(), Needs::ALIGNMENT)?;
-    let (inputs, output) = (inputs.map(|input| input.address), output.0.address);
-    let addresses = Addresses { inputs, output, packed: output, scratch: scratch.address_mut() };
+    let addresses = Addresses { scratch: scratch.address_mut(), ..addresses };
     // SAFETY: C1 and C2 are as in `submit`. The scratch was checked, and is a borrow of its own (C3).
     run(unsafe { Call::new(&bound, addresses) })
 }

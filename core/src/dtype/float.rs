@@ -55,15 +55,15 @@ pub trait Real:
 }
 
 macro_rules! reals {
-    ($($type:ident),*) => {$(
+    ($($type:ident: $sqrt:path),*) => {$(
         impl Real for $type {
             #[inline(always)]
             fn math(self, op: Math) -> Self {
                 type M = Libm<$type>;
                 match op {
                     Math::Recip => 1.0 / self,
-                    Math::Sqrt => M::sqrt(self),
-                    Math::Rsqrt => 1.0 / M::sqrt(self),
+                    Math::Sqrt => $sqrt(self),
+                    Math::Rsqrt => 1.0 / $sqrt(self),
                     Math::Exp => M::exp(self),
                     Math::Expm1 => M::expm1(self),
                     Math::Ln => M::log(self),
@@ -128,4 +128,28 @@ macro_rules! reals {
     )*};
 }
 
-reals!(f32, f64);
+reals!(f32: sqrt, f64: libm::sqrt);
+
+/// On 32-bit Arm, libm takes the root in software even where the FPU has an instruction. Both round correctly.
+#[inline(always)]
+fn sqrt(value: f32) -> f32 {
+    core::cfg_select! {
+        all(target_arch = "arm", target_abi = "eabihf") => {
+            let mut bits = value.to_bits();
+            // SAFETY: a hard-float target has the instructions, and they touch only these registers. Rust lets an FPU
+            // without doubles take no float as an operand.
+            unsafe {
+                core::arch::asm!(
+                    "vmov s0, {0}",
+                    "vsqrt.f32 s0, s0",
+                    "vmov {0}, s0",
+                    inout(reg) bits,
+                    out("s0") _,
+                    options(pure, nomem, nostack),
+                );
+            }
+            f32::from_bits(bits)
+        }
+        _ => { libm::sqrtf(value) }
+    }
+}

@@ -61,6 +61,7 @@ macro_rules! dtypes {
 
         impl DType {
             /// The bits that one element takes.
+            #[inline]
             pub const fn bits(self) -> usize {
                 match self {
                     $(Self::$variant => $bits,)*
@@ -99,6 +100,7 @@ dtypes! {
 
 impl DType {
     /// The bytes that one element takes, rounded up. It is also their alignment.
+    #[inline]
     pub const fn size(self) -> usize {
         self.bits().div_ceil(8)
     }

@@ -6,6 +6,7 @@ use super::{Layout, OneLessThan, OneMoreThan, Rank};
 use crate::{Error, ErrorKind};
 
 /// Turns an index into `len` things, which may count from the end, into one from the start.
+#[inline]
 pub(crate) const fn resolve(
     op: &'static str,
     what: &'static str,
@@ -138,6 +139,7 @@ impl<const R: usize> Layout<R> {
     }
 
     /// Keeps `count` indices of `axis`, `step` apart from `first` on, which must all be in range.
+    #[inline]
     pub(crate) const fn pick(&self, axis: usize, first: usize, count: usize, step: isize) -> Self {
         let mut layout = *self;
         layout.dims[axis] = count;

@@ -23,19 +23,19 @@ impl Labels {
     pub(crate) const MATMUL: [[u8; MAX_RANK]; 2] =
         [[0, 1, 2, 3, 4, Self::FOLDED], [0, 1, 2, 3, Self::FOLDED, 5]];
 
-    /// The labels of both inputs, then the output's.
-    pub(crate) fn of_operands(&self) -> [[u8; MAX_RANK]; 3] {
-        [self.inputs[0], self.inputs[1], Self::OUTPUT]
-    }
-
     /// Whether the last two axes are matrices to multiply, and the others the output's.
     #[cfg(float_vectors)]
     #[inline(always)]
     pub(crate) fn is_matmul(&self) -> bool {
-        self.inputs == Self::MATMUL
+        let mut are_equal = true;
+        each!(axis < MAX_RANK => {
+            are_equal &= self.inputs[0][axis] == Self::MATMUL[0][axis] && self.inputs[1][axis] == Self::MATMUL[1][axis];
+        });
+        are_equal
     }
 
     /// The elements that go into each output.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn count(&self) -> usize {
         self.folded.iter().fold(1, |count, &len| count.saturating_mul(len))
     }

@@ -99,21 +99,25 @@ impl<const R: usize> Layout<R> {
     }
 
     /// The length of each axis.
+    #[inline]
     pub const fn dims(&self) -> [usize; R] {
         self.dims
     }
 
     /// How many elements apart two neighbours on each axis are.
+    #[inline]
     pub const fn strides(&self) -> [isize; R] {
         self.strides
     }
 
     /// Where the element with index zero is.
+    #[inline]
     pub const fn offset(&self) -> usize {
         self.offset
     }
 
     /// The number of elements.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub const fn len(&self) -> usize {
         let mut len = 1;
         each!(axis < R => { len *= self.dims[axis] });
@@ -121,6 +125,7 @@ impl<const R: usize> Layout<R> {
     }
 
     /// Whether some axis has length zero.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub const fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -165,36 +170,63 @@ impl<const R: usize> Layout<R> {
 
     /// Whether two indices might share an element. It is sure that they do not when each axis
     /// steps over everything that the axes with smaller strides span.
-    #[inline]
+    #[cfg_attr(inlines_binding, inline(always))]
     #[doc(hidden)]
     pub const fn may_alias(&self) -> bool {
-        !self.is_contiguous() && !self.is_empty() && self.axes_interleave()
+        // The copy leaves this layout in registers where the first test is enough.
+        !self.is_empty() && !self.has_nested_rows() && Self::axes_interleave(&{ *self })
     }
 
+    /// Whether each axis steps over everything that the later ones span. The layout is not empty.
+    #[cfg_attr(inlines_binding, inline(always))]
+    const fn has_nested_rows(&self) -> bool {
+        let (mut spanned, mut are_nested) = (0, true);
+        each!(inner < R => {
+            let (turns, stride) = (self.dims[R - 1 - inner] - 1, self.strides[R - 1 - inner].unsigned_abs());
+            are_nested &= turns == 0 || stride > spanned;
+            spanned += turns * stride;
+        });
+        are_nested
+    }
+
+    #[inline(never)]
     const fn axes_interleave(&self) -> bool {
         each!(axis < R => {
-            let stride = self.strides[axis].unsigned_abs();
-            let mut spanned = 0;
-            each!(other < R => {
-                let other_stride = self.strides[other].unsigned_abs();
-                if other != axis && other_stride <= stride {
-                    spanned += (self.dims[other] - 1) * other_stride;
+            if self.dims[axis] > 1 {
+                let (stride, mut spanned) = (self.strides[axis].unsigned_abs(), 0);
+                each!(other < R => {
+                    let other_stride = self.strides[other].unsigned_abs();
+                    if other != axis && other_stride <= stride {
+                        spanned += (self.dims[other] - 1) * other_stride;
+                    }
+                });
+                if stride <= spanned {
+                    return true;
                 }
-            });
-            if self.dims[axis] > 1 && stride <= spanned {
-                return true;
             }
         });
         false
     }
 
     /// The offset of the element that comes first in memory.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn lowest_offset(&self) -> usize {
-        self.offset - self.reach().0
+        self.offset - self.reach_back()
+    }
+
+    /// How far the elements lie before the first one. By L2 nothing overflows, which makes it quicker than `reach`.
+    #[cfg_attr(inlines_binding, inline(always))]
+    const fn reach_back(&self) -> usize {
+        let mut back = 0_isize;
+        each!(axis < R => {
+            let stride = if self.strides[axis] < 0 { self.strides[axis] } else { 0 };
+            back = back.wrapping_sub(stride.wrapping_mul(self.dims[axis] as isize - 1));
+        });
+        if self.is_empty() { 0 } else { back as usize }
     }
 
     /// Whether both layouts put every index at the same offset.
-    #[inline]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn matches(&self, other: &Self) -> bool {
         each!(axis < R => {
             let steps_differ = self.dims[axis] > 1 && self.strides[axis] != other.strides[axis];

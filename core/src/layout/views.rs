@@ -85,6 +85,7 @@ impl<const R: usize> Layout<R> {
     ///
     /// # Errors
     /// If there is no such axis.
+    #[inline]
     pub const fn swap_axes(&self, a: isize, b: isize) -> Result<Self, Error> {
         let (a, b) =
             (attempt!(resolve("swap_axes", "axis", a, R)), attempt!(resolve("swap_axes", "axis", b, R)));
@@ -116,6 +117,7 @@ impl<const R: usize> Layout<R> {
 
     /// Adds leading axes of length 1, or keeps only the last `Q` axes. `None` if that would lose
     /// an axis of any other length.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn with_rank<const Q: usize>(&self) -> Option<Layout<Q>> {
         let mut layout = Layout { dims: [1; Q], strides: [0; Q], offset: self.offset };
         each!(inner < R => {
@@ -130,6 +132,7 @@ impl<const R: usize> Layout<R> {
     }
 
     /// Repeats axes of length 1 to give `like`'s dims. `None` if another axis differs.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn broadcast_like(&self, like: &Self) -> Option<Self> {
         let mut layout = Self { dims: like.dims, ..*self };
         each!(axis < R => {
@@ -166,9 +169,21 @@ impl<const R: usize> Layout<R> {
         layout
     }
 
+    /// The elements from index `start` on, `dims` of them. `None` unless there are that many.
+    #[cfg_attr(inlines_binding, inline(always))]
+    pub(crate) fn block(&self, start: [usize; R], dims: [usize; R]) -> Option<Self> {
+        let mut block = Self { dims, ..*self };
+        each!(axis < R => {
+            (dims[axis] <= self.dims[axis].checked_sub(start[axis])?).then_some(())?;
+            block.offset = block.offset.wrapping_add(start[axis].wrapping_mul(self.strides[axis] as usize));
+        });
+        Some(block)
+    }
+
     /// The same pattern of elements, moved so that the lowest is at offset zero.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(crate) const fn rebased(&self) -> Self {
-        Self { offset: self.reach().0, ..*self }
+        Self { offset: self.reach_back(), ..*self }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Methods that take a closure, which only the CPU can run.
 
-use super::{Compute, Pending, Values, pending};
+use super::{Compute, Pending, Values};
 use crate::call::{Operand, Source, Target, completed, submit};
 use crate::kernel::nest::elementwise::Strided;
+use crate::op::loops::Loops;
 use crate::op::{BoundFold, fold, map};
-use crate::tensor::Folder;
+use crate::tensor::{Folder, Plane, for_each_plane};
 use crate::{AtLeast, Element, Error, Host, MAX_RANK, Rank, Storage, StorageMut, Tensor};
 
 impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S, R> {
@@ -18,16 +19,20 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     /// # Ok::<(), tensorlet::Error>(())
     /// ```
     pub fn map<Y: Element>(&self, function: impl FnMut(T) -> Y) -> Pending<Y, impl Compute> {
-        pending(move |output| run_map(Source::of(self)?, output, function))
+        pending!(|output| run_map(Source::of(self)?, output, function))
     }
 
     /// As [`map`](Self::map), in place.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn apply(&mut self, function: impl FnMut(T) -> T)
     where
         S: StorageMut,
         Rank<MAX_RANK>: AtLeast<R>,
     {
-        self.infallibly(|this, output| run_map(this, output, function));
+        self.infallibly(
+            #[inline(always)]
+            |this, output| run_map(this, output, function),
+        );
     }
 
     /// `function` of each pair of elements, with broadcasting, called in no particular order.
@@ -36,13 +41,14 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         other: impl Values<U>,
         function: impl FnMut(T, U) -> Y,
     ) -> Pending<Y, impl Compute> {
-        pending(move |output| run_zip([Source::of(self)?, other.source()?], output, function))
+        pending!(|output| run("zip", [Source::of(self)?, other.source()?], output, function))
     }
 
     /// As [`zip`](Self::zip), in place.
     ///
     /// # Errors
     /// If `other` does not broadcast to this tensor's dims.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn zip_in_place<U: Element>(
         &mut self,
         other: impl Values<U>,
@@ -52,7 +58,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         S: StorageMut,
     {
         let (this, output) = Target::of(self)?.in_place();
-        run_zip([this, other.source()?], output, function)
+        run("zip", [this, other.source()?], output, function)
     }
 
     /// Folds every element into `start`, in row-major order.
@@ -68,7 +74,12 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         start: Y,
         function: impl Fn(Y, T) -> Y,
     ) -> Pending<Y, impl Compute> {
-        self.fold_as(|[x], y| fold::bind_reduction("fold", axes, x, y), start, function)
+        self.fold_as(
+            #[inline(always)]
+            |[x], y| fold::bind_reduction("fold", axes, x, y),
+            start,
+            function,
+        )
     }
 
     /// As [`fold_axes`](Self::fold_axes), over the loops that `bind`, one of a fold's binders, makes.
@@ -78,37 +89,48 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         start: Y,
         function: impl Fn(Y, T) -> Y,
     ) -> Pending<Y, impl Compute> {
-        pending(move |output| {
-            submit([Source::of(self)?], output, bind, |call| {
-                completed("fold", fold::run_fold::<Strided, T, _, 1>(call, &Closure { start, function }))
-            })
+        pending!(|output| {
+            submit(
+                [Source::of(self)?],
+                output,
+                bind,
+                #[inline(always)]
+                |call| completed("fold", fold::run_fold::<T, 1>(Strided, call, &Closure { start, function })),
+            )
         })
     }
 }
 
+#[inline(always)]
 fn run_map<X: Element, Y: Element>(
     input: Source<'_, Host>,
     output: Target<'_, Host>,
-    function: impl FnMut(X) -> Y,
+    mut function: impl FnMut(X) -> Y,
 ) -> Result<(), Error> {
-    submit(
-        [input],
-        output,
-        |x, y| map::bind("map", x, y),
-        |call| completed("map", map::map1::<Strided, _, _>(call, function)),
-    )
+    run("map", [input], output, move |x, _: X| function(x))
 }
 
-fn run_zip<A: Element, B: Element, Y: Element>(
-    inputs: [Source<'_, Host>; 2],
+/// Runs a function of the first input and the last.
+#[inline(always)]
+fn run<A: Element, B: Element, Y: Element, const N: usize>(
+    name: &'static str,
+    inputs: [Source<'_, Host>; N],
     output: Target<'_, Host>,
-    function: impl FnMut(A, B) -> Y,
+    mut function: impl FnMut(A, B) -> Y,
 ) -> Result<(), Error> {
     submit(
         inputs,
         output,
-        |x, y| map::bind("zip", x, y),
-        |call| completed("zip", map::map2::<Strided, _, _, _>(call, function)),
+        #[inline(always)]
+        |x, y| map::bind(name, x, y),
+        #[inline(always)]
+        |call| {
+            let (Some(a), Some(b), Some(output)) = (call.input(0), call.input(N - 1), call.output()) else {
+                return completed(name, None);
+            };
+            let visit = |plane: &Plane<'_, A, B, A, Y>| Strided.map_plane(plane, |a, b, _| function(a, b));
+            completed(name, for_each_plane((a, b, a), output, visit))
+        },
     )
 }
 
@@ -117,7 +139,7 @@ struct Closure<Y, F> {
     function: F,
 }
 
-impl<T, Y: Element, F: Fn(Y, T) -> Y> Folder<T> for Closure<Y, F> {
+impl<T: Element, Y: Element, F: Fn(Y, T) -> Y> Folder<T> for Closure<Y, F> {
     type Total = Y;
     type Output = Y;
     const ORDERED: bool = true;

@@ -1,20 +1,20 @@
 //! Methods that treat each element alike.
 
-use super::{Compute, Pending, Values, pending};
+use super::{Compute, Pending, Values};
 use crate::backend::ops;
-use crate::call::{Source, Target, completed};
-use crate::op::{Binary, Compare, Math, Unary, map};
+use crate::call::{Source, Target};
+use crate::op::{Binary, Compare, Math, Unary};
 use crate::{AtLeast, Cpu, Element, Error, Float, Host, MAX_RANK, Number, Rank, Storage, StorageMut, Tensor};
 
 impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S, R> {
     /// A copy of the elements, in whatever layout the result has.
     pub fn copy(&self) -> Pending<T, impl Compute> {
-        pending(move |output| ops::copy::<_, T>(&mut Cpu::new(), [Source::of(self)?], output))
+        pending!(|output| ops::copy::<_, T>(&mut Cpu::for_methods(), [Source::of(self)?], output))
     }
 
     /// Each element [cast](crate::Cast) to `Y`.
     pub fn cast<Y: Element>(&self) -> Pending<Y, impl Compute> {
-        pending(move |output| ops::cast::<_, T, Y>(&mut Cpu::new(), [Source::of(self)?], output))
+        pending!(|output| ops::cast::<_, T, Y>(&mut Cpu::for_methods(), [Source::of(self)?], output))
     }
 
     /// Where `op` holds between this tensor and `other`, which broadcast.
@@ -30,32 +30,34 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     /// ```
     #[inline(always)]
     pub fn compare(&self, op: Compare, other: impl Values<T>) -> Pending<bool, impl Compute> {
-        pending(
-            #[inline(always)]
-            move |output| {
-                ops::compare::<_, T>(&mut Cpu::new(), op, [Source::of(self)?, other.source()?], output)
-            },
-        )
+        pending!(|output| {
+            ops::compare::<_, T>(&mut Cpu::for_methods(), op, [Source::of(self)?, other.source()?], output)
+        },)
     }
 
     /// Copies `values`, which broadcast to this tensor's dims.
     ///
     /// # Errors
     /// If they do not.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn assign(&mut self, values: impl Values<T>) -> Result<(), Error>
     where
         S: StorageMut,
     {
-        ops::copy::<_, T>(&mut Cpu::new(), [values.source()?], Target::of(self)?)
+        ops::copy::<_, T>(&mut Cpu::for_methods(), [values.source()?], Target::of(self)?)
     }
 
     /// Sets every element to `value`.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn fill(&mut self, value: T)
     where
         S: StorageMut,
         Rank<MAX_RANK>: AtLeast<R>,
     {
-        self.apply(|_| value);
+        // The rank is within the limit, so nothing is left to refuse.
+        if let Ok(output) = Target::of(self) {
+            _ = ops::fill(&mut Cpu::for_methods(), value, [], output);
+        }
     }
 }
 
@@ -66,9 +68,9 @@ impl<S: Storage<Element = bool, Memory = Host>, const R: usize> Tensor<S, R> {
         if_true: impl Values<T>,
         if_false: impl Values<T>,
     ) -> Pending<T, impl Compute> {
-        pending(move |output| {
+        pending!(|output| {
             ops::select::<_, T>(
-                &mut Cpu::new(),
+                &mut Cpu::for_methods(),
                 [Source::of(self)?, if_true.source()?, if_false.source()?],
                 output,
             )
@@ -103,12 +105,13 @@ macro_rules! binary_methods {
         ///
         /// # Errors
         /// If `other` does not broadcast to this tensor's dims.
+        #[inline(always)]
         pub fn $in_place(&mut self, other: impl Values<T>) -> Result<(), Error>
         where
             S: StorageMut,
         {
             let (this, output) = Target::of(self)?.in_place();
-            binary::<T>(Binary::$op, [this, other.source()?], output)
+            ops::binary::<_, T>(&mut Cpu::for_methods(), Binary::$op, [this, other.source()?], output)
         }
     )*};
 }
@@ -126,19 +129,18 @@ impl<T: Number, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S
 
     #[inline(always)]
     fn binary(&self, op: Binary, other: impl Values<T>) -> Pending<T, impl Compute> {
-        pending(
-            #[inline(always)]
-            move |output| binary::<T>(op, [Source::of(self)?, other.source()?], output),
-        )
+        pending!(|output| ops::binary::<_, T>(
+            &mut Cpu::for_methods(),
+            op,
+            [Source::of(self)?, other.source()?],
+            output
+        ),)
     }
 
     /// `op` of each element.
     #[inline(always)]
     pub fn unary(&self, op: Unary) -> Pending<T, impl Compute> {
-        pending(
-            #[inline(always)]
-            move |output| ops::unary::<_, T>(&mut Cpu::new(), op, [Source::of(self)?], output),
-        )
+        pending!(|output| ops::unary::<_, T>(&mut Cpu::for_methods(), op, [Source::of(self)?], output),)
     }
 
     /// As [`unary`](Self::unary), in place.
@@ -150,7 +152,7 @@ impl<T: Number, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S
     {
         self.infallibly(
             #[inline(always)]
-            |this, output| ops::unary::<_, T>(&mut Cpu::new(), op, [this], output),
+            |this, output| ops::unary::<_, T>(&mut Cpu::for_methods(), op, [this], output),
         );
     }
 }
@@ -159,10 +161,7 @@ impl<T: Float, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S,
     /// `op` of each element.
     #[inline(always)]
     pub fn math(&self, op: Math) -> Pending<T, impl Compute> {
-        pending(
-            #[inline(always)]
-            move |output| ops::math::<_, T>(&mut Cpu::new(), op, [Source::of(self)?], output),
-        )
+        pending!(|output| ops::math::<_, T>(&mut Cpu::for_methods(), op, [Source::of(self)?], output),)
     }
 
     /// As [`math`](Self::math), in place.
@@ -174,7 +173,7 @@ impl<T: Float, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S,
     {
         self.infallibly(
             #[inline(always)]
-            |this, output| ops::math::<_, T>(&mut Cpu::new(), op, [this], output),
+            |this, output| ops::math::<_, T>(&mut Cpu::for_methods(), op, [this], output),
         );
     }
 }
@@ -194,18 +193,5 @@ where
             #[inline(always)]
             |(this, output)| op(this, output),
         );
-    }
-}
-
-/// Plain buffers of one shape skip the binding, which costs more than a few hundred elements do.
-#[inline(always)]
-fn binary<T: Number>(
-    op: Binary,
-    inputs: [Source<'_, Host>; 2],
-    mut output: Target<'_, Host>,
-) -> Result<(), Error> {
-    match output.lines::<T>(&inputs) {
-        Some((inputs, output)) => completed("binary", map::binary_lines(op, inputs, output)),
-        None => ops::binary::<_, T>(&mut Cpu::new(), op, inputs, output),
     }
 }

@@ -1,4 +1,15 @@
-//! Ops as methods of host tensors, on [`Cpu`](crate::Cpu).
+//! Ops as methods of host tensors, on [`Cpu`](crate::Cpu) with the best kernels that the build can find.
+
+/// A [`Pending`] whose work is inlined where it is done, so that the op is bound with the ranks, and any layouts that types
+/// fix, as constants.
+macro_rules! pending {
+    (|$output:ident| $work:expr $(,)?) => {
+        $crate::methods::pending(
+            #[inline(always)]
+            move |$output| $work,
+        )
+    };
+}
 
 mod arithmetic;
 mod closures;
@@ -83,7 +94,7 @@ pub trait Values<T>: Closed {
 impl<T: Element> Values<T> for T {
     #[inline(always)]
     fn source(&self) -> Result<Source<'_, Host>, Error> {
-        Source::scalar(self)
+        Ok(Source::scalar(self))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Methods that move elements about, or work along one axis or over windows.
 
-use super::{Compute, Pending, Values, pending};
+use super::{Compute, Pending, Values};
 use crate::backend::{Run, RunGeneric, ops};
 use crate::call::{Source, Target, submit};
 use crate::op::{Conv, FloatConv, Pool};
@@ -22,15 +22,15 @@ pub fn concatenate<T: Element, const R: usize>(
     axis: isize,
     parts: &[View<'_, T, R>],
 ) -> Pending<T, impl Compute> {
-    pending(move |output| {
-        ops::concatenate::<_, T>(&mut Cpu::new(), axis, parts.iter().map(Source::of), output)
+    pending!(|output| {
+        ops::concatenate::<_, T>(&mut Cpu::for_methods(), axis, parts.iter().map(Source::of), output)
     })
 }
 
 impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<S, R> {
     /// Adds `[before, after]` cells of `value` to each axis.
     pub fn pad(&self, widths: [[usize; 2]; R], value: T) -> Pending<T, impl Compute> {
-        pending(move |output| ops::pad(&mut Cpu::new(), &widths, value, Source::of(self)?, output))
+        pending!(|output| ops::pad(&mut Cpu::for_methods(), &widths, value, Source::of(self)?, output))
     }
 
     /// The elements at `indices` along `axis`. See [`Backend::gather`](crate::Backend::gather).
@@ -39,8 +39,13 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         axis: isize,
         indices: &Tensor<impl Storage<Element = I, Memory = Host>, Q>,
     ) -> Pending<T, impl Compute> {
-        pending(move |output| {
-            ops::gather::<_, T, I>(&mut Cpu::new(), axis, [Source::of(self)?, Source::of(indices)?], output)
+        pending!(|output| {
+            ops::gather::<_, T, I>(
+                &mut Cpu::for_methods(),
+                axis,
+                [Source::of(self)?, Source::of(indices)?],
+                output,
+            )
         })
     }
 
@@ -58,7 +63,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         S: StorageMut,
     {
         ops::scatter::<_, T, I>(
-            &mut Cpu::new(),
+            &mut Cpu::for_methods(),
             axis,
             [updates.source()?, Source::of(indices)?],
             Target::of(self)?,
@@ -77,7 +82,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
         T: Number,
     {
         ops::scatter_add::<_, T, I>(
-            &mut Cpu::new(),
+            &mut Cpu::for_methods(),
             axis,
             [updates.source()?, Source::of(indices)?],
             Target::of(self)?,
@@ -89,7 +94,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     where
         T: Float,
     {
-        pending(move |output| ops::softmax::<_, T>(&mut Cpu::new(), axis, [Source::of(self)?], output))
+        pending!(|output| ops::softmax::<_, T>(&mut Cpu::for_methods(), axis, [Source::of(self)?], output))
     }
 
     /// See [`Backend::layer_norm`](crate::Backend::layer_norm).
@@ -103,9 +108,9 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     where
         T: Float,
     {
-        pending(move |output| {
+        pending!(|output| {
             ops::layer_norm::<_, T>(
-                &mut Cpu::new(),
+                &mut Cpu::for_methods(),
                 axis,
                 epsilon,
                 [Source::of(self)?, scale.source()?, bias.source()?],
@@ -119,12 +124,12 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, const R: usize> Tensor<
     where
         T: crate::op::Pooled,
     {
-        pending(move |output| {
+        pending!(|output| {
             submit(
                 [Source::of(self)?],
                 output,
                 |[x], y| pool.bind(x, y),
-                |call| Run::<Pool>::run(&mut Cpu::new(), call),
+                |call| Run::<Pool>::run(&mut Cpu::for_methods(), call),
             )
         })
     }
@@ -139,13 +144,13 @@ impl<S: Storage<Element = f32, Memory = Host>, const R: usize> Tensor<S, R> {
         bias: impl Values<f32>,
         activation: Activation,
     ) -> Pending<f32, impl Compute> {
-        pending(move |output| {
+        pending!(|output| {
             let inputs = [Source::of(self)?, Source::of(filter)?, bias.source()?];
             submit(
                 inputs,
                 output,
                 |x, y| conv.bind_float(x, y),
-                |call| Cpu::new().run_generic::<f32>(FloatConv(activation), call),
+                |call| Cpu::for_methods().run_generic::<f32>(FloatConv(activation), call),
             )
         })
     }

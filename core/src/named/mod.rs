@@ -190,7 +190,7 @@ impl<T: Element, S: Storage<Element = T, Memory = Host>, X: Axes> NamedTensor<S,
                 [Source::of(&self.tensor)?, Source::of(&other.tensor)?],
                 Target::of(output)?,
                 |x, y| fold::bind("contract", x, labels, y),
-                |call| Cpu::new().run_generic::<(T, T::Wide)>(Contract, call),
+                |call| Cpu::for_methods().run_generic::<(T, T::Wide)>(Contract, call),
             )
         })
     }

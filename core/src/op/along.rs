@@ -25,6 +25,7 @@ pub type BoundAlong<const N: usize> = Bound<Along, N, MAX_RANK>;
 pub type AlongCall<'a, const N: usize, M> = Call<'a, Along, N, MAX_RANK, M>;
 
 /// The first input has the output's dims, and the others broadcast to them.
+#[cfg_attr(inlines_binding, inline(always))]
 pub const fn bind_normalization<const N: usize>(
     name: &'static str,
     axis: isize,
@@ -34,12 +35,13 @@ pub const fn bind_normalization<const N: usize>(
     attempt!(output.expect_dims(name, "output", inputs[0].layout.dims()));
     let axis = attempt!(inputs[0].axis(name, axis));
     let mut broadcast = [*inputs[0]; N];
-    each!(i < N - 1 => { broadcast[i + 1] = attempt!(inputs[i + 1].along(axis).broadcast_like(name, output)) });
+    unrolled!(i < N - 1 => { broadcast[i + 1] = attempt!(inputs[i + 1].along(axis).broadcast_like(name, output)) });
     Bound::new(name, Along(axis), broadcast, *output)
 }
 
 impl Operand {
     /// Turns a vector to lie along `axis`. Any other rank stays as it is.
+    #[cfg_attr(inlines_binding, inline(always))]
     pub(super) const fn along(&self, axis: usize) -> Self {
         let last = MAX_RANK as isize - 1;
         match self.layout.swap_axes(axis as isize, last) {
@@ -58,7 +60,7 @@ impl<T: Float> GenericOp<T> for FloatSoftmax {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
         completed("softmax", host.softmax::<T>(call))
     }
 }
@@ -68,7 +70,7 @@ impl<T: Float> GenericOp<T> for LogSoftmax {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
         completed("log_softmax", log_softmax::<T>(call))
     }
 }

@@ -22,8 +22,19 @@ pub enum Combine {
 }
 
 impl Combine {
+    #[cfg(float_vectors)]
     #[inline(always)]
-    pub(super) fn apply<T: Number>(self, a: T, b: T) -> T {
+    pub(crate) fn binary(self) -> Binary {
+        match self {
+            Self::Add => Binary::Add,
+            Self::Mul => Binary::Mul,
+            Self::Min => Binary::Min,
+            Self::Max => Binary::Max,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn apply<T: Number>(self, a: T, b: T) -> T {
         match self {
             Self::Add => a.binary(Binary::Add, b),
             Self::Mul => a.binary(Binary::Mul, b),
@@ -42,13 +53,13 @@ impl<T: Number> GenericOp<T> for Cumulative {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
-        completed(NAME, accumulate::<T>(self.0, call))
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
+        completed(NAME, host.cumulative::<T>(self.0, call))
     }
 }
 
 #[inline(never)]
-fn accumulate<T: Number>(combine: Combine, call: AlongCall<'_, 1, Host>) -> Option<()> {
+pub(crate) fn accumulate<T: Number>(combine: Combine, call: AlongCall<'_, 1, Host>) -> Option<()> {
     let axis = call.bound().op().0;
     let (input, output) = (call.input::<T>(0)?.with_last(axis)?, call.output::<T>()?.with_last(axis)?);
     for start in output.line_starts() {

@@ -42,7 +42,7 @@ impl GenericOp<f32> for FloatConv {
     }
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: FloatConvCall<'_, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: FloatConvCall<'_, Host>) -> Result<(), Error> {
         completed(NAME, host.float_conv(self.0, call))
     }
 }

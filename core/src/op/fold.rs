@@ -9,8 +9,8 @@ use super::loops::{Loops, Tunable};
 use crate::call::part::{Divisible, Part};
 use crate::call::{Bound, Call, Operand, completed};
 use crate::layout::Labels;
-use crate::tensor::Folder;
-use crate::{DType, Dims, Element, Error, ErrorKind, Host, Integer, MAX_RANK, Number};
+use crate::tensor::{Folder, is_one_plane_of_folds};
+use crate::{DType, Element, Error, ErrorKind, Host, Integer, MAX_RANK, Number};
 
 /// A way to make one value of many. Any NaN gives NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub type BoundFold<const N: usize> = Bound<Labels, N, MAX_RANK>;
 pub type FoldCall<'a, const N: usize, M> = Call<'a, Labels, N, MAX_RANK, M>;
 
 /// Checks that axes with one label have one length, where 1 broadcasts along the output's axes.
-#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(inlines_binding, inline(always))]
 pub const fn bind<const N: usize>(
     name: &'static str,
     inputs: [&Operand; N],
@@ -59,6 +59,7 @@ pub const fn bind<const N: usize>(
 }
 
 /// As [`bind`], where the output may also have axes that no input has.
+#[cfg_attr(inlines_binding, inline(always))]
 pub(crate) fn bind_repeating<const N: usize>(
     name: &'static str,
     inputs: [&Operand; N],
@@ -69,7 +70,7 @@ pub(crate) fn bind_repeating<const N: usize>(
     bind_from(lengths, name, inputs, labels, output)
 }
 
-#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(inlines_binding, inline(always))]
 const fn bind_from<const N: usize>(
     mut lengths: [usize; Labels::COUNT],
     name: &'static str,
@@ -78,17 +79,9 @@ const fn bind_from<const N: usize>(
     output: &Operand,
 ) -> Result<BoundFold<N>, Error> {
     let mut operands = [*output; N];
-    each!(i < N => {
+    unrolled!(i < N => {
         operands[i] = *inputs[i];
-        each!(axis < MAX_RANK => {
-            let (len, known) = (inputs[i].layout.dims()[axis], &mut lengths[labels[i][axis] as usize % Labels::COUNT]);
-            if len != 1 {
-                let label = labels[i][axis] as usize;
-                ensure!(label < Labels::COUNT, name, ErrorKind::parameter("a label", label, "be below 12"));
-                ensure!(*known == 1 || *known == len, name, ErrorKind::AxisLengths { lhs: *known, rhs: len });
-                *known = len;
-            }
-        });
+        attempt!(note_lengths(&mut lengths, name, inputs[i].layout.dims(), labels[i]));
     });
     let (mut kept, mut folded) = ([1; MAX_RANK], [1; MAX_RANK]);
     each!(axis < MAX_RANK => { (kept[axis], folded[axis]) = (lengths[axis], lengths[MAX_RANK + axis]) });
@@ -96,7 +89,28 @@ const fn bind_from<const N: usize>(
     Bound::new(name, Labels { inputs: [labels[0], labels[N - 1]], folded }, operands, *output)
 }
 
+/// Gives each label the length of its axis, which must be the one that it has, if that is not 1.
+#[cfg_attr(inlines_binding, inline(always))]
+const fn note_lengths(
+    lengths: &mut [usize; Labels::COUNT],
+    name: &'static str,
+    dims: [usize; MAX_RANK],
+    labels: [u8; MAX_RANK],
+) -> Result<(), Error> {
+    unrolled!(axis < MAX_RANK => {
+        let (len, label) = (dims[axis], labels[axis] as usize);
+        if len != 1 {
+            ensure!(label < Labels::COUNT, name, ErrorKind::parameter("a label", label, "be below 12"));
+            let known = lengths[label];
+            ensure!(known == 1 || known == len, name, ErrorKind::AxisLengths { lhs: known, rhs: len });
+            lengths[label] = len;
+        }
+    });
+    Ok(())
+}
+
 /// An output of the input's rank keeps the reduced axes with length 1, and any other drops them.
+#[cfg_attr(inlines_binding, inline(always))]
 pub fn bind_reduction(
     name: &'static str,
     axes: &[isize],
@@ -107,20 +121,17 @@ pub fn bind_reduction(
     for &axis in axes {
         input.claim_axis(name, axis, &mut reduced)?;
     }
-    let mut labels = Labels::OUTPUT;
-    let mut kept = Labels::OUTPUT.into_iter().rev();
-    for axis in (0..MAX_RANK).rev() {
-        if !reduced[axis] || output.rank() == input.rank() {
-            labels[axis] = kept.next().unwrap_or(0);
-        }
-        if reduced[axis] {
-            labels[axis] = Labels::FOLDED + axis as u8;
-        }
-    }
+    let (mut labels, mut kept) = (Labels::OUTPUT, Labels::FOLDED);
+    each!(done < MAX_RANK => {
+        let axis = MAX_RANK - 1 - done;
+        kept -= u8::from(!reduced[axis] || output.rank() == input.rank());
+        labels[axis] = if reduced[axis] { Labels::FOLDED + axis as u8 } else { kept };
+    });
     bind(name, [input], [labels], output)
 }
 
 /// As [`bind_reduction`], for one that has no value for no elements.
+#[cfg_attr(inlines_binding, inline(always))]
 pub fn bind_selection(
     name: &'static str,
     axes: &[isize],
@@ -133,6 +144,7 @@ pub fn bind_selection(
 }
 
 /// Sums over each pair of axes. The output has the other axes of `lhs`, then those of `rhs`.
+#[cfg_attr(inlines_binding, inline(always))]
 pub(crate) fn bind_contraction(
     pairs: &[[isize; 2]],
     inputs: [&Operand; 2],
@@ -160,7 +172,7 @@ pub(crate) fn bind_contraction(
 }
 
 /// As NumPy's `matmul`: leading axes broadcast, and a vector acts as a row or a column that is then dropped.
-#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(inlines_binding, inline(always))]
 pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Result<BoundFold<2>, Error> {
     const NAME: &str = "matmul";
     const K: u8 = Labels::FOLDED;
@@ -175,15 +187,24 @@ pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Resu
         _ => (Labels::MATMUL, 4),
     };
     if lhs.layout.dims()[5] != rhs.layout.dims()[depth_axis] {
-        let shapes: [Dims; 2] = inputs.map(Operand::shape);
-        return Err(Error::new(NAME, ErrorKind::Product { lhs: shapes[0], rhs: shapes[1] }));
+        return Err(Error::new(NAME, ErrorKind::Product { lhs: lhs.shape(), rhs: rhs.shape() }));
     }
     bind(NAME, inputs, labels, output)
 }
 
+#[inline]
 fn expect_equal(name: &'static str, lhs: usize, rhs: usize) -> Result<(), Error> {
     ensure!(lhs == rhs, name, ErrorKind::AxisLengths { lhs, rhs });
     Ok(())
+}
+
+impl<const N: usize> BoundFold<N> {
+    /// Whether firmware links the code that plans and walks loops around a plane.
+    #[doc(hidden)]
+    pub fn is_nested(&self) -> bool {
+        let operands = [&self.inputs()[0], &self.inputs()[N - 1], self.output()];
+        !is_one_plane_of_folds(self.op(), &operands.map(|it| (it.layout.dims(), it.layout.strides())))
+    }
 }
 
 impl<T: Number, Y: Number> GenericOp<(T, Y)> for Reduce {
@@ -191,8 +212,8 @@ impl<T: Number, Y: Number> GenericOp<(T, Y)> for Reduce {
     const DTYPES: &[DType] = &[T::DTYPE, Y::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
-        completed("reduce", host.reduce::<T, Y>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("reduce", reduce::<T, Y>(host, self, call))
     }
 }
 
@@ -201,8 +222,8 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for Extreme {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
-        completed("find", find::<H, T, I>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: FoldCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("find", find::<T, I>(host, self, call))
     }
 }
 
@@ -215,36 +236,41 @@ impl<T: Number, Y: Number> GenericOp<(T, Y)> for Contract {
     }
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: FoldCall<'_, 2, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: FoldCall<'_, 2, Host>) -> Result<(), Error> {
         completed("contract", host.contract::<T, Y>(call))
     }
 }
 
 #[inline(always)]
-pub(crate) fn run_fold<L: Loops, T: Element, F: Folder<T>, const N: usize>(
+pub(crate) fn run_fold<T: Element, const N: usize>(
+    loops: impl Loops,
     call: FoldCall<'_, N, Host>,
-    folder: &F,
+    folder: &impl Folder<T>,
 ) -> Option<()> {
-    L::fold(call.bound().op(), [call.input(0)?, call.input(N - 1)?], call.output()?, folder)
+    loops.fold(call.bound().op(), [call.input(0)?, call.input(N - 1)?], call.output()?, folder)
 }
 
 #[inline(always)]
-pub(crate) fn reduce<L: Loops, T: Number, Y: Number>(op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
+fn reduce<T: Number, Y: Number>(loops: impl Loops, op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
     match op {
-        Reduce::Sum | Reduce::Mean => {
-            run_fold::<L, T, _, 1>(call, &Sum::<Y, false> { mean: op == Reduce::Mean, output: PhantomData })
-        }
-        Reduce::Min => run_fold::<L, T, _, 1>(call, &Extremum::<Y, false>(PhantomData)),
-        Reduce::Max => run_fold::<L, T, _, 1>(call, &Extremum::<Y, true>(PhantomData)),
+        Reduce::Sum => run_fold::<T, 1>(loops, call, &Sum::<Y, false, false>(PhantomData)),
+        Reduce::Mean => run_fold::<T, 1>(loops, call, &Sum::<Y, false, true>(PhantomData)),
+        Reduce::Min => run_fold::<T, 1>(loops, call, &Extremum::<Y, false>(PhantomData)),
+        Reduce::Max => run_fold::<T, 1>(loops, call, &Extremum::<Y, true>(PhantomData)),
     }
 }
 
-pub(crate) fn contract<L: Loops, T: Number, Y: Number>(call: FoldCall<'_, 2, Host>) -> Option<()> {
-    run_fold::<L, T, _, 2>(call, &Sum::<Y, true> { mean: false, output: PhantomData })
+#[inline(always)]
+pub(crate) fn contract<T: Number, Y: Number>(loops: impl Loops, call: FoldCall<'_, 2, Host>) -> Option<()> {
+    run_fold::<T, 2>(loops, call, &Sum::<Y, true, false>(PhantomData))
 }
 
-fn find<L: Loops, T: Element, I: Integer>(op: Extreme, call: FoldCall<'_, 1, Host>) -> Option<()> {
-    run_fold::<L, T, _, 1>(call, &Find::<I>(op, PhantomData))
+#[inline(always)]
+fn find<T: Element, I: Integer>(loops: impl Loops, op: Extreme, call: FoldCall<'_, 1, Host>) -> Option<()> {
+    match op {
+        Extreme::Min => run_fold::<T, 1>(loops, call, &Find::<I, false>(PhantomData)),
+        Extreme::Max => run_fold::<T, 1>(loops, call, &Find::<I, true>(PhantomData)),
+    }
 }
 
 /// The order of a reduction's additions follows its shape.

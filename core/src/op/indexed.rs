@@ -26,6 +26,7 @@ pub struct ScatterAdd;
 pub struct ScatterOnto(pub Option<Combine>);
 
 /// The inputs are the values and the indices.
+#[cfg_attr(inlines_binding, inline(always))]
 pub const fn bind_gather(
     axis: isize,
     [values, indices]: [&Operand; 2],
@@ -71,6 +72,7 @@ pub const fn bind_scatter_onto(
 }
 
 /// Indices are a vector along `axis`, or have the rank of what they index.
+#[cfg_attr(inlines_binding, inline(always))]
 const fn index_for(
     name: &'static str,
     axis: usize,
@@ -87,8 +89,8 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for Gather {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
-        gather::<T, I>(call)
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+        host.gather::<T, I>(call)
     }
 }
 
@@ -97,7 +99,7 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for Scatter {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
         scatter::<T, I, 2>("scatter", call, |_, update| update)
     }
 }
@@ -107,7 +109,7 @@ impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterAdd {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
         scatter::<T, I, 2>("scatter_add", call, |old, update| old.binary(Binary::Add, update))
     }
 }
@@ -117,8 +119,8 @@ impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterOnto {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 3, Host>) -> Result<(), Error> {
-        completed("scatter", copy_base::<H, T>(&call))?;
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 3, Host>) -> Result<(), Error> {
+        completed("scatter", copy_base::<T>(host, &call))?;
         match self.0 {
             None => scatter::<T, I, 3>("scatter", call, |_, update| update),
             Some(combine) => scatter::<T, I, 3>("scatter", call, |old, update| combine.apply(old, update)),
@@ -127,13 +129,18 @@ impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterOnto {
 }
 
 #[inline(never)]
-fn copy_base<L: Loops, T: Element>(call: &AlongCall<'_, 3, Host>) -> Option<()> {
+fn copy_base<T: Element>(loops: impl Loops, call: &AlongCall<'_, 3, Host>) -> Option<()> {
     let (base, output) = (call.input::<T>(2)?, call.output::<T>()?);
-    if base.as_ptr() == output.as_ptr() { Some(()) } else { L::map((base, base, base), output, |x, _, _| x) }
+    if base.as_ptr() == output.as_ptr() {
+        Some(())
+    } else {
+        loops.map((base, base, base), output, |x, _, _| x)
+    }
 }
 
 /// Where `index` points among `len` elements. One below zero counts from the end.
-pub(super) fn position(index: impl Integer, len: usize) -> Option<usize> {
+#[inline]
+pub(crate) fn position(index: impl Integer, len: usize) -> Option<usize> {
     let index: i64 = index.into();
     usize::try_from(if index < 0 { index + len as i64 } else { index }).ok().filter(|&at| at < len)
 }
@@ -182,7 +189,7 @@ impl<'a, I: Integer> Indices<'a, I> {
 
 // Inlined for its one caller, it would be unrolled for that shape.
 #[inline(never)]
-fn gather<T: Element, I: Integer>(call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+pub(crate) fn gather<T: Element, I: Integer>(call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
     let indices = Indices::<I>::checked("gather", &call, call.bound().inputs()[0].layout().dims())?;
     let work = || {
         let (values, output) = (call.input::<T>(0)?, call.output::<T>()?);

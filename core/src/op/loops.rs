@@ -5,34 +5,48 @@ use super::float_conv::FloatConvCall;
 use super::fold::FoldCall;
 use super::map::MapCall;
 use super::{
-    Binary, Math, PreprocessCall, Reduce, Unary, Unpack, along, camera, float_conv, fold, map, norm,
+    Combine, Math, PreprocessCall, Unpack, along, camera, cumulative, float_conv, fold, indexed, map, norm,
 };
 use crate::call::Call;
 use crate::layout::{Labels, indices};
-use crate::op::map::map1;
-use crate::tensor::{Folder, Grid, GridMut};
-use crate::{Activation, Element, Float, Host, MAX_RANK, Number};
+use crate::tensor::{Folder, Grid, GridMut, Inputs, Plane};
+use crate::{Activation, Element, Error, Float, Host, Integer, MAX_RANK, Number};
 
 pub(crate) type Input<'a, T> = Grid<'a, T, MAX_RANK>;
 pub(crate) type Output<'a, T> = GridMut<'a, T, MAX_RANK>;
 
-/// A way to visit elements. Each is as the function of its name in `tensor`.
-pub(crate) trait Loops {
-    fn map<A: Element, B: Element, C: Element, Y: Element>(
-        inputs: (Input<'_, A>, Input<'_, B>, Input<'_, C>),
+/// A way to visit elements. Each is as the function or the method of its name in `tensor`.
+pub(crate) trait Loops: Copy {
+    fn for_each_plane<A: Element, B: Element, C: Element, Y: Element>(
+        inputs: Inputs<'_, A, B, C, MAX_RANK>,
         output: Output<'_, Y>,
-        function: impl FnMut(A, B, C) -> Y,
+        visit: impl FnMut(&Plane<'_, A, B, C, Y>),
     ) -> Option<()>;
 
+    fn map_plane<A: Element, B: Element, C: Element, Y: Element>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
+        function: impl FnMut(A, B, C) -> Y,
+    );
+
+    /// Sets each element of `output` to `function` of the inputs' at its index.
     #[inline(always)]
-    fn copy<T: Element>(call: MapCall<'_, 1, Host>) -> Option<()>
-    where
-        Self: Sized,
-    {
-        map1::<Self, T, T>(call, |x| x)
+    fn map<A: Element, B: Element, C: Element, Y: Element>(
+        self,
+        inputs: Inputs<'_, A, B, C, MAX_RANK>,
+        output: Output<'_, Y>,
+        function: impl Fn(A, B, C) -> Y + Copy,
+    ) -> Option<()> {
+        Self::for_each_plane(
+            inputs,
+            output,
+            #[inline(always)]
+            move |plane| self.map_plane(plane, function),
+        )
     }
 
     fn fold<T: Element, F: Folder<T>>(
+        self,
         labels: &Labels,
         inputs: [Input<'_, T>; 2],
         output: Output<'_, F::Output>,
@@ -60,35 +74,30 @@ pub(crate) trait Map {
 }
 
 /// The generic ops that a host backend may have kernels for. By default each runs on its [`Loops`].
-pub(crate) trait Tunable: Loops + Sized {
+pub(crate) trait Tunable: Loops {
     #[inline(always)]
     fn copy<T: Element>(&self, call: MapCall<'_, 1, Host>) -> Option<()> {
-        <Self as Loops>::copy::<T>(call)
-    }
-
-    #[inline(always)]
-    fn unary<T: Number>(&self, op: Unary, call: MapCall<'_, 1, Host>) -> Option<()> {
-        map::unary::<Self, T>(op, call)
+        map::map1::<T, T>(*self, call, |x| x)
     }
 
     #[inline(always)]
     fn math<T: Float>(&self, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
-        map::math::<Self, T>(op, call)
-    }
-
-    #[inline(always)]
-    fn binary<T: Number>(&self, op: Binary, call: MapCall<'_, 2, Host>) -> Option<()> {
-        map::binary::<Self, T>(op, call)
-    }
-
-    #[inline(always)]
-    fn reduce<T: Number, Y: Number>(&self, op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
-        fold::reduce::<Self, T, Y>(op, call)
+        map::math::<T>(*self, op, call)
     }
 
     #[inline(always)]
     fn contract<T: Number, Y: Number>(&self, call: FoldCall<'_, 2, Host>) -> Option<()> {
-        fold::contract::<Self, T, Y>(call)
+        fold::contract::<T, Y>(*self, call)
+    }
+
+    #[inline(always)]
+    fn cumulative<T: Number>(&self, combine: Combine, call: AlongCall<'_, 1, Host>) -> Option<()> {
+        cumulative::accumulate::<T>(combine, call)
+    }
+
+    #[inline(always)]
+    fn gather<T: Element, I: Integer>(&self, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+        indexed::gather::<T, I>(call)
     }
 
     #[inline(always)]
@@ -113,21 +122,36 @@ pub(crate) trait Tunable: Loops + Sized {
 }
 
 /// The reference's way: one element at a time, by its index.
+#[derive(Clone, Copy)]
 pub(crate) struct ByIndex;
 
 impl Tunable for ByIndex {}
 
 impl Loops for ByIndex {
-    fn map<A: Element, B: Element, C: Element, Y: Element>(
-        (a, b, c): (Input<'_, A>, Input<'_, B>, Input<'_, C>),
+    fn for_each_plane<A: Element, B: Element, C: Element, Y: Element>(
+        (a, b, c): Inputs<'_, A, B, C, MAX_RANK>,
         output: Output<'_, Y>,
-        mut function: impl FnMut(A, B, C) -> Y,
+        mut visit: impl FnMut(&Plane<'_, A, B, C, Y>),
     ) -> Option<()> {
-        indices(output.dims())
-            .try_for_each(|index| output.set(index, function(a.get(index)?, b.get(index)?, c.get(index)?)))
+        for at in output.matrix_starts() {
+            visit(&Plane::new((a.matrix(at)?, b.matrix(at)?, c.matrix(at)?), output.matrix(at)?)?);
+        }
+        Some(())
+    }
+
+    fn map_plane<A: Element, B: Element, C: Element, Y: Element>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
+        mut function: impl FnMut(A, B, C) -> Y,
+    ) {
+        let ((a, b, c), output) = plane.grids();
+        // A plane's grids have one shape, so every index is in range.
+        _ = indices(output.dims())
+            .try_for_each(|index| output.set(index, function(a.get(index)?, b.get(index)?, c.get(index)?)));
     }
 
     fn fold<T: Element, F: Folder<T>>(
+        self,
         labels: &Labels,
         inputs: [Input<'_, T>; 2],
         output: Output<'_, F::Output>,
@@ -160,7 +184,7 @@ impl Map for ByIndex {
         function: impl Fn(X) -> Y,
     ) -> Option<()> {
         let x = call.input(0)?;
-        <Self as Loops>::map((x, x, x), call.output()?, |x, _, _| function(x))
+        Loops::map(Self, (x, x, x), call.output()?, |x, _, _| function(x))
     }
 
     fn zip<X: Element, Y: Element>(
@@ -168,6 +192,6 @@ impl Map for ByIndex {
         function: impl Fn(X, X) -> Y,
     ) -> Option<()> {
         let (a, b) = (call.input(0)?, call.input(1)?);
-        <Self as Loops>::map((a, b, a), call.output()?, |a, b, _| function(a, b))
+        Loops::map(Self, (a, b, a), call.output()?, |a, b, _| function(a, b))
     }
 }

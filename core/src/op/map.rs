@@ -3,7 +3,7 @@
 use super::loops::{Loops, Tunable};
 use super::{Binary, BinaryMath, Bitwise, GenericOp, Math, Unary};
 use crate::call::{Bound, Call, Operand, completed};
-use crate::tensor::{Grid, GridMut, map_lines};
+use crate::tensor::{Plane, is_one_plane};
 use crate::{Cast, DType, Element, Error, Float, Host, Integer, MAX_RANK, Number, Real};
 
 /// A comparison. With a NaN, only `Ne` holds.
@@ -61,18 +61,25 @@ impl Fill {
 }
 
 /// Broadcasts each input to the output's dims.
-///
-/// Inlined, the axes that only pad the rank fold away. A microcontroller keeps one copy instead.
-#[cfg_attr(target_pointer_width = "64", inline(always))]
-#[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+#[cfg_attr(inlines_binding, inline(always))]
 pub const fn bind<const N: usize>(
     name: &'static str,
     inputs: [&Operand; N],
     output: &Operand,
 ) -> Result<BoundMap<N>, Error> {
     let mut broadcast = [*output; N];
-    each!(i < N => { broadcast[i] = attempt!(inputs[i].broadcast_like(name, output)) });
+    unrolled!(i < N => { broadcast[i] = attempt!(inputs[i].broadcast_like(name, output)) });
     Ok(attempt!(Bound::new(name, (), broadcast, *output)).allowing_in_place())
+}
+
+impl<const N: usize> BoundMap<N> {
+    /// Whether firmware links the code that plans and walks loops around a plane.
+    #[doc(hidden)]
+    pub fn is_nested(&self) -> bool {
+        let strides = |input: usize| self.inputs().get(input).unwrap_or(self.output()).layout().strides();
+        let output = self.output().layout();
+        !is_one_plane(output.dims(), [output.strides(), strides(0), strides(1), strides(2)])
+    }
 }
 
 #[cfg(feature = "rayon")]
@@ -89,8 +96,8 @@ impl<T: Element> GenericOp<T> for Fill {
     const DTYPES: &[DType] = &[T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 0, Host>) -> Result<(), Error> {
-        completed("fill", self.value().and_then(|value| fill::<H, T>(value, call)))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 0, Host>) -> Result<(), Error> {
+        completed("fill", fill::<T>(host, self, call))
     }
 }
 
@@ -99,7 +106,7 @@ impl<T: Element> GenericOp<T> for CopyOp {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
         completed("copy", host.copy::<T>(call))
     }
 }
@@ -109,8 +116,8 @@ impl<X: Element, Y: Element> GenericOp<(X, Y)> for CastOp {
     const DTYPES: &[DType] = &[X::DTYPE, Y::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
-        completed("cast", map1::<H, X, Y>(call, X::cast_to))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("cast", map1::<X, Y>(host, call, X::cast_to))
     }
 }
 
@@ -119,8 +126,8 @@ impl<T: Number> GenericOp<T> for Unary {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
-        completed("unary", host.unary::<T>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+        completed("unary", run(host, call, unary_kernel::<H, T>(self)))
     }
 }
 
@@ -129,7 +136,7 @@ impl<T: Float> GenericOp<T> for Math {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 1, Host>) -> Result<(), Error> {
         completed("math", host.math::<T>(self, call))
     }
 }
@@ -139,8 +146,8 @@ impl<T: Number> GenericOp<T> for Binary {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
-        completed("binary", host.binary::<T>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("binary", run(host, call, binary_kernel::<H, T>(self)))
     }
 }
 
@@ -149,8 +156,8 @@ impl<T: Float> GenericOp<T> for BinaryMath {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
-        completed("binary_math", binary_math::<H, T>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("binary_math", binary_math::<T>(host, self, call))
     }
 }
 
@@ -159,8 +166,8 @@ impl<T: Integer> GenericOp<T> for Bitwise {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
-        completed("bitwise", bitwise::<H, T>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("bitwise", run(host, call, bitwise_kernel::<H, T>(self)))
     }
 }
 
@@ -169,8 +176,8 @@ impl<T: Element> GenericOp<T> for Compare {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, DType::Bool];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
-        completed("compare", compare::<H, T>(self, call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 2, Host>) -> Result<(), Error> {
+        completed("compare", run(host, call, compare_kernel::<H, T>(self)))
     }
 }
 
@@ -179,8 +186,8 @@ impl<T: Element> GenericOp<T> for Select {
     const DTYPES: &[DType] = &[DType::Bool, T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: MapCall<'_, 3, Host>) -> Result<(), Error> {
-        completed("select", select::<H, T>(call))
+    fn on_host<H: Tunable>(self, host: H, call: MapCall<'_, 3, Host>) -> Result<(), Error> {
+        completed("select", select::<T>(host, call))
     }
 }
 
@@ -197,37 +204,49 @@ macro_rules! specialized {
     };
 }
 
+/// An op's loop over a plane. Choosing one first leaves a single copy of the code that finds the planes.
+pub(crate) type Kernel<L, X, Y> = fn(L, &Plane<'_, X, X, X, Y>);
+
 #[inline(always)]
-pub(crate) fn map1<L: Loops, X: Element, Y: Element>(
+pub(crate) fn map1<X: Element, Y: Element>(
+    loops: impl Loops,
     call: MapCall<'_, 1, Host>,
-    mut function: impl FnMut(X) -> Y,
+    function: impl Fn(X) -> Y + Copy,
 ) -> Option<()> {
     let x = call.input(0)?;
-    L::map((x, x, x), call.output()?, move |x, _, _| function(x))
+    loops.map((x, x, x), call.output()?, move |x, _, _| function(x))
 }
 
+/// Runs a kernel on the first input and the last.
 #[inline(always)]
-pub(crate) fn map2<L: Loops, A: Element, B: Element, Y: Element>(
-    call: MapCall<'_, 2, Host>,
-    mut function: impl FnMut(A, B) -> Y,
+fn run<L: Loops, X: Element, Y: Element, const N: usize>(
+    loops: L,
+    call: MapCall<'_, N, Host>,
+    kernel: Kernel<L, X, Y>,
 ) -> Option<()> {
     let a = call.input(0)?;
-    L::map((a, call.input(1)?, a), call.output()?, move |a, b, _| function(a, b))
+    L::for_each_plane(
+        (a, call.input(N - 1)?, a),
+        call.output()?,
+        #[inline(always)]
+        move |plane| kernel(loops, plane),
+    )
 }
 
-fn fill<L: Loops, T: Element>(value: T, call: MapCall<'_, 0, Host>) -> Option<()> {
-    let output = call.output()?;
+#[inline(always)]
+fn fill<T: Element>(loops: impl Loops, op: Fill, call: MapCall<'_, 0, Host>) -> Option<()> {
+    let (value, output) = (op.value::<T>()?, call.output()?);
     let unread = output.read_only();
-    L::map((unread, unread, unread), output, |_: T, _, _| value)
+    loops.map((unread, unread, unread), output, move |_, _, _| value)
 }
 
 #[inline(always)]
-pub(crate) fn unary<L: Loops, T: Number>(op: Unary, call: MapCall<'_, 1, Host>) -> Option<()> {
-    specialized!(op: Unary { Neg, Abs, Square, Relu, Sign } => |OP| map1::<L, T, T>(call, |x| x.unary(OP)))
+fn unary_kernel<L: Loops, T: Number>(op: Unary) -> Kernel<L, T, T> {
+    specialized!(op: Unary { Neg, Abs, Square, Relu, Sign } => |OP| |loops, plane| loops.map_plane(plane, |x, _, _| x.unary(OP)))
 }
 
 #[inline(always)]
-pub(crate) fn math<L: Loops, T: Float>(op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
+pub(crate) fn math<T: Float>(loops: impl Loops, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
     // The activations that return below are cheap. The rest cost far more than a call, so they share one loop.
     let function: fn(T::Wide, f64) -> T::Wide = specialized!(
         op: Math {
@@ -235,63 +254,61 @@ pub(crate) fn math<L: Loops, T: Float>(op: Math, call: MapCall<'_, 1, Host>) -> 
             Asinh, Acosh, Atanh, Erf, Sigmoid, Silu, Softplus, Gelu, GeluTanh, Elu, Floor, Ceil, Round
         } => |OP| |x, _| x.math(OP),
         Math::Pow(_) => |x, exponent| x.math(Math::Pow(exponent)),
-        Math::HardSwish => return map1::<L, T, T>(call, |x| x.cast_to::<T::Wide>().math(Math::HardSwish).cast_to()),
+        Math::HardSwish => return map1::<T, T>(loops, call, |x| x.cast_to::<T::Wide>().math(Math::HardSwish).cast_to()),
         Math::LeakyRelu(slope) => {
             let slope: T::Wide = slope.cast_to();
-            return map1::<L, T, T>(call, move |x| x.cast_to::<T::Wide>().leaky(slope).cast_to());
+            return map1::<T, T>(loops, call, move |x| x.cast_to::<T::Wide>().leaky(slope).cast_to());
         },
         Math::Clamp(low, high) => {
             let (low, high) = (low.cast_to(), high.cast_to());
-            return map1::<L, T, T>(call, move |x| x.cast_to::<T::Wide>().limited(low, high).cast_to());
+            return map1::<T, T>(loops, call, move |x| x.cast_to::<T::Wide>().limited(low, high).cast_to());
         }
     );
     // An image with only one of them would otherwise get it inlined and unrolled, at 3 kB of flash.
     let function = core::hint::black_box(function);
     let exponent = if let Math::Pow(exponent) = op { exponent } else { 0.0 };
-    map1::<L, T, T>(call, |x| function(x.cast_to(), exponent).cast_to())
+    map1::<T, T>(loops, call, move |x| function(x.cast_to(), exponent).cast_to())
 }
 
 #[inline(always)]
-pub(crate) fn binary<L: Loops, T: Number>(op: Binary, call: MapCall<'_, 2, Host>) -> Option<()> {
-    specialized!(op: Binary { Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Prelu, Min, Max } => |OP| map2::<L, T, T, T>(call, |a, b| a.binary(OP, b)))
+pub(crate) fn binary_kernel<L: Loops, T: Number>(op: Binary) -> Kernel<L, T, T> {
+    specialized!(
+        op: Binary { Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Prelu, Min, Max }
+            => |OP| |loops, plane| loops.map_plane(plane, |a, b, _| a.binary(OP, b))
+    )
 }
 
 #[inline(always)]
-pub(crate) fn binary_lines<T: Number>(
-    op: Binary,
-    inputs: [Grid<'_, T, 1>; 2],
-    output: GridMut<'_, T, 1>,
-) -> Option<()> {
-    specialized!(op: Binary { Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Prelu, Min, Max } => |OP| map_lines(inputs, output, |a, b| a.binary(OP, b)))
-}
-
-#[inline(always)]
-fn binary_math<L: Loops, T: Float>(op: BinaryMath, call: MapCall<'_, 2, Host>) -> Option<()> {
+fn binary_math<T: Float>(loops: impl Loops, op: BinaryMath, call: MapCall<'_, 2, Host>) -> Option<()> {
     // As in `math`, the functions share one loop, and are not inlined into it.
     let function: fn(T::Wide, T::Wide) -> T::Wide =
         specialized!(op: BinaryMath { Pow, Atan2 } => |OP| |a, b| a.binary_math(OP, b));
-    let function = core::hint::black_box(function);
-    map2::<L, T, T, T>(call, |a, b| function(a.cast_to(), b.cast_to()).cast_to())
+    let (function, a, b) = (core::hint::black_box(function), call.input::<T>(0)?, call.input::<T>(1)?);
+    loops.map((a, b, a), call.output::<T>()?, move |a, b, _| function(a.cast_to(), b.cast_to()).cast_to())
 }
 
 #[inline(always)]
-fn bitwise<L: Loops, T: Integer>(op: Bitwise, call: MapCall<'_, 2, Host>) -> Option<()> {
-    specialized!(op: Bitwise { And, Or, Xor, ShiftLeft, ShiftRight } => |OP| map2::<L, T, T, T>(call, |a, b| a.bitwise(OP, b)))
+fn bitwise_kernel<L: Loops, T: Integer>(op: Bitwise) -> Kernel<L, T, T> {
+    specialized!(
+        op: Bitwise { And, Or, Xor, ShiftLeft, ShiftRight }
+            => |OP| |loops, plane| loops.map_plane(plane, |a, b, _| a.bitwise(OP, b))
+    )
 }
 
 #[inline(always)]
-fn compare<L: Loops, T: Element>(op: Compare, call: MapCall<'_, 2, Host>) -> Option<()> {
+fn compare_kernel<L: Loops, T: Element>(op: Compare) -> Kernel<L, T, bool> {
     match op {
-        Compare::Eq => map2::<L, T, T, _>(call, |a, b| a == b),
-        Compare::Ne => map2::<L, T, T, _>(call, |a, b| a != b),
-        Compare::Lt => map2::<L, T, T, _>(call, |a, b| a < b),
-        Compare::Le => map2::<L, T, T, _>(call, |a, b| a <= b),
-        Compare::Gt => map2::<L, T, T, _>(call, |a, b| a > b),
-        Compare::Ge => map2::<L, T, T, _>(call, |a, b| a >= b),
+        Compare::Eq => |loops, plane| loops.map_plane(plane, |a, b, _| a == b),
+        Compare::Ne => |loops, plane| loops.map_plane(plane, |a, b, _| a != b),
+        Compare::Lt => |loops, plane| loops.map_plane(plane, |a, b, _| a < b),
+        Compare::Le => |loops, plane| loops.map_plane(plane, |a, b, _| a <= b),
+        Compare::Gt => |loops, plane| loops.map_plane(plane, |a, b, _| a > b),
+        Compare::Ge => |loops, plane| loops.map_plane(plane, |a, b, _| a >= b),
     }
 }
 
-fn select<L: Loops, T: Element>(call: MapCall<'_, 3, Host>) -> Option<()> {
+#[inline(always)]
+fn select<T: Element>(loops: impl Loops, call: MapCall<'_, 3, Host>) -> Option<()> {
     let inputs = (call.input(0)?, call.input(1)?, call.input(2)?);
-    L::map(inputs, call.output::<T>()?, |condition: bool, a, b| if condition { a } else { b })
+    loops.map(inputs, call.output::<T>()?, core::hint::select_unpredictable)
 }

@@ -13,7 +13,7 @@ pub(crate) mod camera;
 mod chain;
 pub(crate) mod conv;
 pub(crate) mod convert;
-mod cumulative;
+pub(crate) mod cumulative;
 mod fft;
 mod float_conv;
 pub(crate) mod fold;

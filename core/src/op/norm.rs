@@ -19,7 +19,7 @@ impl<T: Float> GenericOp<T> for LayerNorm {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: AlongCall<'_, 3, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 3, Host>) -> Result<(), Error> {
         completed("layer_norm", host.normalize::<T, 3>(self.0, call))
     }
 }
@@ -29,7 +29,7 @@ impl<T: Float> GenericOp<T> for RmsNorm {
     const DTYPES: &[DType] = &[T::DTYPE, T::DTYPE, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
         completed("rms_norm", host.normalize::<T, 2>(self.0, call))
     }
 }

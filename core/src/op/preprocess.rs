@@ -194,7 +194,7 @@ impl<T: Element> GenericOp<T> for Unpack {
     const DTYPES: &[DType] = &[DType::U8, DType::U8, T::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, host: &H, call: PreprocessCall<'_, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, host: H, call: PreprocessCall<'_, Host>) -> Result<(), Error> {
         completed(NAME, host.preprocess::<T>(self, call))
     }
 }

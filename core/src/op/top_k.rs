@@ -37,7 +37,7 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for TopK {
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE];
 
     #[inline(always)]
-    fn on_host<H: Tunable>(self, _: &H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
+    fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 1, Host>) -> Result<(), Error> {
         let outcome = match self.0 {
             Extreme::Max => top_k::<T, I>(call, exceeds),
             Extreme::Min => top_k::<T, I>(call, |a, b| exceeds(b, a)),

@@ -51,5 +51,5 @@ pub trait GenericOp<T>: Signature {
 
     /// Computes the op with `host`'s loops.
     #[doc(hidden)]
-    fn on_host<H: Tunable>(self, host: &H, call: CallOf<'_, Self, Host>) -> Result<(), Error>;
+    fn on_host<H: Tunable>(self, host: H, call: CallOf<'_, Self, Host>) -> Result<(), Error>;
 }

@@ -5,6 +5,7 @@ mod reshape;
 
 use core::marker::PhantomData;
 
+use super::walk::Loop;
 use crate::{Element, Layout};
 
 /// A strided block of host elements, read and written by value.
@@ -43,6 +44,13 @@ impl<T: Element, const R: usize, const WRITE: bool> Grid<'_, T, R, WRITE> {
     #[inline(always)]
     pub(crate) fn strides(self) -> [isize; R] {
         self.strides
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_elements(self) -> bool {
+        let mut has_elements = true;
+        each!(axis < R => { has_elements &= self.dims[axis] > 0 });
+        has_elements
     }
 
     /// The element with index zero, for code that checks its own bounds.
@@ -121,6 +129,14 @@ impl<'a, T: Element, const R: usize, const WRITE: bool> Grid<'a, T, R, WRITE> {
         crate::layout::indices(dims)
     }
 
+    /// The first index of each matrix of the last two axes.
+    #[inline(always)]
+    pub(crate) fn matrix_starts(self) -> impl Iterator<Item = [usize; R]> {
+        let mut dims = self.dims;
+        dims.iter_mut().rev().take(2).for_each(|len| *len = 1.min(*len));
+        crate::layout::indices(dims)
+    }
+
     /// The last two axes, at `index` on the others.
     #[inline(always)]
     pub(crate) fn matrix(self, mut index: [usize; R]) -> Option<Grid<'a, T, 2, WRITE>> {
@@ -135,6 +151,20 @@ impl<'a, T: Element, const R: usize, const WRITE: bool> Grid<'a, T, R, WRITE> {
         *index.last_mut()? = 0;
         let (dims, strides) = ([*self.dims.last()?], [*self.strides.last()?]);
         Some(Grid { start: self.locate(index)?, dims, strides, borrow: PhantomData })
+    }
+}
+
+impl<T: Element, const WRITE: bool> Grid<'_, T, 2, WRITE> {
+    /// # Safety
+    /// As [`new`](Self::new), for the elements of `operand` that the loops reach.
+    #[inline(always)]
+    pub(super) unsafe fn of_loops<const N: usize>(
+        start: *mut T,
+        [rows, line]: [Loop<N>; 2],
+        operand: usize,
+    ) -> Self {
+        let strides = [rows.strides[operand % N], line.strides[operand % N]];
+        Self { start, dims: [rows.len, line.len], strides, borrow: PhantomData }
     }
 }
 

@@ -17,6 +17,7 @@ mod fold;
 mod grid;
 mod host;
 mod iter;
+mod map;
 mod nested;
 mod packed;
 #[cfg(float_vectors)]
@@ -30,18 +31,19 @@ mod walk;
 
 pub use array::{Array, Array0, Array1, Array2, Array3, Array4, Array5, Array6, Inline};
 pub use erased::TensorRef;
-pub(crate) use fold::{Folder, fold};
+pub(crate) use fold::{Chunks, Folder, Folds, for_each_plane_of_folds, is_one_plane_of_folds, merge_lanes};
 #[cfg(float_vectors)]
 pub(crate) use grid::step;
 pub(crate) use grid::{Grid, GridMut};
 pub use iter::{Iter, IterMut};
+pub(crate) use map::{Inputs, Plane, for_each_plane, is_one_plane};
 pub use nested::{HasRank, Nested};
 pub use packed::Packed;
 #[cfg(float_vectors)]
-pub(crate) use planes::{Products, for_each_line, for_each_transposition};
+pub(crate) use planes::{Products, for_each_transposition};
 pub use storage::{Borrowed, BorrowedMut, HoldsLayout, Storage, StorageMut};
 pub use uninit::Uninit;
-pub(crate) use walk::{map, map_lines};
+pub(crate) use walk::CHUNK;
 
 use crate::{Host, Layout, Memory};
 
@@ -103,16 +105,19 @@ impl<S: Storage, const R: usize> Tensor<S, R> {
     }
 
     /// The length of each axis.
+    #[inline]
     pub fn dims(&self) -> [usize; R] {
         self.layout().dims()
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.layout().len()
     }
 
     /// Whether some axis has length zero.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.layout().is_empty()
     }
@@ -132,12 +137,14 @@ impl<S: Storage, const R: usize> Tensor<S, R> {
 
     /// The address of the element that comes first in memory, to read.
     #[doc(hidden)]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn address(&self) -> <S::Memory as Memory>::Address {
         S::Memory::advance(self.storage.address(), self.lowest_byte())
     }
 
     /// The address of the element that comes first in memory, to write.
     #[doc(hidden)]
+    #[cfg_attr(inlines_binding, inline(always))]
     pub fn address_mut(&mut self) -> <S::Memory as Memory>::Address
     where
         S: StorageMut,
@@ -145,6 +152,7 @@ impl<S: Storage, const R: usize> Tensor<S, R> {
         S::Memory::advance(self.storage.address_mut(), self.lowest_byte())
     }
 
+    #[cfg_attr(inlines_binding, inline(always))]
     fn lowest_byte(&self) -> usize {
         // An empty tensor's offset may lie outside its storage.
         if self.is_empty() { 0 } else { self.layout().lowest_offset() * size_of::<S::Element>() }

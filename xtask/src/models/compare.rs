@@ -69,7 +69,7 @@ pub fn compare(Compare { models, turns, one_thread, models_only, options }: &Com
     }
     println!();
     workspace::cargo(&workspace::shell("")?)
-        .args(["bench", "--quiet", "--locked", "--package=host-tests", "--bench=ndarray"])
+        .args(["bench", "--quiet", "--locked", "--package=op-speed"])
         .run()
         .context("the comparison with ndarray failed")
 }

@@ -12,6 +12,9 @@ use crate::plan::Layer;
 /// A copy of adjacent elements, which is `memcpy` whatever their type.
 pub(super) const PLAIN_COPY: &str = "copy: contiguous";
 
+/// Ends the name of an elementwise op or a fold whose layouts need more loops than a plane has.
+pub(super) const NESTED: &str = "nested";
+
 impl Layer<'_> {
     /// Such as `int8 pool: int8 int8 Max adjacent quads`. Routines of one family, before the colon, are much alike.
     #[doc(hidden)]
@@ -35,7 +38,7 @@ impl Layer<'_> {
         details.extend(
             self.choices()
                 .into_iter()
-                .chain([flag(self.can_overflow(), "saturating")])
+                .chain([flag(self.can_overflow(), "saturating"), flag(self.is_nested(), NESTED)])
                 .filter(|choice| !choice.is_empty()),
         );
         format!("{}: {}", self.family(op.method()), details.join(" "))
@@ -63,6 +66,17 @@ impl Layer<'_> {
             AnyBound::Lstm(lstm) => lstm.op().scaling.is_some_and(|scaling| scaling.can_overflow),
             AnyBound::Matmul(matmul) => matmul.op().can_overflow,
             AnyBound::Sum(sum) => sum.op().can_overflow,
+            _ => false,
+        }
+    }
+
+    fn is_nested(&self) -> bool {
+        match &self.bound {
+            AnyBound::Map1(map) => map.is_nested(),
+            AnyBound::Map2(map) => map.is_nested(),
+            AnyBound::Map3(map) => map.is_nested(),
+            AnyBound::Fold1(fold) => fold.is_nested(),
+            AnyBound::Fold2(fold) => fold.is_nested(),
             _ => false,
         }
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use tensorlet::KernelSet;
 
 use super::Target;
+use super::routine::NESTED;
 
 /// All figures are bytes.
 #[derive(Default)]
@@ -90,22 +91,39 @@ impl Table {
         self.shared.get(&inputs).or(self.shared.values().last()).copied().unwrap_or_default()
     }
 
-    /// One that was never measured costs the most that any of its family does. It shares with other routines
-    /// only the parts that the whole family links.
+    /// One that was never measured costs the most that any of its family does. A nested one costs what it would with one
+    /// plane, and the most that a nested relative does, or any nested routine if it has no such relative.
     pub(super) fn routine(&self, name: &str) -> Routine {
         let family = name.split_inclusive(':').next().unwrap_or_default();
         let among = |is_wanted: &dyn Fn(&str) -> bool| {
-            Vec::from_iter(
-                self.routines.iter().filter(|(name, _)| is_wanted(name)).map(|(_, routine)| routine),
-            )
+            let found = self.routines.iter().filter(|(name, _)| is_wanted(name)).map(|(_, routine)| routine);
+            Some(Vec::from_iter(found)).filter(|found| !found.is_empty())
         };
-        if let [measured] = among(&|other| other == name)[..] {
-            return measured.clone();
+        if let Some([measured]) = among(&|other| other == name).as_deref() {
+            return (*measured).clone();
         }
-        let relatives = Some(among(&|other| other.starts_with(family))).filter(|found| !found.is_empty());
-        let relatives = relatives.unwrap_or_else(|| among(&|_| true));
+        let Some(plane) = name.strip_suffix(NESTED).map(|name| self.routine(name.trim_end())) else {
+            let relatives = among(&|other| other.starts_with(family)).or_else(|| among(&|_| true));
+            return self.dearest(&relatives.unwrap_or_default());
+        };
+        let relatives = among(&|other| other.starts_with(family) && other.ends_with(NESTED));
+        let nested =
+            self.dearest(&relatives.or_else(|| among(&|other| other.ends_with(NESTED))).unwrap_or_default());
+        Routine {
+            stack: plane.stack + nested.stack,
+            frame: plane.frame.max(nested.frame),
+            call: plane.call.max(nested.call),
+            bound: plane.bound.max(nested.bound),
+            own: plane.own + nested.own,
+            parts: [plane.parts, nested.parts].concat(),
+        }
+    }
+
+    /// The most that any of the routines costs. It shares with others only the parts that they all link.
+    fn dearest(&self, relatives: &[&Routine]) -> Routine {
         let most = |cost: &dyn Fn(&Routine) -> usize| relatives.iter().map(|it| cost(it)).max().unwrap_or(0);
-        let is_common = |part: &usize| relatives.iter().all(|it| it.parts.contains(part));
+        let is_common =
+            |part: &usize| !relatives.is_empty() && relatives.iter().all(|it| it.parts.contains(part));
         let uncommon = |it: &Routine| {
             it.parts.iter().filter(|part| !is_common(part)).map(|&part| self.parts[part]).sum::<usize>()
         };
@@ -132,6 +150,15 @@ sum: a,90,0,0,0,7";
     fn figures(name: &str) -> ([usize; 5], Vec<usize>) {
         let Routine { stack, frame, call, bound, own, parts } = Table::parse(TABLE).routine(name);
         ([stack, frame, call, bound, own], parts)
+    }
+
+    #[test]
+    fn a_nested_routine_that_was_not_measured_adds_a_nested_one_to_its_plane() {
+        let table =
+            Table::parse("parts,100,20\nmath: sin,10,1,40,500,900,1\ncopy: i8 nested,50,2,90,400,5,0");
+        let Routine { stack, frame, call, bound, own, parts } = table.routine("math: sin nested");
+        assert_eq!(([stack, frame, call, bound, own], parts), ([60, 2, 90, 500, 905], vec![1, 0]));
+        assert_eq!(figures("pool: b nested"), figures("pool: b"));
     }
 
     #[test]

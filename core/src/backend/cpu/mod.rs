@@ -23,6 +23,7 @@ pub struct Cpu {
 
 impl Cpu {
     /// Uses [`KernelSet::NATIVE`], on the calling thread.
+    #[inline]
     pub const fn new() -> Self {
         Self {
             processor: Processor::NATIVE,
@@ -33,10 +34,20 @@ impl Cpu {
 
     /// Uses the fastest kernels that this processor can run, on the calling thread.
     #[cfg(feature = "std")]
+    #[inline]
     pub fn detect() -> Self {
         let mut cpu = Self::new();
         cpu.processor = Processor::detect();
         cpu
+    }
+
+    /// What the methods of tensors run on: `detect` where there is one.
+    #[inline(always)]
+    pub(crate) fn for_methods() -> Self {
+        core::cfg_select! {
+            feature = "std" => { Self::detect() }
+            _ => { Self::new() }
+        }
     }
 
     /// Steps down to `kernels`, to compare sets. `None` unless those in use, or `detect`, show
@@ -75,6 +86,7 @@ impl Cpu {
         Self { threads: self.threads.sharing_everything(), ..self }
     }
 
+    #[inline]
     const fn alone(self) -> Self {
         Self { threads: threads::Threads::ONE, ..self }
     }

@@ -2,6 +2,8 @@
 
 use super::Cpu;
 use crate::backend::{Run, RunGeneric};
+#[cfg(feature = "rayon")]
+use crate::call::Call;
 use crate::call::completed;
 use crate::op::{
     self, Add, AddCall, Arithmetic, ArithmeticCall, Attention, AttentionCall, CallOf, Convert, ConvertCall,
@@ -14,8 +16,14 @@ use crate::{Error, Host};
 macro_rules! share {
     ($cpu:ident, $call:ident, $run:expr) => {
         #[cfg(feature = "rayon")]
-        if let Some(outcome) = $cpu.threads.share(&$call, &|part| $run(&mut $cpu.alone(), part)) {
-            return outcome;
+        let mut $call = $call;
+        #[cfg(feature = "rayon")]
+        if $cpu.threads.count() > 1 {
+            let (threads, alone, run) = ($cpu.threads, $cpu.alone(), $run);
+            let run = move |part: Call<'_, _, _, _, Host>| run(&mut { alone }, part);
+            if let Some(outcome) = $call.with_copy(|call| threads.share(&call, &run)) {
+                return outcome;
+            }
         }
     };
 }
@@ -31,8 +39,8 @@ macro_rules! run_on_cpu {
             where
                 op::$generic: GenericOp<T>,
             {
-                share!(self, call, |alone: &mut Self, part| alone.run_generic::<T>(op, part));
-                op.on_host(&self.processor, call)
+                share!(self, call, move |alone: &mut Self, part: CallOf<'_, op::$generic, Host>| alone.run_generic::<T>(op, part));
+                op.on_host(self.processor, call)
             }
         })*
     };

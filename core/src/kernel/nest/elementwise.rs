@@ -4,7 +4,7 @@ use crate::call::{Call, Overlap};
 use crate::op::loops::{Input, Loops, Map, Output};
 use crate::op::map::map1;
 use crate::op::{Labels, MapCall};
-use crate::tensor::Folder;
+use crate::tensor::{Folder, Folds, Inputs, Plane};
 use crate::{DType, Element, Host, MAX_RANK, tensor};
 
 /// For an op whose axes were merged as it was bound, so that the plainest loop has long lines.
@@ -39,43 +39,108 @@ impl Map for EachLine {
     }
 }
 
-/// The strided loops of the general ops, as the build's own target compiles them.
-pub(crate) struct Strided;
-
-impl Loops for Strided {
-    #[inline(never)]
-    fn map<A: Element, B: Element, C: Element, Y: Element>(
-        inputs: (Input<'_, A>, Input<'_, B>, Input<'_, C>),
-        output: Output<'_, Y>,
+/// Compiles the loops over a plane, for one instruction set or for a choice of them. Any such is a way to visit elements.
+///
+/// Each method has two forms, so that a small op sets up only the loops that it runs.
+pub(crate) trait PlaneLoops: Copy {
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
-    ) -> Option<()> {
-        tensor::map(inputs, output, function)
-    }
+    );
 
-    /// Inlined, so that a `static` copy of adjacent elements links no strided loop.
+    fn run_fold<T: Element, F: Folder<T>, const SIMPLE: bool>(
+        self,
+        folds: &Folds<'_, T, F::Output>,
+        folder: &F,
+    );
+}
+
+impl<P: PlaneLoops> Loops for P {
     #[inline(always)]
-    fn copy<T: Element>(call: MapCall<'_, 1, Host>) -> Option<()> {
-        let (input, output) = (call.bound().inputs()[0].layout(), call.bound().output().layout());
-        // Reading a `bool` makes it 0 or 1.
-        let is_plain = T::DTYPE != DType::Bool && input.is_contiguous() && output.is_contiguous();
-        if !(is_plain && matches!(call.bound().overlaps(), [Overlap::Never | Overlap::InPlace])) {
-            return map1::<Self, T, T>(call, |x| x);
-        }
-        let (len, from, to) = (output.len(), call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
-        if from != to && len > 0 {
-            // SAFETY: both are `len` adjacent elements (C1), which are the same ones or apart (C2).
-            unsafe { to.copy_from_nonoverlapping(from, len) };
-        }
-        Some(())
+    fn for_each_plane<A: Element, B: Element, C: Element, Y: Element>(
+        inputs: Inputs<'_, A, B, C, MAX_RANK>,
+        output: Output<'_, Y>,
+        visit: impl FnMut(&Plane<'_, A, B, C, Y>),
+    ) -> Option<()> {
+        tensor::for_each_plane(inputs, output, visit)
     }
 
-    #[inline(never)]
+    #[inline(always)]
+    fn map_plane<A: Element, B: Element, C: Element, Y: Element>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
+        function: impl FnMut(A, B, C) -> Y,
+    ) {
+        if const { tensor::CHUNK > 1 } && plane.has_adjacent_lines() {
+            self.run_map::<A, B, C, Y, true>(plane, function);
+        } else {
+            self.run_map::<A, B, C, Y, false>(plane, function);
+        }
+    }
+
+    #[inline(always)]
     fn fold<T: Element, F: Folder<T>>(
+        self,
         labels: &Labels,
         inputs: [Input<'_, T>; 2],
         output: Output<'_, F::Output>,
         folder: &F,
     ) -> Option<()> {
-        tensor::fold(labels, inputs, output, folder)
+        tensor::for_each_plane_of_folds(
+            labels,
+            inputs,
+            output,
+            F::ORDERED,
+            #[inline(always)]
+            move |folds| {
+                if folds.is_simple() {
+                    self.run_fold::<T, F, true>(folds, folder);
+                } else {
+                    self.run_fold::<T, F, false>(folds, folder);
+                }
+            },
+        )
     }
+}
+
+/// The loops as the build's own target compiles them.
+#[derive(Clone, Copy)]
+pub(crate) struct Strided;
+
+impl PlaneLoops for Strided {
+    #[inline(never)]
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
+        function: impl FnMut(A, B, C) -> Y,
+    ) {
+        plane.map::<ADJACENT>(function);
+    }
+
+    #[inline(never)]
+    fn run_fold<T: Element, F: Folder<T>, const SIMPLE: bool>(
+        self,
+        folds: &Folds<'_, T, F::Output>,
+        folder: &F,
+    ) {
+        folds.fold::<F, SIMPLE>(folder);
+    }
+}
+
+/// Inlined, so that a `static` copy of adjacent elements links no strided loop.
+#[inline(always)]
+pub(crate) fn copy<T: Element>(loops: impl Loops, call: MapCall<'_, 1, Host>) -> Option<()> {
+    let (input, output) = (call.bound().inputs()[0].layout(), call.bound().output().layout());
+    // Reading a `bool` makes it 0 or 1.
+    let is_plain = T::DTYPE != DType::Bool && input.is_contiguous() && output.is_contiguous();
+    if !(is_plain && matches!(call.bound().overlaps(), [Overlap::Never | Overlap::InPlace])) {
+        return map1::<T, T>(loops, call, |x| x);
+    }
+    let (len, from, to) = (output.len(), call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
+    if from != to && len > 0 {
+        // SAFETY: both are `len` adjacent elements (C1), which are the same ones or apart (C2).
+        unsafe { to.copy_from_nonoverlapping(from, len) };
+    }
+    Some(())
 }

@@ -5,8 +5,12 @@
 
 pub(crate) mod add;
 pub(crate) mod axis;
+#[cfg(float_vectors)]
+pub(crate) mod cumulative;
 pub(crate) mod direct;
 pub(crate) mod elementwise;
+#[cfg(float_vectors)]
+pub(crate) mod gather;
 pub(crate) mod int8;
 pub(crate) mod lstm;
 pub(crate) mod matmul;

@@ -1,54 +1,48 @@
-//! The loops of the general ops.
+//! The general ops on a processor with no vectors.
 
 use super::Processor;
-use crate::kernel::nest::elementwise::Strided;
-use crate::op::loops::{Input, Loops, Output};
-use crate::op::{Labels, MapCall};
-use crate::tensor::Folder;
-use crate::{Element, Host};
+use crate::kernel::nest::elementwise::{self, PlaneLoops, Strided};
+use crate::kernel::nest::unprepared_conv;
+use crate::op::loops::Tunable;
+use crate::op::{AttentionCall, FloatConvCall, MapCall, attention};
+use crate::tensor::{Folder, Folds, Plane};
+use crate::{Activation, Element, Host};
 
-impl Loops for Processor {
+impl PlaneLoops for Processor {
     #[inline(always)]
-    fn map<A: Element, B: Element, C: Element, Y: Element>(
-        inputs: (Input<'_, A>, Input<'_, B>, Input<'_, C>),
-        output: Output<'_, Y>,
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
-    ) -> Option<()> {
-        Strided::map(inputs, output, function)
+    ) {
+        Strided.run_map::<A, B, C, Y, ADJACENT>(plane, function);
     }
 
     #[inline(always)]
-    fn copy<T: Element>(call: MapCall<'_, 1, Host>) -> Option<()> {
-        Strided::copy::<T>(call)
-    }
-
-    #[inline(always)]
-    fn fold<T: Element, F: Folder<T>>(
-        labels: &Labels,
-        inputs: [Input<'_, T>; 2],
-        output: Output<'_, F::Output>,
+    fn run_fold<T: Element, F: Folder<T>, const SIMPLE: bool>(
+        self,
+        folds: &Folds<'_, T, F::Output>,
         folder: &F,
-    ) -> Option<()> {
-        Strided::fold(labels, inputs, output, folder)
+    ) {
+        Strided.run_fold::<T, F, SIMPLE>(folds, folder);
     }
 }
 
-#[cfg(not(float_vectors))]
 impl Processor {
     #[inline(always)]
-    pub(crate) fn attention(self, call: crate::op::AttentionCall<'_, Host>) -> Option<()> {
-        crate::op::attention::reference(call)
+    pub(crate) fn attention(self, call: AttentionCall<'_, Host>) -> Option<()> {
+        attention::reference(call)
     }
 }
 
-#[cfg(not(float_vectors))]
-impl crate::op::loops::Tunable for Processor {
+impl Tunable for Processor {
     #[inline(always)]
-    fn float_conv(
-        &self,
-        activation: crate::Activation,
-        call: crate::op::FloatConvCall<'_, Host>,
-    ) -> Option<()> {
-        crate::kernel::nest::unprepared_conv::run(activation, call)
+    fn copy<T: Element>(&self, call: MapCall<'_, 1, Host>) -> Option<()> {
+        elementwise::copy::<T>(Strided, call)
+    }
+
+    #[inline(always)]
+    fn float_conv(&self, activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
+        unprepared_conv::run(activation, call)
     }
 }

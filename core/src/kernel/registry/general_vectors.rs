@@ -2,28 +2,17 @@
 
 use super::Processor;
 use super::sets::{Floats, WideFloats};
-use crate::kernel::nest::elementwise::Strided;
-use crate::kernel::nest::unprepared_conv;
+use crate::kernel::nest::elementwise::{self, PlaneLoops, Strided};
 use crate::kernel::nest::vector_f32::general::{Wider, changes_dense_axis};
 use crate::kernel::nest::vector_f32::{self, Vectors, contract};
+use crate::kernel::nest::{cumulative, gather, unprepared_conv};
 use crate::op::loops::{Input, Loops, Output, Tunable};
 use crate::op::{
-    AlongCall, AttentionCall, Binary, FloatConvCall, FoldCall, LstmCall, MapCall, Math, PoolCall,
-    PreprocessCall, Reduce, Unary, Unpack, along, attention, camera, fold, map, norm,
+    AlongCall, AttentionCall, Combine, FloatConvCall, FoldCall, LstmCall, MapCall, Math, PoolCall,
+    PreprocessCall, Unpack, along, attention, camera, fold, indexed, map, norm,
 };
-use crate::{Activation, DType, Element, Float, Host, Number};
-
-/// Runs an op's function on [`Wider`] loops, if they are. Only `f32` is compiled twice.
-macro_rules! on_widest_loops {
-    ($processor:ident, $module:ident::$function:ident::<$($type:ident),*>($($argument:ident),*)) => {{
-        if const { !Floats::IS_BASELINE $(&& matches!($type::DTYPE, DType::F32))* } {
-            if $processor.has_vectors() {
-                return $module::$function::<Wider<Floats>, $($type),*>($($argument),*);
-            }
-        }
-        $module::$function::<Strided, $($type),*>($($argument),*)
-    }};
-}
+use crate::tensor::{Folder, Folds, Plane};
+use crate::{Activation, DType, Element, Error, Float, Host, Integer, Number};
 
 /// Evaluates `$work` with the widest floats that the processor has, and gives `None` if it has no vectors.
 macro_rules! on_widest_floats {
@@ -66,6 +55,41 @@ impl Processor {
     }
 }
 
+/// Only the loops that read or write `f32` are compiled twice.
+const fn may_widen(input: DType, output: DType) -> bool {
+    !Floats::IS_BASELINE && (matches!(input, DType::F32) || matches!(output, DType::F32))
+}
+
+impl PlaneLoops for Processor {
+    #[inline(always)]
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
+        function: impl FnMut(A, B, C) -> Y,
+    ) {
+        if const { may_widen(B::DTYPE, Y::DTYPE) }
+            && let Some(isa) = self.floats()
+        {
+            return Wider(isa).run_map::<A, B, C, Y, ADJACENT>(plane, function);
+        }
+        Strided.run_map::<A, B, C, Y, ADJACENT>(plane, function);
+    }
+
+    #[inline(always)]
+    fn run_fold<T: Element, F: Folder<T>, const SIMPLE: bool>(
+        self,
+        folds: &Folds<'_, T, F::Output>,
+        folder: &F,
+    ) {
+        if const { may_widen(T::DTYPE, T::DTYPE) }
+            && let Some(isa) = self.floats()
+        {
+            return Wider(isa).run_fold::<T, F, SIMPLE>(folds, folder);
+        }
+        Strided.run_fold::<T, F, SIMPLE>(folds, folder);
+    }
+}
+
 impl Tunable for Processor {
     #[inline(always)]
     fn float_conv(&self, activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
@@ -78,34 +102,38 @@ impl Tunable for Processor {
             && let Some((input, output)) =
                 call.input::<T>(0)?.as_floats().zip(call.output::<T>()?.as_floats())
             && changes_dense_axis(&input, &output)
-            && permute(isa, input, output).is_some()
+            && permute(isa, &{ input }, &{ output }).is_some()
         {
             return Some(());
         }
-        Strided::copy::<T>(call)
-    }
-
-    #[inline(always)]
-    fn unary<T: Number>(&self, op: Unary, call: MapCall<'_, 1, Host>) -> Option<()> {
-        on_widest_loops!(self, map::unary::<T>(op, call))
+        elementwise::copy::<T>(*self, call)
     }
 
     #[inline(always)]
     fn math<T: Float>(&self, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
-        if T::DTYPE == DType::F32 && self.has_vectors() && vector_f32::math::suits(op) {
-            return math(*self, op, call);
+        if !(T::DTYPE == DType::F32 && self.has_vectors() && vector_f32::math::suits(op)) {
+            return map::math::<T>(*self, op, call);
         }
-        on_widest_loops!(self, map::math::<T>(op, call))
+        let (processor, x) = (*self, call.input(0)?);
+        Self::for_each_plane(
+            (x, x, x),
+            call.output()?,
+            #[inline(always)]
+            move |plane| math(processor, op, plane),
+        )
     }
 
     #[inline(always)]
-    fn binary<T: Number>(&self, op: Binary, call: MapCall<'_, 2, Host>) -> Option<()> {
-        on_widest_loops!(self, map::binary::<T>(op, call))
+    fn cumulative<T: Number>(&self, combine: Combine, call: AlongCall<'_, 1, Host>) -> Option<()> {
+        cumulative::run::<T>(*self, combine, call)
     }
 
     #[inline(always)]
-    fn reduce<T: Number, Y: Number>(&self, op: Reduce, call: FoldCall<'_, 1, Host>) -> Option<()> {
-        on_widest_loops!(self, fold::reduce::<T, Y>(op, call))
+    fn gather<T: Element, I: Integer>(&self, mut call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
+        match gather::run::<T, I>(&call) {
+            Some(()) => Ok(()),
+            None => call.with_copy(indexed::gather::<T, I>),
+        }
     }
 
     #[inline(always)]
@@ -129,15 +157,20 @@ impl Tunable for Processor {
 
     #[inline(always)]
     fn contract<T: Number, Y: Number>(&self, mut call: FoldCall<'_, 2, Host>) -> Option<()> {
+        let processor = *self;
         let outcome = match (self.floats(), T::DTYPE, Y::DTYPE) {
-            (_, DType::F32, DType::F32) => contract_floats(*self, &mut call),
-            (Some(isa), DType::I8, DType::I32) => contract_int8(isa, &call),
+            _ if !contract::may_hold_matrices(call.bound()) => None,
+            (Some(_), DType::F32, DType::F32) => match contract::matrices(&call) {
+                Some(matrices) => multiply(processor, &matrices, call.scratch()),
+                None => call.with_copy(|call| contract_floats(processor, call)),
+            },
+            (Some(isa), DType::I8, DType::I32) => call.with_copy(|call| contract_int8(isa, &call)),
             _ => None,
         };
         if outcome.is_some() {
             return outcome;
         }
-        on_widest_loops!(self, fold::contract::<T, Y>(call))
+        fold::contract::<T, Y>(processor, call)
     }
 
     #[inline(always)]
@@ -152,13 +185,13 @@ impl Tunable for Processor {
 // These are not generic, so they are compiled once, and with this crate's optimisation.
 
 #[inline(never)]
-fn permute(isa: Floats, input: Input<'_, f32>, output: Output<'_, f32>) -> Option<()> {
-    vector_f32::general::permute(isa, input, output)
+fn permute(isa: Floats, input: &Input<'_, f32>, output: &Output<'_, f32>) -> Option<()> {
+    vector_f32::general::permute(isa, *input, *output)
 }
 
 #[inline(never)]
-fn math(processor: Processor, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
-    on_widest_floats!(processor, |isa| vector_f32::math::run(isa, op, call))?
+fn math(processor: Processor, op: Math, plane: &Plane<'_, f32, f32, f32, f32>) {
+    _ = on_widest_floats!(processor, |isa| vector_f32::math::run(isa, op, plane));
 }
 
 #[inline(never)]
@@ -167,9 +200,13 @@ fn softmax(processor: Processor, call: AlongCall<'_, 1, Host>) -> Option<()> {
 }
 
 #[inline(never)]
-fn contract_floats(processor: Processor, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
-    on_widest_floats!(processor, |isa| contract::floats(isa, call))
-        .unwrap_or_else(|| contract::floats_without_vectors(call))
+fn multiply(processor: Processor, matrices: &contract::Matrices<'_>, scratch: &mut [i32]) -> Option<()> {
+    on_widest_floats!(processor, |isa| contract::multiply(isa, matrices, scratch))?
+}
+
+#[inline(never)]
+fn contract_floats(processor: Processor, call: FoldCall<'_, 2, Host>) -> Option<()> {
+    on_widest_floats!(processor, |isa| contract::floats(isa, call))?
 }
 
 #[inline(never)]

@@ -1,6 +1,7 @@
 //! Which instruction sets there are, and which kernel runs an op. No other code outside `isa` names a set.
 
 mod convs;
+#[cfg(not(float_vectors))]
 mod general;
 #[cfg(float_vectors)]
 mod general_vectors;

@@ -201,9 +201,15 @@ impl Processor {
         }
     }
 
+    /// It looks only once, since each method of a tensor asks.
     #[cfg(feature = "std")]
+    #[inline]
     pub(crate) fn detect() -> Self {
-        Self { set: KernelSet::detect(), has_avx_vnni: KernelSet::AvxVnni.is_detected() }
+        static DETECTED: std::sync::LazyLock<Processor> = std::sync::LazyLock::new(|| Processor {
+            set: KernelSet::detect(),
+            has_avx_vnni: KernelSet::AvxVnni.is_detected(),
+        });
+        *DETECTED
     }
 
     /// `None` unless `set` is known to run.

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::Grid;
-use crate::Element;
+use crate::{DType, Element};
 
 impl<'a, T: Element, const R: usize, const WRITE: bool> Grid<'a, T, R, WRITE> {
     /// # Safety
@@ -74,6 +74,25 @@ impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 1, WRITE> {
             len = len.checked_mul(dims[axis])?;
         }
         (len <= self.len()).then_some(Grid { start: self.start, dims, strides, borrow: PhantomData })
+    }
+}
+
+impl<T: Element> Grid<'_, T, 1, true> {
+    /// `None` unless the lines are equally long.
+    #[inline(always)]
+    pub(crate) fn copy_from(self, line: Grid<'_, T, 1>) -> Option<()> {
+        /// Fewer elements take less time than a call does.
+        const LEAST_MOVED: usize = 4;
+        (line.len() == self.len()).then_some(())?;
+        // Reading a `bool` makes it 0 or 1.
+        if T::DTYPE != DType::Bool && self.len() >= LEAST_MOVED && (self.strides, line.strides) == ([1], [1])
+        {
+            // SAFETY: both are that many adjacent elements, and `copy` lets them overlap.
+            unsafe { self.start.copy_from(line.start, self.len()) };
+        } else {
+            self.fill_from(line.values());
+        }
+        Some(())
     }
 }
 

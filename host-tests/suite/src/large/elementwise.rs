@@ -1,6 +1,6 @@
-//! Permuted copies, pools, quantised addition, and the loops over `f32` that are compiled for each set.
+//! Permuted copies, pools, quantised addition, gathers, and the loops over `f32` that are compiled for each set.
 
-use tensorlet::op::{Add, Binary, Math, Padding, Pool, Reduce, Unary, Window};
+use tensorlet::op::{Add, Binary, Combine, Extreme, Math, Padding, Pool, Reduce, Unary, Window};
 use tensorlet::{Activation, Backend, Cpu, Plain, Quantization, Reference};
 
 use super::{Owned, whole_number};
@@ -25,7 +25,10 @@ pub(super) fn check(cpu: Cpu, random: &mut Random) -> Result<(), Failure> {
     copy(cpu, random, [2, 17, 137], [ORDERS[1], ORDERS[0]], |random| random.bits() as i16)?;
     [15, 16, 17, 40].into_iter().try_for_each(|channels| pools(cpu, random, channels))?;
     (0..8).try_for_each(|_| add_every_pair(cpu, random))?;
-    [7, 15, 16, 17, 32, 33, 1100].into_iter().try_for_each(|columns| arithmetic(cpu, random, [35, columns]))
+    [3, 4, 7, 15, 16, 17, 32, 45, 1100].into_iter().try_for_each(|columns| {
+        arithmetic(cpu, random, [35, columns])?;
+        positions(cpu, random, [35, columns])
+    })
 }
 
 /// Signalling NaNs and subnormals too.
@@ -54,6 +57,9 @@ fn arithmetic(mut cpu: Cpu, random: &mut Random, dims: [usize; 2]) -> Result<(),
     let value = |random: &mut Random| match random.size(0..=9) {
         0 => any_float(random),
         1 => random.pick(&[0.0, -0.0, f32::NAN, f32::NEG_INFINITY]),
+        2 => {
+            random.pick(&[0.5, 1.5, 2.5, 0.499_999_97, 8_388_607.5, 8_388_609.0]) * random.pick(&[1.0, -1.0])
+        }
         _ => random.scale(-3..=3, false) * random.pick(&[1.0, -1.0]),
     };
     let (a, b) = (Owned::new(random, dims, [0, 1], value)?, Owned::new(random, dims, [0, 1], value)?);
@@ -73,6 +79,18 @@ fn arithmetic(mut cpu: Cpu, random: &mut Random, dims: [usize; 2]) -> Result<(),
     for op in [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Prelu, Binary::Min, Binary::Max] {
         compare!(dims, binary(op, &a, &b));
     }
+    let (column, row) = (b.slice(1, ..1)?, b.slice(0, ..1)?);
+    for (lhs, rhs) in [(a, column), (column, a), (a, row), (column, row), (a, b.flip(1)?)] {
+        compare!(dims, binary(Binary::Sub, &lhs, &rhs));
+    }
+    for op in [Math::Recip, Math::Rsqrt, Math::Floor, Math::Ceil, Math::Round] {
+        compare!(dims, math(op, &a));
+    }
+    for axis in [0, 1] {
+        for op in [Combine::Add, Combine::Max] {
+            compare!(dims, cumulative(op, axis, &a));
+        }
+    }
     for op in [Unary::Neg, Unary::Abs, Unary::Square, Unary::Relu] {
         compare!(dims, unary(op, &a));
     }
@@ -82,6 +100,35 @@ fn arithmetic(mut cpu: Cpu, random: &mut Random, dims: [usize; 2]) -> Result<(),
     for op in [Reduce::Sum, Reduce::Mean, Reduce::Min, Reduce::Max] {
         compare!([1, dims[1]], reduce(op, &[0], &wholes));
         compare!([dims[0], 1], reduce(op, &[1], &wholes));
+    }
+    Ok(())
+}
+
+/// Finds extremes among many ties and a few NaNs, and gathers at them.
+fn positions(mut cpu: Cpu, random: &mut Random, dims @ [rows, columns]: [usize; 2]) -> Result<(), Failure> {
+    let value = |random: &mut Random| match random.size(0..=2 * columns) {
+        0 => f32::NAN,
+        1 => -0.0,
+        _ => random.int(0..=columns as i32) as f32,
+    };
+    let input = Owned::new(random, dims, [0, 1], value)?;
+    let input = input.view()?;
+    for (axes, kept) in [(&[0][..], [1, columns]), (&[1], [rows, 1]), (&[0, 1], [1, 1])] {
+        let mut got = Owned::new(random, kept, [0, 1], |_| -1)?;
+        let mut expected = got.clone();
+        for op in [Extreme::Min, Extreme::Max] {
+            Reference.find(op, axes, &input, &mut expected.view_mut()?)?;
+            cpu.find(op, axes, &input, &mut got.view_mut()?)?;
+            got.expect(format_args!("{op:?} over {axes:?} of {dims:?}"), &expected)?;
+        }
+        let (&[axis], indices) = (axes, got.view()?.flatten()?) else { continue };
+        let indices = indices.slice(0, ..indices.len().min(rows) as isize)?;
+        let picked_dims = if axis == 0 { [indices.len(), columns] } else { [rows; 2] };
+        let mut picked = Owned::new(random, picked_dims, [0, 1], whole_number)?;
+        let mut expected = picked.clone();
+        Reference.gather(axis, &input, &indices, &mut expected.view_mut()?)?;
+        cpu.gather(axis, &input, &indices, &mut picked.view_mut()?)?;
+        picked.expect(format_args!("a gather along {axis} of {dims:?}"), &expected)?;
     }
     Ok(())
 }

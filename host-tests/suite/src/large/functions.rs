@@ -1,4 +1,4 @@
-//! The ops on floats that take an exponential, against `Reference`'s `f64`, within the errors that the manual gives.
+//! The ops on floats that are approximated on vectors, against `Reference`'s `f64`, within the errors that the manual gives.
 
 use std::vec::Vec;
 
@@ -10,7 +10,10 @@ use crate::failure::ensure;
 use crate::{Failure, Random};
 
 /// Each function's relative error, in epsilons.
-const ERRORS: [(Math, f64); 7] = [
+const ERRORS: [(Math, f64); 10] = [
+    (Math::Ln, 1.0),
+    (Math::Sin, 2.0),
+    (Math::Cos, 2.0),
     (Math::Exp, 1.0),
     (Math::Tanh, 2.0),
     (Math::Erf, 2.0),
@@ -45,7 +48,10 @@ fn inputs(random: &mut Random) -> Vec<f32> {
     let special = [0.0, 1.0, f32::INFINITY, f32::MAX, f32::MIN_POSITIVE, 88.72, 88.73, f32::NAN];
     let bends =
         (0..4_000).map(|index| random.bits() as f32 / u32::MAX as f32 * [2.0, 6.0, 15.0, 110.0][index % 4]);
-    sizes.chain(special.into_iter().chain(bends).flat_map(|x| [x, -x])).collect()
+    // The sine and the cosine are least at these, where an error in the reduced angle shows most.
+    let quarter_turns =
+        (1..45_000).step_by(37).map(|turns| (f64::from(turns) * core::f64::consts::FRAC_PI_2) as f32);
+    sizes.chain(special.into_iter().chain(bends).chain(quarter_turns).flat_map(|x| [x, -x])).collect()
 }
 
 fn is_near(got: f32, wanted: f64, error: f64) -> bool {

@@ -116,6 +116,22 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
+    fn split_exponent(self, values: __m256) -> [__m256; 2] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let biased = _mm256_cvtepi32_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(values)));
+            let fraction = _mm256_andnot_ps(self.splat(f32::NEG_INFINITY), values);
+            [self.subtract(biased, self.splat(127.0)), _mm256_or_ps(fraction, self.splat(1.0))]
+        }
+    }
+
+    #[inline(always)]
+    fn square_root(self, values: __m256) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_sqrt_ps(values) }
+    }
+
+    #[inline(always)]
     fn merge_lanes(self, mut values: __m256, merge: impl Fn(__m256, __m256) -> __m256) -> f32 {
         // SAFETY: `self` proves AVX2.
         unsafe {

@@ -113,6 +113,20 @@ impl Vectors for Avx512 {
     }
 
     #[inline(always)]
+    fn split_exponent(self, values: __m512) -> [__m512; 2] {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            [_mm512_getexp_ps(values), _mm512_getmant_ps::<_MM_MANT_NORM_1_2, _MM_MANT_SIGN_ZERO>(values)]
+        }
+    }
+
+    #[inline(always)]
+    fn square_root(self, values: __m512) -> __m512 {
+        // SAFETY: `self` proves AVX-512.
+        unsafe { _mm512_sqrt_ps(values) }
+    }
+
+    #[inline(always)]
     fn merge_lanes(self, mut values: __m512, merge: impl Fn(__m512, __m512) -> __m512) -> f32 {
         // SAFETY: `self` proves AVX-512.
         unsafe {

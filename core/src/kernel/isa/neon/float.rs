@@ -175,6 +175,22 @@ impl Vectors for Neon {
     }
 
     #[inline(always)]
+    fn split_exponent(self, [low, high]: Pair) -> [Pair; 2] {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            let biased = |values| vcvtq_f32_u32(vshrq_n_u32::<23>(vreinterpretq_u32_f32(values)));
+            let mantissas = |values| vbslq_f32(vdupq_n_u32((1 << 23) - 1), values, vdupq_n_f32(1.0));
+            [self.subtract([biased(low), biased(high)], self.splat(127.0)), [mantissas(low), mantissas(high)]]
+        }
+    }
+
+    #[inline(always)]
+    fn square_root(self, values: Pair) -> Pair {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vsqrtq_f32(values[0]), vsqrtq_f32(values[1])] }
+    }
+
+    #[inline(always)]
     fn merge_lanes(self, mut values: Pair, merge: impl Fn(Pair, Pair) -> Pair) -> f32 {
         // SAFETY: `self` proves NEON.
         unsafe {

@@ -2,27 +2,24 @@
 
 use super::matmul::Matmul;
 use super::{Vectors, int8_matmul};
-use crate::op::FoldCall;
+use crate::op::{BoundFold, FoldCall};
 use crate::tensor::{Grid, GridMut, Products};
 use crate::{Host, MAX_RANK};
 
-/// With no vectors, a product of at most so many rows, columns and terms is done before loops are planned.
-const TINY: usize = 6;
+/// Both factors of a product, and its output.
+pub(crate) type Matrices<'a> = ([Grid<'a, f32, 2>; 2], GridMut<'a, f32, 2>);
 
+/// A quick test that spares a product with a vector the planning of matrices.
 #[inline(always)]
-pub(crate) fn floats(isa: impl Vectors, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
-    let Some(([lhs, rhs], output)) = matrices(call) else { return planned_floats(isa, call) };
-    Matmul { isa, lhs, rhs, output, adds: false }.run(bytemuck::must_cast_slice_mut(call.scratch()))
-}
-
-#[inline(always)]
-pub(crate) fn floats_without_vectors(call: &FoldCall<'_, 2, Host>) -> Option<()> {
-    matrices(call).and_then(|(factors, output)| tiny(factors, output))
+pub(crate) fn may_hold_matrices(bound: &BoundFold<2>) -> bool {
+    let (dims, mut long_axes) = (bound.output().layout().dims(), 0);
+    each!(axis < MAX_RANK => { long_axes += u8::from(dims[axis] > 1) });
+    long_axes >= 2
 }
 
 /// The operands of a lone matrix product, which may take less time than planning its loops would.
 #[inline(always)]
-fn matrices<'a>(call: &FoldCall<'a, 2, Host>) -> Option<([Grid<'a, f32, 2>; 2], GridMut<'a, f32, 2>)> {
+pub(crate) fn matrices<'a>(call: &FoldCall<'a, 2, Host>) -> Option<Matrices<'a>> {
     let (first, output) = ([0; MAX_RANK], call.output()?);
     let is_matrix = matches!(output.dims(), [1, 1, 1, 1, (2..), (2..)]) && output.has_adjacent_lines();
     (is_matrix && call.bound().op().is_matmul()).then_some(())?;
@@ -31,22 +28,17 @@ fn matrices<'a>(call: &FoldCall<'a, 2, Host>) -> Option<([Grid<'a, f32, 2>; 2], 
     (lhs.strides()[0] != 0 || rhs.strides()[1] != 0).then_some(([lhs, rhs], output.matrix(first)?))
 }
 
-/// It adds in the order that the plain loops do.
-#[inline(never)]
-fn tiny([lhs, rhs]: [Grid<'_, f32, 2>; 2], output: GridMut<'_, f32, 2>) -> Option<()> {
-    let ([rows, columns], depth) = (output.dims(), lhs.dims()[1]);
-    (rows.max(columns).max(depth) <= TINY && rhs.dims()[0] == depth).then_some(())?;
-    for row in 0..rows {
-        for column in 0..columns {
-            let terms = lhs.at(row)?.values().zip(rhs.swapped(0, 1).at(column)?.values());
-            output.set([row, column], terms.fold(0.0, |sum, (a, b)| sum + a * b))?;
-        }
-    }
-    Some(())
+#[inline(always)]
+pub(crate) fn multiply(
+    isa: impl Vectors,
+    &([lhs, rhs], output): &Matrices<'_>,
+    scratch: &mut [i32],
+) -> Option<()> {
+    Matmul { isa, lhs, rhs, output, adds: false }.run(bytemuck::must_cast_slice_mut(scratch))
 }
 
-#[inline(never)]
-fn planned_floats(isa: impl Vectors, call: &mut FoldCall<'_, 2, Host>) -> Option<()> {
+#[inline(always)]
+pub(crate) fn floats(isa: impl Vectors, mut call: FoldCall<'_, 2, Host>) -> Option<()> {
     let products = Products::new(call.bound().op(), [call.input(0)?, call.input(1)?], call.output()?)?;
     let scratch = bytemuck::must_cast_slice_mut(call.scratch());
     products.for_each(|[lhs, rhs], output, adds| Matmul { isa, lhs, rhs, output, adds }.run(scratch))

@@ -10,6 +10,9 @@ use super::lanes::Lanes;
 /// A smaller exponent gives a subnormal, which is slow on some processors.
 pub(super) const LOWEST_NORMAL: f32 = -87.33;
 
+/// `ln 2` in two parts, of which the first has an exact product with any exponent.
+pub(super) const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
+
 /// Adding this rounds to a whole number, and leaves that in the low bits with an exponent's bias.
 const ROUNDER: f32 = ((3 << 22) + 127) as f32;
 
@@ -17,8 +20,6 @@ impl<I: Vectors> Lanes<I> {
     /// Splits `e^x` into `2^n * (1 + rest)`, and gives `n + ROUNDER` and `rest`.
     #[inline(always)]
     fn split_exp(self) -> (Self, Self) {
-        /// `ln 2` in two parts, of which the first has an exact product with any exponent.
-        const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
         /// `(e^r - 1 - r) / r^2`, where `|r| <= ln 2 / 2`.
         const TAIL: [f32; 5] = [0.499_999_97, 0.166_665_43, 0.041_667_2, 0.008_366_58, 0.001_388_250_7];
 

@@ -1,45 +1,42 @@
 //! The general ops that gain from wider vectors.
 
-use core::marker::PhantomData;
-
 use super::Vectors;
 use super::transpose::{self, transpose};
-use crate::op::Labels;
-use crate::op::loops::{Input, Loops, Output};
-use crate::tensor::{self, Folder, for_each_transposition};
+use crate::kernel::nest::elementwise::PlaneLoops;
+use crate::op::loops::{Input, Output};
+use crate::tensor::{Folder, Folds, Plane, for_each_transposition};
 use crate::{Element, MAX_RANK};
 
-/// The plain loops, vectorised for `I`. They compute the same bits, since Rust fuses no operations.
-///
-/// Invariant: it is named only where the processor is known to have `I`.
-pub(crate) struct Wider<I>(PhantomData<I>);
+/// A copy of fewer elements is done before a permutation is planned.
+const LEAST_PERMUTED: usize = 512;
 
-impl<I: Vectors> Loops for Wider<I> {
+/// The plain loops, vectorised for `I`. They compute the same bits, since Rust fuses no operations.
+#[derive(Clone, Copy)]
+pub(crate) struct Wider<I>(pub(crate) I);
+
+impl<I: Vectors> PlaneLoops for Wider<I> {
     #[inline(always)]
-    fn map<A: Element, B: Element, C: Element, Y: Element>(
-        inputs: (Input<'_, A>, Input<'_, B>, Input<'_, C>),
-        output: Output<'_, Y>,
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+        self,
+        plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
-    ) -> Option<()> {
-        // SAFETY: the type's invariant.
-        unsafe { I::assumed() }.enable(
+    ) {
+        self.0.enable(
             #[inline(always)]
-            move || tensor::map(inputs, output, function),
-        )
+            move || plane.map::<ADJACENT>(function),
+        );
     }
 
     #[inline(always)]
-    fn fold<T: Element, F: Folder<T>>(
-        labels: &Labels,
-        inputs: [Input<'_, T>; 2],
-        output: Output<'_, F::Output>,
+    fn run_fold<T: Element, F: Folder<T>, const SIMPLE: bool>(
+        self,
+        folds: &Folds<'_, T, F::Output>,
         folder: &F,
-    ) -> Option<()> {
-        // SAFETY: the type's invariant.
-        unsafe { I::assumed() }.enable(
+    ) {
+        self.0.enable(
             #[inline(always)]
-            move || tensor::fold(labels, inputs, output, folder),
-        )
+            move || folds.fold::<F, SIMPLE>(folder),
+        );
     }
 }
 
@@ -47,7 +44,12 @@ impl<I: Vectors> Loops for Wider<I> {
 #[inline(always)]
 pub(crate) fn changes_dense_axis(input: &Input<'_, f32>, output: &Output<'_, f32>) -> bool {
     let (dims, from, to) = (output.dims(), input.strides(), output.strides());
-    (0..MAX_RANK).any(|axis| dims[axis] > 1 && from[axis] == 1 && to[axis] != 1)
+    let (mut len, mut changes) = (1, false);
+    each!(axis < MAX_RANK => {
+        len *= dims[axis];
+        changes |= dims[axis] > 1 && from[axis] == 1 && to[axis] != 1;
+    });
+    changes && len >= LEAST_PERMUTED
 }
 
 /// `None` unless the copy is made of transpositions.

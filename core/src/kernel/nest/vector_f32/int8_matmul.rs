@@ -2,9 +2,11 @@
 //! sums are integers of at most 2^21, and blocks are added as integers.
 
 use super::Vectors;
+use super::general::Wider;
 use super::matmul::{Aligned, Matmul};
 use crate::ViewMut;
-use crate::tensor::{self, Grid, GridMut};
+use crate::op::loops::Loops;
+use crate::tensor::{Grid, GridMut, Plane};
 
 const ROWS: usize = 36;
 const DEPTH: usize = 128;
@@ -35,13 +37,10 @@ pub(super) fn multiply(
                 let lhs = widened(isa, lhs.narrow(0, row, height)?.narrow(1, first, len)?, left)?;
                 let sums = sums.shaped([height, width])?;
                 Matmul { isa, lhs, rhs, output: sums, adds: false }.run(&mut [])?;
-                let output = output.narrow(0, row, height)?.narrow(1, column, width)?.lifted();
-                let (old, sums) = (output.read_only(), sums.read_only().lifted());
+                let output = output.narrow(0, row, height)?.narrow(1, column, width)?;
+                let old = output.read_only();
                 let add = move |old: i32, sum, _| (old & kept).wrapping_add(whole(sum));
-                isa.enable(
-                    #[inline(always)]
-                    move || tensor::map((old, sums, old), output, add),
-                )?;
+                Wider(isa).map_plane(&Plane::new((old, sums.read_only(), old), output)?, add);
             }
         }
     }
@@ -58,11 +57,8 @@ fn widened<'a>(
     block: Grid<'_, i8, 2>,
     buffer: GridMut<'a, f32, 1>,
 ) -> Option<Grid<'a, f32, 2>> {
-    let (floats, values) = (buffer.shaped(block.dims())?, block.lifted());
-    isa.enable(
-        #[inline(always)]
-        move || tensor::map((values, values, values), floats.lifted(), |value, _, _| f32::from(value)),
-    )?;
+    let floats = buffer.shaped(block.dims())?;
+    Wider(isa).map_plane(&Plane::new((block, block, block), floats)?, |value, _, _| f32::from(value));
     Some(floats.read_only())
 }
 

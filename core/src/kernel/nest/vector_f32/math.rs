@@ -1,9 +1,9 @@
 //! The functions of [`Math`] that have a vector form, on tensors of any strides.
 
 use super::{Vectors, lines};
-use crate::op::{MapCall, Math};
-use crate::tensor::{Grid, GridMut, for_each_line};
-use crate::{Host, ViewMut};
+use crate::ViewMut;
+use crate::op::Math;
+use crate::tensor::{Grid, GridMut, Plane};
 
 /// The floats of a strided line that are gathered at once.
 const GATHERED: usize = 64;
@@ -29,22 +29,39 @@ macro_rules! functions {
     };
 }
 
-functions!(Exp => exp, Tanh => tanh, Erf => erf, Sigmoid => sigmoid, Silu => silu, Gelu => gelu, GeluTanh => gelu_tanh);
+functions!(
+    Exp => exp, Tanh => tanh, Erf => erf, Sigmoid => sigmoid, Silu => silu, Gelu => gelu, GeluTanh => gelu_tanh,
+    Ln => ln, Sin => sin, Cos => cos, Recip => recip, Sqrt => sqrt, Rsqrt => rsqrt, Floor => floor, Ceil => ceil, Round => round
+);
 
 /// An element's result does not depend on the strides, or on how threads cut the tensor.
-pub(crate) fn run(isa: impl Vectors, op: Math, call: MapCall<'_, 1, Host>) -> Option<()> {
-    for_each_line(call.input(0)?, call.output()?, &mut |from, to| {
+#[inline(always)]
+pub(crate) fn run(isa: impl Vectors, op: Math, plane: &Plane<'_, f32, f32, f32, f32>) -> Option<()> {
+    let ((input, ..), output) = plane.grids();
+    (0..output.dims()[0]).try_for_each(|row| {
+        let (from, to) = (input.at(row)?, output.at(row)?);
         if from.has_adjacent_lines() && to.has_adjacent_lines() {
-            return of_line(isa, op, from, to);
+            of_line(isa, op, from, to)
+        } else {
+            of_strided_line(isa, op, from, to)
         }
-        let mut buffer = [0.0; GATHERED];
-        let buffer = ViewMut::from(&mut buffer[..]).grid_mut();
-        for first in (0..to.len()).step_by(GATHERED) {
-            let buffer = buffer.narrow(0, 0, GATHERED.min(to.len() - first))?;
-            buffer.fill_from(from.narrow(0, first, buffer.len())?.values());
-            of_line(isa, op, buffer.read_only(), buffer)?;
-            to.narrow(0, first, buffer.len())?.fill_from(buffer.values());
-        }
-        Some(())
     })
+}
+
+#[inline(never)]
+fn of_strided_line(
+    isa: impl Vectors,
+    op: Math,
+    from: Grid<'_, f32, 1>,
+    to: GridMut<'_, f32, 1>,
+) -> Option<()> {
+    let mut buffer = [0.0; GATHERED];
+    let buffer = ViewMut::from(&mut buffer[..]).grid_mut();
+    for first in (0..to.len()).step_by(GATHERED) {
+        let buffer = buffer.narrow(0, 0, GATHERED.min(to.len() - first))?;
+        buffer.fill_from(from.narrow(0, first, buffer.len())?.values());
+        of_line(isa, op, buffer.read_only(), buffer)?;
+        to.narrow(0, first, buffer.len())?.fill_from(buffer.values());
+    }
+    Some(())
 }

@@ -9,6 +9,8 @@ pub(crate) mod contract;
 mod conv;
 #[cfg(float_vectors)]
 mod depthwise;
+#[cfg(float_vectors)]
+mod elementary;
 mod family;
 #[cfg(float_vectors)]
 mod functions;

@@ -58,6 +58,9 @@ pub(crate) trait Vectors: Copy {
     fn copy_sign(self, magnitudes: Self::Vector, signs: Self::Vector) -> Self::Vector;
     /// Shifts each lane's lowest nine bits into its sign and exponent.
     fn low_bits_as_exponent(self, values: Self::Vector) -> Self::Vector;
+    /// The exponents of positive normal floats, and their mantissas, which are from 1 to 2.
+    fn split_exponent(self, values: Self::Vector) -> [Self::Vector; 2];
+    fn square_root(self, values: Self::Vector) -> Self::Vector;
     /// Merges all the lanes into the first, in pairs.
     fn merge_lanes(
         self,
