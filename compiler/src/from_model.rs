@@ -18,21 +18,30 @@ use crate::schedule;
 impl Plan<'_> {
     /// Plans for a backend, or for a [`KernelSet`](tensorlet::KernelSet) that firmware will use.
     ///
+    /// It is the fastest plan within the model's [budgets](crate::Options::ram_budget).
+    ///
     /// # Errors
-    /// If the arena, the weights or the state would pass 1 GiB, or the model's
-    /// [budgets](crate::Options::ram_budget).
+    /// If the arena, the weights or the state would pass 1 GiB, or no plan is within the budgets.
     pub fn new(model: &Model, kernels: &impl Kernels) -> Result<Self, Error> {
-        let Settings { ram_budget, flash_budget, .. } = model.settings;
-        let mut graph = model.graph.clone();
-        if hoist_products(&mut graph, spare_bytes(model, kernels))
-            && let Ok(plan) = Self::scheduled(graph, model.settings, kernels)
-            && plan.keep_within(ram_budget, flash_budget).is_ok()
+        let plan = Self::closest(model, kernels)?;
+        plan.check_budgets(model, kernels).map(|()| plan)
+    }
+
+    /// As [`new`](Self::new), but if no plan is within the budgets, it gives the one that comes closest.
+    #[doc(hidden)]
+    pub fn closest(model: &Model, kernels: &impl Kernels) -> Result<Self, Error> {
+        Self::closest_for(&model.graph, model.settings, kernels)
+    }
+
+    fn closest_for(graph: &Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
+        let mut hoisted = graph.clone();
+        if hoist_products(&mut hoisted, spare_bytes(settings, kernels))
+            && let Ok(plan) = Self::scheduled(hoisted, settings, kernels)
+            && plan.excess(settings) == 0
         {
             return Ok(plan);
         }
-        let plan = Self::scheduled(model.graph.clone(), model.settings, kernels)?;
-        plan.keep_within(ram_budget, flash_budget)?;
-        Ok(plan)
+        Self::scheduled(graph.clone(), settings, kernels)
     }
 
     fn scheduled<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {
@@ -47,33 +56,38 @@ impl Plan<'_> {
     }
 
     /// A ring's slots cannot overlap, and all last as long as any does. So rolled loops may take more arena than
-    /// they save flash, and then stay unrolled.
+    /// they save flash, and then stay unrolled, unless the other form comes closer to the budgets.
     fn rolled_if_smaller(unrolled: Graph, settings: Settings, kernels: &impl Kernels) -> Result<Self, Error> {
         let mut graph = unrolled.clone();
         roll_loops(&mut graph);
         let saved_flash = (unrolled.all_nodes().len() - graph.all_nodes().len()) * UNROLLED_LAYER_BYTES;
-        let rolled = Self::of(graph, settings, kernels)?;
+        let rolled = Self::of(graph, settings, kernels)?.fitted(settings, kernels);
         if saved_flash == 0 || rolled.arena_bytes() <= saved_flash {
             return Ok(rolled);
         }
-        let unrolled = Self::of(unrolled, settings, kernels).ok();
-        Ok(unrolled.filter(|it| it.arena_bytes() + saved_flash < rolled.arena_bytes()).unwrap_or(rolled))
+        let unrolled = Self::of(unrolled, settings, kernels).ok().map(|plan| plan.fitted(settings, kernels));
+        let is_better = |unrolled: &Self| {
+            (unrolled.excess(settings), unrolled.arena_bytes() + saved_flash)
+                < (rolled.excess(settings), rolled.arena_bytes())
+        };
+        Ok(unrolled.filter(is_better).unwrap_or(rolled))
     }
 
-    /// Fails as [`new`](Self::new) would have, had the model been loaded with these options.
+    /// For a plan that [`closest`](Self::closest) gave: fails as [`new`](Self::new) would have.
     #[doc(hidden)]
-    pub fn check_budgets(&self, options: &Options) -> Result<(), Error> {
-        self.keep_within(options.ram_budget, options.flash_budget)
+    pub fn check_budgets(&self, model: &Model, kernels: &impl Kernels) -> Result<(), Error> {
+        let reusing = Settings { reuse_inputs: true, ..model.settings };
+        self.keep_within(model.settings, || Self::closest_for(&model.graph, reusing, kernels).ok())
     }
 }
 
 /// How much RAM a plan may spend to take one product out of a loop.
-fn spare_bytes(model: &Model, kernels: &impl Kernels) -> usize {
+fn spare_bytes(settings: Settings, kernels: &impl Kernels) -> usize {
     const ON_A_MICROCONTROLLER: usize = 16 << 10;
     const ELSEWHERE: usize = 64 << 20;
 
-    let is_microcontroller = model.settings.target.is_microcontroller(kernels.name());
-    model.settings.ram_budget.unwrap_or(if is_microcontroller { ON_A_MICROCONTROLLER } else { ELSEWHERE })
+    let is_microcontroller = settings.target.is_microcontroller(kernels.name());
+    settings.ram_budget.unwrap_or(if is_microcontroller { ON_A_MICROCONTROLLER } else { ELSEWHERE })
 }
 
 impl<B: Allocate> Session<B> {

@@ -46,6 +46,8 @@ pub use build_script::{build, build_with};
 #[doc(hidden)]
 pub use emit::{CInterface, CTarget, Generated};
 pub use error::Error;
+#[doc(hidden)]
+pub use graph::StreamedInput;
 pub use graph::TensorInfo;
 pub use host_memory::HostMemory;
 #[cfg(feature = "onnx")]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Cause;
 use crate::graph::{Graph, numbering};
 use crate::plan::{Settings, Target};
-use crate::{Error, ModelFile, Options, Precision, State, TensorInfo, passes};
+use crate::{Error, ModelFile, Options, Precision, State, StreamedInput, TensorInfo, passes, schedule};
 
 /// A model whose every operator can run, with all its shapes inferred.
 #[derive(Debug)]
@@ -46,19 +46,26 @@ impl Model {
         ModelFile::from_bytes(bytes.into())?.load(options)
     }
 
-    pub(crate) fn new(mut graph: Graph, options: &Options) -> Self {
+    pub(crate) fn new(mut graph: Graph, options: &Options, file_bytes: usize) -> Result<Self, Cause> {
         passes::optimize(&mut graph);
         if options.state == Some(State::Reset) {
             passes::start_afresh(&mut graph);
+        }
+        match (options.stream, options.stream_axis) {
+            (Some(frames), axis) => schedule::stream(&mut graph, frames, axis)?,
+            (None, Some(_)) => {
+                return Err(Cause::Usage("--stream-axis needs --stream, or Options::stream".into()));
+            }
+            (None, None) => {}
         }
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
         let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
         let precision =
             options.precision.unwrap_or(if graph.is_float16 { Precision::F16 } else { Precision::F32 });
-        Self {
-            graph,
-            settings: Settings { ram_budget, flash_budget, reuse_inputs, precision, ..Settings::default() },
-        }
+        let file_bytes = Some(file_bytes);
+        let settings =
+            Settings { ram_budget, flash_budget, file_bytes, reuse_inputs, precision, ..Settings::default() };
+        Ok(Self { graph, settings })
     }
 
     /// The inputs, in the file's order, except that in TFLite one named `input_1` is at index 1. Where the names count
@@ -70,6 +77,12 @@ impl Model {
     /// The outputs, in order as the [`inputs`](Self::inputs) are.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &TensorInfo> {
         self.graph.outputs.iter().map(|port| &port.info)
+    }
+
+    /// The inputs that take only their newest frames.
+    #[doc(hidden)]
+    pub fn streamed_inputs(&self) -> &[StreamedInput] {
+        &self.graph.streamed_inputs
     }
 
     /// The `<j>` of each output's `output_<j>.npy`. For TFLite it is never the name of another output.

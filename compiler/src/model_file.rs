@@ -61,7 +61,12 @@ impl ModelFile {
             #[cfg(feature = "onnx")]
             Format::Onnx => onnx::import(&self.bytes, self.path.as_deref(), options),
         })?;
-        let mut model = Model::new(graph, options);
+        let external = graph
+            .external_files
+            .iter()
+            .filter_map(|file| self.path.as_ref()?.with_file_name(file).metadata().ok());
+        let file_bytes = self.bytes.len() + external.map(|file| file.len() as usize).sum::<usize>();
+        let mut model = self.located(Model::new(graph, options, file_bytes))?;
         model.graph.let_go_of(&self.bytes);
         Ok(model)
     }

@@ -22,6 +22,8 @@ pub struct Options {
     pub(crate) ram_budget: Option<usize>,
     pub(crate) flash_budget: Option<usize>,
     pub(crate) reuse_inputs: bool,
+    pub(crate) stream: Option<usize>,
+    pub(crate) stream_axis: Option<usize>,
     pub(crate) weights_section: Option<String>,
 }
 
@@ -165,14 +167,28 @@ impl Options {
         Self { reuse_inputs: true, ..self }
     }
 
-    /// Makes building or planning fail, with the layer to blame, if [`Plan::ram_bytes`](crate::Plan::ram_bytes) is
-    /// more than `bytes`.
+    /// Has a model that slides along time take only its newest `frames` in each run. It keeps what it needs of the
+    /// earlier ones as state, and gives the outputs for the whole window. Before the first run, and after a reset, that
+    /// window holds zeros. Loading fails, with the layer to blame, if the model cannot stream exactly.
+    pub fn stream(self, frames: usize) -> Self {
+        Self { stream: Some(frames), ..self }
+    }
+
+    /// Says which axis of the input is time, for [`stream`](Self::stream). The default is the first past the batch
+    /// along which a convolution or a pool slides.
+    pub fn stream_axis(self, axis: usize) -> Self {
+        Self { stream_axis: Some(axis), ..self }
+    }
+
+    /// Keeps [`Plan::ram_bytes`](crate::Plan::ram_bytes) within `bytes`. The plan gives up the least speed that it can,
+    /// by running layers on bands of rows or on kernels with less workspace. If nothing is enough, building or planning
+    /// fails, with the least that would do and the layer to blame.
     pub fn ram_budget(self, bytes: usize) -> Self {
         Self { ram_budget: Some(bytes), ..self }
     }
 
-    /// Makes building or planning fail, with the layer to blame, if [`Plan::flash_bytes`](crate::Plan::flash_bytes)
-    /// is more than `bytes`.
+    /// Keeps [`Plan::flash_bytes`](crate::Plan::flash_bytes) within `bytes`, through the choice of kernels. It fails as
+    /// [`ram_budget`](Self::ram_budget) does.
     pub fn flash_budget(self, bytes: usize) -> Self {
         Self { flash_budget: Some(bytes), ..self }
     }
@@ -215,6 +231,10 @@ impl Options {
                 self.custom_output(name, CustomOutput::parse(output)?)
             }
             ("--reuse-inputs", "") => self.reuse_inputs(),
+            ("--stream", frames) => self.stream(frames.parse().ok()?),
+            ("--stream-axis", axis) => self.stream_axis(axis.parse().ok()?),
+            ("--ram", bytes) => self.ram_budget(bytes.parse().ok()?),
+            ("--flash", bytes) => self.flash_budget(bytes.parse().ok()?),
             _ => return None,
         })
     }

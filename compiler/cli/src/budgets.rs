@@ -1,22 +1,21 @@
 //! The flags that limit a model's memory.
 
 use anyhow::{Context, Result};
-use tensorlet_compiler::Options;
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Budgets {
-    /// Fail if the arena, the state and a microcontroller's stack take more, such as 64K
+    /// Give up speed to fit the arena, the state and a microcontroller's stack in this, such as 64K
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub ram: Option<usize>,
-    /// Fail if the weights, the state's first values and a microcontroller's code take more, such as 1M
+    /// Give up speed to fit the weights, the state's first values and a microcontroller's code in this, such as 1M
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub flash: Option<usize>,
 }
 
 impl Budgets {
-    pub fn added_to(&self, options: Options) -> Options {
-        let options = self.ram.into_iter().fold(options, Options::ram_budget);
-        self.flash.into_iter().fold(options, Options::flash_budget)
+    pub fn flags(self) -> impl Iterator<Item = String> {
+        let budgets = [("ram", self.ram), ("flash", self.flash)];
+        budgets.into_iter().filter_map(|(name, bytes)| Some(format!("--{name}={}", bytes?)))
     }
 }
 

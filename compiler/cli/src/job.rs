@@ -19,14 +19,15 @@ pub struct Job {
 }
 
 impl Job {
-    /// An input that `options` give no shape for takes its open lengths from its file.
+    /// An input that `options` give no shape for takes its open lengths from its file, unless the model streams:
+    /// the file then has frames, and says nothing of the window.
     pub fn read(path: &Path, options: &ModelOptions, inputs: &Inputs) -> Result<Self> {
         let (file, mut options) = (ModelFile::open(path)?, options.clone());
         let declared = file.inputs(&options.options()?)?;
         let is_open = |(index, input): (usize, &DeclaredInput)| {
             index >= options.shape.len() && !input.free_axes().is_empty()
         };
-        let (model, files) = if declared.iter().enumerate().any(is_open) {
+        let (model, files) = if options.stream.is_none() && declared.iter().enumerate().any(is_open) {
             let files = inputs.open(&declared)?;
             options.complete_shapes(&declared, |index, input| files.shape(index, input))?;
             (file.load(&options.options()?)?, files)

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tensorlet_compiler::{DeclaredInput, Model, Options};
 
+use crate::budgets::Budgets;
 use crate::messages::say;
 
 #[derive(Clone, Default, clap::Args)]
@@ -37,6 +38,14 @@ pub struct ModelOptions {
     /// Let a run overwrite its inputs, for a smaller arena
     #[arg(long)]
     pub reuse_inputs: bool,
+    /// Take only the N newest frames of the window in each run, and keep the rest as state
+    #[arg(long, value_name = "N")]
+    pub stream: Option<usize>,
+    /// The input's axis of time; by default the first past the batch that a convolution or a pool slides along
+    #[arg(long, value_name = "AXIS", requires = "stream")]
+    pub stream_axis: Option<usize>,
+    #[command(flatten)]
+    pub budgets: Budgets,
 }
 
 #[derive(Clone)]
@@ -71,6 +80,9 @@ impl ModelOptions {
             max_iterations,
             custom_output,
             reuse_inputs,
+            stream,
+            stream_axis,
+            budgets,
         } = self;
         let lengths = |Shape(shape): &Shape| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
         let state = state.map(|state| match state {
@@ -87,6 +99,9 @@ impl ModelOptions {
             .chain(signature.iter().map(|name| format!("--signature={name}")))
             .chain(max_iterations.iter().map(|bound| format!("--max-iterations={bound}")))
             .chain(custom_output.iter().map(|output| format!("--custom-output={output}")))
+            .chain(stream.iter().map(|frames| format!("--stream={frames}")))
+            .chain(stream_axis.iter().map(|axis| format!("--stream-axis={axis}")))
+            .chain(budgets.flags())
             .chain(
                 state
                     .into_iter()
@@ -126,6 +141,11 @@ impl ModelOptions {
         if self.precision == Some(Precision::F16) {
             say("warning: --precision f16 is for a GPU, and this target computes in float32");
         }
+    }
+
+    /// For the host's run of a model whose budgets are a board's.
+    pub fn without_budgets(&self) -> Self {
+        Self { budgets: Budgets::default(), ..self.clone() }
     }
 
     /// For a benchmark or a single sample, where the choice of `--state` changes no result that is shown.

@@ -30,8 +30,8 @@ pub(crate) use general::{Generic, MapOp};
 pub(crate) use op::{AnyBound, AnyStep, CoreOp, Op, Site};
 pub(crate) use opaque::{Flow, Opaque, Subgraph, Test};
 pub(crate) use outline::{Body, Mark};
-pub(crate) use recipe::{Argument, Call, Recipe, ToArgument, noted, recipe};
-pub(crate) use repeat::{Advance, Repeat, Unrolled};
+pub(crate) use recipe::{Argument, Call, Enum, Recipe, ToArgument, noted, recipe};
+pub(crate) use repeat::{Advance, Bands, Chase, Repeat, Unrolled};
 pub use tensor::TensorInfo;
 use tensorlet::{DType, Error, MAX_RANK, Quantization};
 pub(crate) use value::{Value, element_count, merged_axes};
@@ -51,8 +51,11 @@ pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// In the order of their bodies.
     pub(crate) repeats: Vec<Repeat>,
+    /// In order. Only a plan's graph has any.
+    pub(crate) bands: Vec<Bands>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
+    pub(crate) streamed_inputs: Vec<StreamedInput>,
     /// The index in the model file of an LSTM whose state may or may not be meant to outlast a run.
     pub(crate) undecided_lstm: Option<usize>,
     /// Whether the order of the ports is the author's, as in ONNX, whatever numbers their names hold.
@@ -88,6 +91,17 @@ pub(crate) struct Port {
     pub(crate) value: Value,
 }
 
+/// An input that takes only the newest frames of its window.
+#[derive(Clone, Copy, Debug)]
+pub struct StreamedInput {
+    /// Its position among the model's inputs.
+    pub index: usize,
+    /// The axis of time.
+    pub axis: usize,
+    /// The frames of the whole window.
+    pub window: usize,
+}
+
 /// The name and index in the model file of the operator that a node comes from.
 pub(crate) type Origin = (&'static str, usize);
 
@@ -103,6 +117,11 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// A copy between two values of one shape, which have few enough axes for the core.
+    pub(crate) fn copy(origin: Origin, from: Value, to: Value) -> Self {
+        Self { origin, name: None, unrolled: None, op: Op::Map(MapOp::Copy), inputs: vec![from], output: to }
+    }
+
     /// The inputs, and then the output.
     pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
         self.inputs.iter().chain([&self.output])

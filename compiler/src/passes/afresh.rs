@@ -3,22 +3,14 @@
 use std::mem;
 
 use super::dead_nodes::remove_dead_nodes;
-use crate::graph::{Content, Graph, MapOp, Node, Op, Value};
+use crate::graph::{Content, Graph, Node, Value};
 
 /// This comes after the other passes, which count on a computed element being written only once.
 pub(crate) fn start_afresh(graph: &mut Graph) {
     for node in mem::take(&mut graph.nodes) {
         for value in node.inputs.iter().chain([&node.output]) {
             if let Some((first_values, state)) = release(graph, value) {
-                let op = Op::Map(MapOp::Copy);
-                graph.nodes.push(Node {
-                    origin: node.origin,
-                    name: None,
-                    unrolled: None,
-                    op,
-                    inputs: vec![first_values],
-                    output: state,
-                });
+                graph.nodes.push(Node::copy(node.origin, first_values, state));
             }
         }
         graph.nodes.push(node);

@@ -8,15 +8,15 @@ use tensorlet::op::Sum;
 use crate::graph::{Argument, Call, Node, Op, Recipe, Value, recipe};
 
 #[derive(Clone)]
-pub(super) struct LoopNest {
+pub(crate) struct LoopNest {
     /// The inputs, but for a lookup's table, and then the output. Each has an axis for each loop, with a stride of 0
     /// where it is broadcast or reduced.
-    pub(super) operands: Vec<Value>,
+    pub(crate) operands: Vec<Value>,
     is_reduction: bool,
 }
 
 impl LoopNest {
-    pub(super) fn of(node: &Node) -> Option<Self> {
+    pub(crate) fn of(node: &Node) -> Option<Self> {
         let reduced = match &node.op {
             Op::Reduce(_, axes) | Op::Find(_, axes) => axes.clone(),
             Op::Sum(sum) => summed_axes(sum)?,
@@ -37,13 +37,18 @@ impl LoopNest {
         Some(Self { operands: vec![input.clone(), output], is_reduction: true })
     }
 
+    /// The same op on other operands.
+    pub(crate) fn with_operands(&self, operands: Vec<Value>) -> Self {
+        Self { operands, is_reduction: self.is_reduction }
+    }
+
     /// The operand that has an element for each turn of the loops, and so decides their order.
     pub(super) fn lead(&self) -> &Value {
         &self.operands[if self.is_reduction { 0 } else { self.operands.len() - 1 }]
     }
 
     /// Splits the loop, if any, within which an operand moves on by a whole `block` of elements.
-    pub(super) fn split_at(&mut self, operand: usize, block: usize) {
+    pub(crate) fn split_at(&mut self, operand: usize, block: usize) {
         let value = &self.operands[operand];
         let split = |(axis, (&len, stride)): (usize, (&usize, &isize))| {
             let inner = block.checked_div(stride.unsigned_abs())?;
@@ -84,7 +89,7 @@ impl LoopNest {
     }
 
     /// The node that this came from, with these operands. `None` if the core does not take them.
-    pub(super) fn node(&self, original: &Node) -> Option<Node> {
+    pub(crate) fn node(&self, original: &Node) -> Option<Node> {
         let (output, inputs) = self.operands.split_last()?;
         let mut node = Node { output: unrepeated(output), ..original.clone() };
         for (old, new) in node.inputs.iter_mut().zip(inputs) {

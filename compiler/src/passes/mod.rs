@@ -25,6 +25,7 @@ mod updates;
 pub(crate) mod uses;
 
 pub(crate) use self::afresh::start_afresh;
+pub(crate) use self::loop_nest::LoopNest;
 pub(crate) use self::pipeline::optimize;
 pub(crate) use self::recurrence::hoist_products;
 pub(crate) use self::relocation::Relocation;

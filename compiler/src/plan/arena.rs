@@ -13,7 +13,7 @@ pub(super) struct Buffer {
     pub(super) bytes: usize,
     pub(super) alignment: usize,
     pub(super) alive: RangeInclusive<usize>,
-    /// The buffers that die as this one is written, and how it may overlap each.
+    /// The buffers that die as this one is written, by a layer or by layers in bands, and how it may overlap each.
     pub(super) may_overlap: Vec<(usize, Overlap)>,
 }
 

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::Plan;
 use super::footprint::{Firmware, Footprint};
+use super::{Plan, Settings};
 use crate::error::{Cause, Error};
 
 impl Plan<'_> {
@@ -38,13 +38,32 @@ impl Plan<'_> {
         self.footprint.get_or_init(|| Footprint::of(&firmware))
     }
 
-    pub(crate) fn keep_within(&self, ram: Option<usize>, flash: Option<usize>) -> Result<(), Error> {
-        let mut excesses = Vec::new();
+    /// The bytes by which it is over its budgets.
+    pub(crate) fn excess(&self, settings: Settings) -> usize {
+        let ram = settings.ram_budget.map_or(0, |budget| self.ram_bytes().saturating_sub(budget));
+        ram + settings.flash_budget.map_or(0, |budget| self.flash_bytes().saturating_sub(budget))
+    }
+
+    /// For the plan that comes closest to the budgets. `reusing_inputs` gives that plan for a run that may overwrite them.
+    pub(crate) fn keep_within(
+        &self,
+        settings: Settings,
+        reusing_inputs: impl FnOnce() -> Option<Self>,
+    ) -> Result<(), Error> {
+        let (Settings { ram_budget: ram, flash_budget: flash, .. }, mut excesses) = (settings, Vec::new());
         if let Some(budget) = ram.filter(|&budget| budget < self.ram_bytes()) {
             let blame = self.blame("has the most of the arena in use", &self.live_bytes());
             let parts =
                 [("arena", self.arena_bytes()), ("state", self.state_bytes()), ("stack", self.stack_bytes())];
-            excesses.push(excess("RAM", parts, budget) + &blame + &self.advice_to_reuse(budget));
+            let reusing = if self.reuses_inputs { None } else { reusing_inputs() };
+            let advice = reusing.filter(|plan| plan.excess(settings) == 0).map_or_else(String::new, |plan| {
+                format!(
+                    "\n    it would fit, in {} bytes, if a run could overwrite its inputs: give --reuse-inputs, \
+                     or call Options::reuse_inputs",
+                    plan.ram_bytes()
+                )
+            });
+            excesses.push(excess("RAM", parts, budget) + &blame + &advice);
         }
         if let Some(budget) = flash.filter(|&budget| budget < self.flash_bytes()) {
             let weights: Vec<_> = self.layers.iter().map(|layer| layer.constant_bytes).collect();
@@ -60,20 +79,13 @@ impl Plan<'_> {
             return Ok(());
         }
         let (kernels, excesses) = (self.kernels, excesses.join("\n  - "));
-        Err(Cause::Usage(format!("the model does not fit, with the {kernels} kernels:\n  - {excesses}"))
-            .into())
-    }
-
-    /// Says how to meet a budget that only a smaller arena can.
-    fn advice_to_reuse(&self, budget: usize) -> String {
-        let arena = if self.reuses_inputs { None } else { self.arena_bytes_reusing_inputs() };
-        let ram = arena.map(|arena| self.ram_bytes() - self.arena_bytes() + arena);
-        ram.filter(|&ram| ram <= budget).map_or_else(String::new, |ram| {
-            format!(
-                "\n    it would fit, in {ram} bytes, if a run could overwrite its inputs: give --reuse-inputs, \
-                 or call Options::reuse_inputs"
-            )
-        })
+        let least = [ram.map(|_| ("ram", self.ram_bytes())), flash.map(|_| ("flash", self.flash_bytes()))];
+        let least: String =
+            least.iter().flatten().map(|(flag, bytes)| format!(" --{flag} {bytes}")).collect();
+        let message = format!(
+            "the model does not fit, with the {kernels} kernels:\n  - {excesses}\nNo schedule comes closer than{least}."
+        );
+        Err(Cause::Usage(message).into())
     }
 
     /// Names the first layer with the greatest cost, unless none has any.

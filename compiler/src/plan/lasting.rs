@@ -51,7 +51,8 @@ pub(super) struct Lasting<'m> {
     pub(super) starts: HashMap<BufferId, Place>,
     // These are ordered, since comparing stops at the first difference, where hashing reads every byte.
     by_content: BTreeMap<(&'m [u8], usize), usize>,
-    /// By everything that packing may depend on: the layer's constants, and the rest as text.
+    /// By everything that packing may depend on: the layer's constants, and the rest as text. Or else by
+    /// the number of the packed bytes, where those are known.
     packed: BTreeMap<(String, [&'m [u8]; 3]), usize>,
 }
 
@@ -79,7 +80,10 @@ impl<'m> Lasting<'m> {
         let Op::Conv(conv) = &node.op else { return };
         let operands =
             [&node.inputs[0], &node.output].map(|value| (value.arrangement(), value.quantization()));
-        let key = (format!("{:?} {operands:?} {}", layer.kernel(), conv.settings()), conv.constants());
+        let key = match layer.packing {
+            Some(number) => (number.to_string(), Default::default()),
+            None => (format!("{:?} {operands:?} {}", layer.kernel(), conv.settings()), conv.constants()),
+        };
         layer.shares_weights = self.packed.contains_key(&key);
         let reserve = || self.constants.reserve(layer.needs().packed_bytes(), alignment);
         layer.site.packed = *self.packed.entry(key).or_insert_with(reserve);

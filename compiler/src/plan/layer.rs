@@ -1,9 +1,10 @@
 //! One op of a plan.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::marker::PhantomData;
 
-use tensorlet::hook::{Kernels, Motion, Place, Regions};
+use tensorlet::hook::{Candidate, Kernels, Motion, Place, Regions};
 use tensorlet::op::{Needs, Reduce};
 use tensorlet::{DType, ErrorKind};
 
@@ -24,27 +25,38 @@ pub struct Layer<'m> {
     pub(super) iterations: usize,
     /// Whether an earlier layer has the same packed weights, and so the same place for them.
     pub(crate) shares_weights: bool,
+    /// Parts of layers in bands have the same number here if their packed weights are equal.
+    pub(super) packing: Option<usize>,
+    pub(super) faster_kernel: Option<String>,
     pub(super) constant_bytes: usize,
     lifetime: PhantomData<&'m ()>,
 }
 
 impl Layer<'_> {
-    /// Chooses the kernel. The layer has no place yet.
-    pub(super) fn new(node: &Node, kernels: &impl Kernels) -> Result<Self, tensorlet::Error> {
-        let mut bound = node.bind()?;
-        let mut kernel = None;
-        if let AnyBound::Conv(conv) = &mut bound {
-            let choice = schedule::choose_conv(kernels, conv, &node.weights(conv)?);
-            *conv = choice.conv;
-            kernel = Some(choice.kernel);
-        } else if let AnyBound::FusedConv(conv) = &mut bound {
-            let refusal = tensorlet::Error::new("conv", ErrorKind::WrongKernel);
-            let choice = schedule::choose_fused_conv(kernels, node).ok_or(refusal)?;
-            (kernel, *conv) = (Some(choice.0), choice.1);
-        }
+    /// With the fastest kernel. The layer has no place yet.
+    pub(super) fn new<K: Kernels>(node: &Node, kernels: &K) -> Result<Self, tensorlet::Error> {
+        let refusal = tensorlet::Error::new("conv", ErrorKind::WrongKernel);
+        Ok(match node.bind()? {
+            AnyBound::Conv(conv) => match schedule::ranked_convs(kernels, node).first() {
+                Some(&fastest) => Self::with_kernel(node, fastest),
+                None => return Err(node.weights(&conv).err().unwrap_or(refusal)),
+            },
+            AnyBound::FusedConv(_) => {
+                let (kernel, conv) = schedule::choose_fused_conv(kernels, node).ok_or(refusal)?;
+                Self::unplaced(node, AnyBound::FusedConv(conv), Some(kernel))
+            }
+            bound => Self::unplaced(node, bound, None::<K::ConvKernel>),
+        })
+    }
+
+    pub(super) fn with_kernel(node: &Node, offer: Candidate<impl Any + Display + Send + Sync>) -> Self {
+        Self::unplaced(node, AnyBound::Conv(offer.conv), Some(offer.kernel))
+    }
+
+    fn unplaced(node: &Node, bound: AnyBound, kernel: Option<impl Any + Display + Send + Sync>) -> Self {
         let kernel = kernel.map(|kernel| (kernel.to_string(), Box::new(kernel) as _));
         let site = Site { inputs: Vec::new(), output: Place::Arena(0), scratch: 0, packed: 0 };
-        Ok(Self {
+        Self {
             node: node.clone(),
             bound,
             kernel,
@@ -52,9 +64,11 @@ impl Layer<'_> {
             motions: Vec::new(),
             iterations: 1,
             shares_weights: false,
+            packing: None,
+            faster_kernel: None,
             constant_bytes: 0,
             lifetime: PhantomData,
-        })
+        }
     }
 
     /// Whether an operand has another place in each iteration.
@@ -79,8 +93,8 @@ impl Layer<'_> {
         })
     }
 
-    /// How many times it runs in one run of the model. That is 1, unless it is in a loop with a constant count. A branch
-    /// or a loop that depends on the data counts as running once.
+    /// How many times it runs in one run of the model. That is 1, unless it is in a loop with a constant count, or
+    /// runs on bands of rows. A branch or a loop that depends on the data counts as running once.
     pub fn iterations(&self) -> usize {
         self.iterations
     }
@@ -112,6 +126,12 @@ impl Layer<'_> {
     /// The kernel, for people to read, where the op has several.
     pub fn kernel(&self) -> Option<&str> {
         self.kernel.as_ref().map(|(text, _)| text.as_str())
+    }
+
+    /// The fastest kernel, if the plan has given that up for memory.
+    #[doc(hidden)]
+    pub fn faster_kernel(&self) -> Option<&str> {
+        self.faster_kernel.as_deref()
     }
 
     /// The kernel of a convolution that was planned for `K`.

@@ -8,9 +8,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use tensorlet::hook::Overlap;
+
 use super::arena::Buffer;
 use super::{Layer, branches};
-use crate::graph::{self, Advance, BufferId, Graph, Value};
+use crate::graph::{self, Advance, BufferId, Chase, Graph, Value};
 
 pub(super) struct Lifetimes<'g> {
     graph: &'g Graph,
@@ -65,7 +67,21 @@ impl<'g> Lifetimes<'g> {
         timed()
             .filter(|(_, layer)| !layer.is_opaque())
             .for_each(|(time, layer)| this.allow_overlaps(layer, time));
+        for bands in &graph.bands {
+            for chase in &bands.chases {
+                if let Some((input, output)) = this.chased(chase, &bands.nodes) {
+                    this.buffers[output].may_overlap.push((input, Overlap::Lead(chase.lead)));
+                }
+            }
+        }
         this
+    }
+
+    /// The indices of the input and the output, if these `nodes` are the last to need one and the first to need the other.
+    pub(super) fn chased(&self, chase: &Chase, nodes: &Range<usize>) -> Option<(usize, usize)> {
+        let (input, output) = (self.index_of[&chase.input], self.index_of[&chase.output]);
+        let (death, birth) = (*self.buffers[input].alive.end(), *self.buffers[output].alive.start());
+        (death <= nodes.end && nodes.start < birth).then_some((input, output))
     }
 
     fn touch(&mut self, value: &Value, time: usize) {

@@ -4,6 +4,7 @@ mod arena;
 mod branches;
 mod budget;
 mod faults;
+mod fitting;
 mod footprint;
 mod lasting;
 mod layer;
@@ -18,6 +19,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+#[cfg(test)]
+pub(crate) use fitting::{Schedule, Trials};
 pub use layer::Layer;
 pub use lookalikes::LOOKALIKES_TO_SHARE;
 pub(crate) use lookalikes::{Lookalike, lookalikes};
@@ -45,6 +48,8 @@ const MAX_ROOMY_ARENA_BYTES: usize = 256 << 20;
 pub(crate) struct Settings {
     pub(crate) ram_budget: Option<usize>,
     pub(crate) flash_budget: Option<usize>,
+    /// The size of the model's files, which bounds its flash unless that has a budget.
+    pub(crate) file_bytes: Option<usize>,
     pub(crate) reuse_inputs: bool,
     pub(crate) target: Target,
     pub(crate) is_for_c: bool,
@@ -80,18 +85,28 @@ pub struct Plan<'m> {
     pub(crate) regions: Regions,
     starts: HashMap<BufferId, Place>,
     blocks: Vec<Block>,
+    shared_in_bands: Vec<Block>,
     pub(crate) constants: Region,
     pub(crate) state: Region,
     lifetime: PhantomData<&'m ()>,
 }
 
 impl<'m> Plan<'m> {
-    /// It does not check the budgets.
+    /// With the fastest kernels, whatever the budgets.
     pub(crate) fn of<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {
         schedule::inline_subgraphs(&mut graph)?;
+        let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels)).collect::<Result<_, _>>()?;
+        Self::of_layers(graph, layers, settings, kernels)
+    }
+
+    /// Places the `layers`, one for each node of a graph that has no subgraphs.
+    fn of_layers<K: Kernels>(
+        graph: Graph,
+        mut layers: Vec<Layer<'static>>,
+        settings: Settings,
+        kernels: &K,
+    ) -> Result<Self, Error> {
         let alignment = kernels.alignment();
-        let layers = graph.nodes.iter().map(|node| Layer::new(node, kernels));
-        let mut layers = layers.collect::<Result<Vec<_>, _>>()?;
         for repeat in &graph.repeats {
             layers[repeat.body.clone()].iter_mut().for_each(|layer| layer.iterations = repeat.iterations);
         }
@@ -124,6 +139,7 @@ impl<'m> Plan<'m> {
             state: size("its state", state.bytes)?,
         };
         let blocks = occupancy::blocks(&lifetimes, &offsets, layers.len());
+        let shared_in_bands = occupancy::shared_in_bands(&lifetimes, &offsets);
         let mut plan = Self {
             order: Order::of(&graph),
             graph,
@@ -139,6 +155,7 @@ impl<'m> Plan<'m> {
             regions,
             starts,
             blocks,
+            shared_in_bands,
             constants,
             state,
             lifetime: PhantomData,
@@ -175,6 +192,13 @@ impl<'m> Plan<'m> {
         self.graph.repeats.iter().map(|repeat| (repeat.body.clone(), repeat.iterations))
     }
 
+    /// For each run of layers that take turns on bands of rows: their numbers, the rows of a band of the last, and
+    /// all its rows.
+    #[doc(hidden)]
+    pub fn bands(&self) -> impl Iterator<Item = (Range<usize>, usize, usize)> {
+        self.graph.bands.iter().map(|bands| (bands.nodes.clone(), bands.height, bands.rows))
+    }
+
     /// For each test of a branch or a loop: its layer, the layers that run if its condition holds and if it does not,
     /// and a loop's bound.
     #[doc(hidden)]
@@ -202,13 +226,6 @@ impl<'m> Plan<'m> {
     /// The memory that a [`Runner`](crate::Runner) takes: the arena, the state and the constants.
     pub fn memory_bytes(&self) -> usize {
         self.regions.arena + self.regions.state + self.regions.constants
-    }
-
-    /// What the arena would take if a run could overwrite its inputs.
-    fn arena_bytes_reusing_inputs(&self) -> Option<usize> {
-        let (_, arena) =
-            arena::place(&Lifetimes::new(&self.graph, &self.layers, self.alignment, true, false).buffers);
-        region_size("its arena", arena, self.alignment).ok()
     }
 
     /// Where one of the model's inputs or outputs starts in the arena.

@@ -26,6 +26,21 @@ pub(super) fn blocks(lifetimes: &Lifetimes<'_>, offsets: &[usize], layers: usize
     blocks.filter(|block| !block.bytes.is_empty()).collect()
 }
 
+/// Where an output runs over an input during several layers, as only one that is written in bands does.
+pub(super) fn shared_in_bands(lifetimes: &Lifetimes<'_>, offsets: &[usize]) -> Vec<Block> {
+    let buffers = &lifetimes.buffers;
+    let pairs = buffers
+        .iter()
+        .enumerate()
+        .flat_map(|(output, it)| it.may_overlap.iter().map(move |it| [it.0, output]));
+    let blocks = pairs.map(|pair @ [input, output]| {
+        let [a, b] = pair.map(|index| offsets[index]..offsets[index] + buffers[index].bytes);
+        let alive = *buffers[output].alive.start()..=*buffers[input].alive.end();
+        Block { bytes: a.start.max(b.start)..a.end.min(b.end), alive, is_scratch: false }
+    });
+    blocks.filter(|block| !block.bytes.is_empty() && block.alive.start() < block.alive.end()).collect()
+}
+
 impl Plan<'_> {
     /// Everything that the arena ever holds.
     #[doc(hidden)]
@@ -36,7 +51,11 @@ impl Plan<'_> {
     /// For each layer, the bytes of the arena that are in use while it runs.
     #[doc(hidden)]
     pub fn live_bytes(&self) -> Vec<usize> {
-        covered(&self.blocks, self.layers.len() + 2)[1..=self.layers.len()].to_vec()
+        let mut live = covered(&self.blocks, self.layers.len() + 2);
+        for block in &self.shared_in_bands {
+            live[block.alive.clone()].iter_mut().for_each(|bytes| *bytes -= block.bytes.len());
+        }
+        live[1..=self.layers.len()].to_vec()
     }
 }
 

@@ -1,18 +1,20 @@
-//! Chooses each convolution's kernel among those that the backend offers.
+//! Ranks each convolution's kernels among those that the backend offers.
 
-use tensorlet::hook::{BoundConv, BoundFusedConv, Candidate, CheckedWeights, Kernels};
+use tensorlet::hook::{BoundFusedConv, Candidate, Kernels};
 
 use crate::graph::{AnyBound, Node};
 
-/// The kernel with the fewest estimated cycles. Of several, the one that is offered first.
-pub(crate) fn choose_conv<K: Kernels>(
-    kernels: &K,
-    conv: &BoundConv,
-    weights: &CheckedWeights<'_>,
-) -> Candidate<K::ConvKernel> {
+/// Every kernel for a node that is a valid convolution and no fused one, with the fewest estimated cycles first. Of
+/// several, the one that is offered first leads.
+pub(crate) fn ranked_convs<K: Kernels>(kernels: &K, node: &Node) -> Vec<Candidate<K::ConvKernel>> {
     let mut candidates = Vec::new();
-    kernels.offer_convs(conv, weights, &mut |candidate| candidates.push(candidate));
-    candidates.into_iter().min_by_key(|it| it.cycles).expect("a backend has a kernel for every layer")
+    if let Ok(AnyBound::Conv(conv)) = node.bind()
+        && let Ok(weights) = node.weights(&conv)
+    {
+        kernels.offer_convs(&conv, &weights, &mut |candidate| candidates.push(candidate));
+    }
+    candidates.sort_by_key(|it| it.cycles);
+    candidates
 }
 
 /// The kernel for a node that is a fused convolution, if the node is valid and the backend has one.

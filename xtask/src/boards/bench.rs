@@ -43,7 +43,8 @@ pub fn measure(path: &Path, options: &ModelOptions, board: Board) -> Result<Meas
     let options = &for_measuring(options);
     let firmware = Build::new("bench").models(&[(path, options)]).for_target(board.triple)?;
     let report = Report(firmware.run(board)?.console);
-    check_output(&options.load(path)?, report.field("out")?).with_context(|| format!("on {}", board.name))?;
+    check_output(&options.without_budgets().load(path)?, report.field("out")?)
+        .with_context(|| format!("on {}", board.name))?;
 
     let (image, stack_bytes) = (Image::read(&firmware.elf())?, report.number("stack")?);
     let modelled = cycles::measure(&firmware, board)?;

@@ -19,8 +19,8 @@ use crate::workspace;
 /// Prints a table of the layers, and gives the instructions of each, in all its iterations.
 pub fn print(path: &Path, options: &ModelOptions, board: Board) -> Result<Vec<u64>> {
     let options = &bench::for_measuring(options);
-    let model = options.load(path)?;
-    let plan = Plan::new(&model, &board.kernels)?;
+    let plan = Plan::new(&options.load(path)?.for_target(board.triple), &board.kernels)?;
+    let model = options.without_budgets().load(path)?;
     let firmware = Build::new("profile").models(&[(path, options)]).for_target(board.triple)?;
     let report = Report(firmware.run(board)?.console);
     bench::check_output(&model, report.field("out")?)?;
@@ -61,6 +61,7 @@ fn layers_of_a_run(model: &Model, plan: &Plan<'_>) -> Result<Vec<usize>> {
     if plan.tests().next().is_none() {
         return Ok(plan.steps().collect());
     }
+    ensure!(plan.bands().next().is_none(), "a model with both branches and bands has no profile");
     HostTarget::Cpu.with_instance(1, model, |Instance { runner, .. }| {
         let mut layers = Vec::new();
         runner.run_observed(&Samples::for_benchmark(model), &mut |layer| layers.extend(layer))?;

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use tensorlet_cli::arguments::Bench;
 use tensorlet_cli::escape;
 use tensorlet_cli::model_options::ModelOptions;
+use tensorlet_compiler::Plan;
 
-use crate::boards::bench::measure;
+use crate::boards::bench::{for_measuring, measure};
 use crate::boards::board::Board;
 use crate::boards::profile;
 use crate::gpu::counts;
@@ -32,6 +33,8 @@ pub fn bench(
         }
         Target::Board(board) => {
             options.warn_if_half_precision();
+            // So is one that does not fit.
+            Plan::new(&for_measuring(options).load(model)?.for_target(board.triple), &board.kernels)?;
             return print(model, options, board, json);
         }
     };

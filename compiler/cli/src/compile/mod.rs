@@ -22,7 +22,6 @@ use self::core_crate::Core;
 use self::folder::Folder;
 use self::name::Name;
 pub use self::target::{Target, cores};
-use crate::budgets::Budgets;
 use crate::escape;
 use crate::model_options::ModelOptions;
 use crate::writing::Files;
@@ -56,8 +55,6 @@ pub struct Compile {
     #[arg(long, value_name = "DIR")]
     core: Option<PathBuf>,
     #[command(flatten)]
-    budgets: Budgets,
-    #[command(flatten)]
     options: ModelOptions,
 }
 
@@ -77,7 +74,7 @@ impl Compile {
         );
         ensure!(self.emit == Emit::C || !self.fpu, "--fpu is for C: a crate follows your own rustflags");
         self.options.warn_if_half_precision();
-        let options = self.budgets.added_to(self.options.options()?);
+        let options = self.options.options()?;
         let options = self.weights_section.as_deref().into_iter().fold(options, Options::weights_section);
         let model = Model::load_with(&self.model, &options)?;
         let name = self.name.as_deref().map_or_else(|| Name::of_file(&self.model), Name::new)?;

@@ -3,6 +3,7 @@
 mod choices;
 mod page;
 mod report;
+mod schedule;
 mod target;
 mod terminal;
 
@@ -11,11 +12,10 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tensorlet_cli::budgets::Budgets;
 use tensorlet_cli::escape;
 use tensorlet_cli::model_options::ModelOptions;
 use tensorlet_cli::writing::Staged;
-use tensorlet_compiler::{Model, Options, Plan};
+use tensorlet_compiler::{Model, Plan};
 
 use self::page::Page;
 use self::report::Report;
@@ -27,8 +27,6 @@ pub struct Inspect {
     model: PathBuf,
     #[command(flatten)]
     target: Target,
-    #[command(flatten)]
-    budgets: Budgets,
     /// Print one line of JSON
     #[arg(long)]
     json: bool,
@@ -41,13 +39,14 @@ pub struct Inspect {
 
 /// A model that is over budget is reported all the same, since that is when the figures are wanted.
 pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
-    let Inspect { model: path, target, budgets, json, html, options } = arguments;
+    let Inspect { model: path, target, json, html, options } = arguments;
+    let budgets = &options.budgets;
     options.warn_if_half_precision();
-    // A verdict on a budget must not rest on a guess.
-    let may_assume = budgets.ram.or(budgets.flash).is_none();
+    // A verdict on a budget or on streaming must not rest on a guess.
+    let may_assume = budgets.ram.or(budgets.flash).or(options.stream).is_none();
     let ((model, choices), kernels) = (choices::load(path, options, may_assume)?, target.kernels()?);
     let model = target.triple().into_iter().fold(model, Model::for_target);
-    let plan = Plan::new(&model, &kernels)?;
+    let plan = Plan::closest(&model, &kernels)?;
     let report = Report::new(&model, &plan, choices);
 
     if let Some(file) = html {
@@ -60,7 +59,7 @@ pub fn inspect(arguments: &Inspect, out: &mut impl Write) -> Result<()> {
         false => terminal::print(out, &report, kernels, budgets),
     };
     // The verdict comes first, or a reader that left early would turn a failure into success.
-    plan.check_budgets(&budgets.added_to(Options::new()))?;
+    plan.check_budgets(&model, &kernels)?;
     Ok(printed?)
 }
 

@@ -7,6 +7,7 @@ use tensorlet_cli::text::grouped;
 use tensorlet_compiler::{DeclaredInput, Layer, Model, Plan, TensorInfo};
 
 use super::choices::Choices;
+use super::schedule::{self, Bands};
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -24,9 +25,10 @@ pub struct Report<'a> {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Tensor>,
     pub layers: Vec<LayerReport<'a>>,
-    /// A sentence for each loop, branch and custom operator.
+    pub bands: Vec<Bands>,
+    /// A sentence for each choice of the schedule, and for each loop, branch and custom operator.
     #[serde(skip)]
-    pub repeats: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +37,8 @@ pub struct LayerReport<'a> {
     pub index: usize,
     pub operator: &'a str,
     pub kernel: Option<&'a str>,
+    /// The one that was given up for memory.
+    pub faster_kernel: Option<&'a str>,
     pub inputs: Vec<Tensor>,
     pub output: Tensor,
     /// The MACs are of all of them.
@@ -74,9 +78,9 @@ impl<'a> Report<'a> {
             choices,
             outputs: model.outputs().cloned().map(Tensor).collect(),
             layers: plan.layers().iter().zip(plan.live_bytes()).map(LayerReport::new).collect(),
-            repeats: plan
-                .repeats()
-                .map(describe_repeat)
+            bands: Bands::of(plan),
+            notes: (schedule::notes(model, plan).into_iter())
+                .chain(plan.repeats().map(describe_repeat))
                 .chain(plan.tests().map(describe_test))
                 .chain(plan.layers().iter().enumerate().filter_map(describe_custom))
                 .collect(),
@@ -153,6 +157,7 @@ impl<'a> LayerReport<'a> {
             index: layer.index(),
             operator: layer.operator(),
             kernel: layer.kernel(),
+            faster_kernel: layer.faster_kernel(),
             inputs: layer.inputs().map(Tensor).collect(),
             output: Tensor(layer.output()),
             iterations: layer.iterations(),

@@ -33,7 +33,7 @@ pub fn print(
     ];
     writeln!(out)?;
     table::print(out, columns, report.layers.iter().enumerate().map(row))?;
-    report.repeats.iter().try_for_each(|repeat| writeln!(out, "{repeat}"))?;
+    report.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
 
     writeln!(out, "\nWith the {kernels} kernels, which are for {}:", kernels.cores())?;
     writeln!(out, "  {:>13} MACs", grouped(report.macs))?;

@@ -4,11 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tensorlet::KernelSet;
 use tensorlet_compiler::{Generated, Model, Options};
 
-use crate::support::{Folder, assert_refused, assert_success, case_file, report, tensorlet};
+use crate::support::{
+    Folder, assert_refused, assert_success, case_file, digits, npy, read_npy, report, tensorlet,
+};
 
 const CASE: &str = "residual";
 
@@ -24,12 +26,17 @@ fn figure(value: &Value, field: &str) -> usize {
     value[field].as_u64().unwrap() as usize
 }
 
+/// The report of the schedule that comes closest to a budget of one byte.
+fn least(case: &str, flag: &str, flags: &[&str]) -> Value {
+    serde_json::from_slice(&inspect(case, &[&["--json", flag, "1"], flags].concat()).stdout).unwrap()
+}
+
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 #[test]
-fn a_budget_below_a_measured_image_fails() {
+fn no_estimate_is_below_a_measured_image() {
     let costs = fs::read_to_string(in_repository("firmware-examples/costs.csv")).unwrap();
     let rows: Vec<Vec<_>> = costs.lines().map(|line| line.split(',').collect()).collect();
     assert!(rows.len() > 1);
@@ -37,11 +44,9 @@ fn a_budget_below_a_measured_image_fails() {
         let field = |name| row[rows[0].iter().position(|column| *column == name).unwrap()];
         let core =
             if field("board") == "rv32" { "generic-rv32" } else { &format!("cortex-{}", field("board")) };
-        for (flag, column, memory) in [("--ram", "ram_bytes", "RAM"), ("--flash", "flash_bytes", "flash")] {
-            let too_little = (field(column).parse::<usize>().unwrap() - 1).to_string();
-            let mut command = tensorlet("inspect", &in_repository(field("model")));
-            command.args(["--cpu", core, "--reuse-inputs", flag, &too_little]);
-            assert_refused(command.output().unwrap(), &format!("bytes of {memory}"));
+        let report = report(&in_repository(field("model")), &["--cpu", core, "--reuse-inputs"]);
+        for column in ["ram_bytes", "flash_bytes"] {
+            assert!(figure(&report, column) >= field(column).parse().unwrap(), "{column} of {row:?}");
         }
     }
 }
@@ -55,8 +60,8 @@ fn a_long_loop_takes_flash_once() {
 
 #[test]
 fn a_budget_that_only_reused_inputs_meet_says_so() {
-    let ram = |flags| figure(&report(&case_file(CASE, "model.tflite"), flags), "ram_bytes");
-    let (kept, reused) = (ram(&["--kernels=dsp"]), ram(&["--kernels=dsp", "--reuse-inputs"]));
+    let [kept, reused] =
+        [&[][..], &["--reuse-inputs"]].map(|flags| figure(&least(CASE, "--ram", flags), "ram_bytes"));
     assert!(reused < kept);
     let advice = format!(
         "fit, in {reused} bytes, if a run could overwrite its inputs: give --reuse-inputs, or call Options::reuse_inputs"
@@ -86,7 +91,7 @@ fn floats_take_more_code_on_a_target_with_no_fpu() {
 #[test]
 fn a_c_library_counts_the_code_that_steps_through_its_layers() {
     let (folder, model) = (Folder::new(), case_file(CASE, "model.tflite"));
-    let as_rust = figure(&report(&model, &["--cpu=cortex-m4"]), "flash_bytes");
+    let as_rust = figure(&least(CASE, "--flash", &[]), "flash_bytes");
     let mut compile = tensorlet("compile", &model);
     compile.args(["--emit=c", "--target=thumbv7em-none-eabihf", &format!("--flash={as_rust}"), "--output"]);
     assert_refused(compile.arg(folder.path("net")).output().unwrap(), "bytes of flash");
@@ -113,12 +118,12 @@ fn only_a_microcontroller_counts_code_and_stack() {
 #[test]
 fn one_byte_too_many_fails_with_the_layer_to_blame() {
     for case in [CASE, "variables_streaming_buffer"] {
-        let report = report(&case_file(case, "model.tflite"), &["--kernels", "dsp"]);
-        let layers = report["layers"].as_array().unwrap();
         for (flag, memory, parts, cost) in [
             ("--ram", "RAM", ["arena_bytes", "state_bytes", "stack_bytes"], "live_bytes"),
             ("--flash", "flash", ["weight_bytes", "state_bytes", "code_bytes"], "weight_bytes"),
         ] {
+            let report = least(case, flag, &[]);
+            let layers = report["layers"].as_array().unwrap();
             let needed: usize = parts.iter().map(|part| figure(&report, part)).sum();
             assert!(assert_success(inspect(case, &[flag, &needed.to_string()])).contains("; 0 to spare"));
 
@@ -131,6 +136,7 @@ fn one_byte_too_many_fails_with_the_layer_to_blame() {
                 format!("needs {needed} bytes of {memory}, 1 over the budget of {}", needed - 1),
                 format!("layer {number} (operator {index}, {operator},"),
                 format!(": {most} bytes\n"),
+                format!("No schedule comes closer than {flag} {needed}."),
             ] {
                 assert!(message.contains(&words), "{words:?} is not in: {message}");
             }
@@ -168,8 +174,36 @@ fn code_is_generated_only_within_budget() {
     };
     assert!(generate(ram, flash).is_ok());
 
-    let message = generate(ram - 1, flash - 1).unwrap_err().to_string();
-    let output = inspect(CASE, &["--ram", &(ram - 1).to_string(), "--flash", &(flash - 1).to_string()]);
+    let message = generate(1000, 2000).unwrap_err().to_string();
+    let output = inspect(CASE, &["--ram", "1000", "--flash", "2000"]);
     assert!(message.contains("bytes of RAM") && message.contains("bytes of flash"), "{message}");
     assert_eq!(String::from_utf8(output.stderr).unwrap(), format!("error: {message}\n"));
+}
+
+#[test]
+fn a_budget_for_ram_runs_layers_in_bands_with_the_same_weights_and_bits() {
+    let (folder, model) = (Folder::new(), digits("digits.tflite"));
+    let whole = report(&model, &["--kernels=dsp"]);
+    let budget = format!("--ram={}", figure(&whole, "ram_bytes") - 300);
+    let banded = report(&model, &["--kernels=dsp", &budget]);
+    assert!(whole["bands"] == json!([]) && banded["bands"] != json!([]));
+    assert_eq!([&banded["macs"], &banded["weight_bytes"]], [&whole["macs"], &whole["weight_bytes"]]);
+    let text =
+        assert_success(tensorlet("inspect", &model).args(["--kernels=dsp", &budget]).output().unwrap());
+    assert!(text.contains("To save RAM, layers"), "{text}");
+
+    let pixels: Vec<_> = (0..4 * 64_u32).map(|at| (at * at / 3) as u8).collect();
+    let input = [folder.file("images.npy", &npy("|i1", false, &[4, 8, 8], &pixels))];
+    let scores = [&[][..], &["--ram=2000"]].map(|flags| {
+        assert_success(folder.run(&model, &input, &[flags, &["--on=reference"]].concat()));
+        read_npy(&folder.path("out/output_0.npy"))
+    });
+    assert_eq!(scores[0], scores[1]);
+}
+
+#[test]
+fn a_budget_for_flash_gives_up_kernels_and_says_which() {
+    let fastest = figure(&report(&case_file(CASE, "model.tflite"), &["--kernels=dsp"]), "flash_bytes");
+    let text = assert_success(inspect(CASE, &["--flash", &(fastest - 1).to_string()]));
+    assert!(text.contains("To save memory, operator") && text.contains("is faster"), "{text}");
 }

@@ -25,6 +25,7 @@ mod refusals;
 mod run;
 mod signatures;
 mod state;
+mod stream;
 mod summary;
 mod support;
 mod trace;

@@ -4,6 +4,8 @@ mod control;
 mod generate;
 #[cfg(feature = "onnx")]
 mod networks;
+mod schedules;
+mod streaming;
 
 use tensorlet::hook::Fusion;
 use tensorlet::op::Binary;
@@ -40,13 +42,22 @@ fn interpreted(graph: &Graph, inputs: &Runs) -> Result<Runs, Error> {
     inputs.iter().map(run).collect()
 }
 
+fn random_inputs(graph: &Graph, random: &mut Random) -> Runs {
+    (0..RUNS)
+        .map(|_| graph.inputs.iter().map(|port| random_bytes(random, port.info.bytes())).collect())
+        .collect()
+}
+
+fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -> Result<Runs, Error> {
+    results_of(&Plan::of(model.graph.clone(), model.settings, &backend)?, backend, inputs)
+}
+
 /// It runs in junk, and is reset after a run that does not count. Unless it reuses its inputs, the first run that
 /// counts takes them as that one left them.
-fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -> Result<Runs, Error> {
-    let plan = Plan::of(model.graph.clone(), model.settings, &backend)?;
+fn results_of(plan: &Plan<'_>, backend: impl Backend<Memory = Host>, inputs: &Runs) -> Result<Runs, Error> {
     let mut memory = HostMemory::new(plan.memory_bytes());
     Random::new(0).fill(memory.as_bytes_mut());
-    let mut runner = Runner::new(backend, &plan, memory.view_mut())?;
+    let mut runner = Runner::new(backend, plan, memory.view_mut())?;
     let write = |runner: &mut Runner<'_, _>, inputs: &[Vec<u8>]| {
         inputs.iter().enumerate().try_for_each(|(index, bytes)| runner.write_input_bytes(index, bytes))
     };
@@ -54,11 +65,12 @@ fn planned(model: &Model, backend: impl Backend<Memory = Host>, inputs: &Runs) -
     runner.run()?;
     runner.reset()?;
     let run = |(number, inputs): (usize, &Vec<Vec<u8>>)| {
-        if number > 0 || model.settings.reuse_inputs {
+        if number > 0 || plan.reuses_inputs {
             write(&mut runner, inputs)?;
         }
         runner.run()?;
-        let mut outputs: Vec<_> = model.outputs().map(|output| vec![0; output.bytes()]).collect();
+        let mut outputs: Vec<_> =
+            plan.graph.outputs.iter().map(|output| vec![0; output.info.bytes()]).collect();
         outputs
             .iter_mut()
             .enumerate()
@@ -119,9 +131,7 @@ fn check_schedule(
 ) -> Result<(), Error> {
     for seed in 0..graphs {
         let (mut graph, mut random) = (generate(seed)?, Random::new(!seed));
-        let inputs = (0..RUNS)
-            .map(|_| graph.inputs.iter().map(|port| random_bytes(&mut random, port.info.bytes())).collect())
-            .collect();
+        let inputs = random_inputs(&graph, &mut random);
         let expected = interpreted(&graph, &inputs)?;
         optimize(&mut graph);
         hoist_products(&mut graph, usize::MAX);

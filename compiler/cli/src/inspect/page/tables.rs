@@ -37,7 +37,7 @@ pub fn ports(report: &Report<'_>) -> Markup {
 pub fn layers(report: &Report<'_>) -> Markup {
     let costs = COSTS.map(|cost| (cost.most(report), cost));
     html! {
-        @for repeat in &report.repeats { p { (repeat) } }
+        @for note in &report.notes { p { (note) } }
         table {
             thead { tr {
                 th.number { "Layer" } th.number { "#" } th { "Operator and kernel" } th { "Inputs" } th { "Output" }

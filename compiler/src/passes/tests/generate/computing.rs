@@ -2,7 +2,7 @@
 
 use tensorlet::op::{
     Add, Binary, Combine, Conv, Convert, Coordinates, Extreme, Fft, Forest, GridSample, Lookup, Lstm, Math,
-    Outside, Pool, Reduce, Sampler, Softmax, Split, Votes,
+    Outside, Pool, Reduce, Sampler, Softmax, Split, Votes, Window,
 };
 use tensorlet::{Activation, DType, Error, Quantization};
 
@@ -14,9 +14,19 @@ pub(super) fn conv(it: &mut Generator, x: &Value) -> Result<Value, Error> {
     layer(it, x, is_depthwise)
 }
 
-/// Some filters are all zeros or swamped by their bias, and some input channels have no weight.
 pub(super) fn layer(it: &mut Generator, x: &Value, is_depthwise: bool) -> Result<Value, Error> {
-    let (window, channels) = (it.window(x), x.shape()[3]);
+    let window = it.window(x);
+    layer_with(it, x, is_depthwise, window)
+}
+
+/// Some filters are all zeros or swamped by their bias, and some input channels have no weight.
+pub(super) fn layer_with(
+    it: &mut Generator,
+    x: &Value,
+    is_depthwise: bool,
+    window: Window,
+) -> Result<Value, Error> {
+    let channels = x.shape()[3];
     let multiplier = if channels <= 12 { it.random.pick(&[1, 1, 2, 3]) } else { 1 };
     let (filters, groups) =
         if is_depthwise { (multiplier * channels, channels) } else { (it.random.size(1..=11), 1) };

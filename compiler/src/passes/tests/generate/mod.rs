@@ -8,6 +8,7 @@ mod elementwise;
 mod looping;
 mod moving;
 mod recurring;
+mod tall;
 
 use tensorlet::op::{Padding, Window};
 use tensorlet::{DType, Error, Quantization};
@@ -15,6 +16,7 @@ use tensorlet_suite::Random;
 
 use self::computing::*;
 use self::moving::*;
+pub(super) use self::tall::{RowPadding, network};
 use crate::TensorInfo;
 use crate::graph::{Content, Graph, Op, Origin, Port, Value};
 
@@ -79,14 +81,7 @@ pub(super) fn graph_with_float_ops(seed: u32) -> Result<Graph, Error> {
 
 /// Every other operator is the `favourite`, if there is one.
 fn generate(seed: u32, favourite: Option<Operator>, control_depth: usize) -> Result<Graph, Error> {
-    let mut it = Generator {
-        random: Random::new(seed),
-        graph: Graph::default(),
-        values: Vec::new(),
-        states: Vec::new(),
-        depth: 0,
-        control_depth,
-    };
+    let mut it = Generator::new(seed, control_depth);
     for _ in 0..it.random.size(1..=2) {
         // A 1-D model's images are often one pixel wide.
         let width = if it.random.one_in(4) { 1 } else { it.random.size(1..=5) };
@@ -118,6 +113,11 @@ fn port(value: &Value) -> Port {
 }
 
 impl Generator {
+    fn new(seed: u32, control_depth: usize) -> Self {
+        let (graph, values, states) = Default::default();
+        Self { random: Random::new(seed), graph, values, states, depth: 0, control_depth }
+    }
+
     fn apply(&mut self, operator: Operator) -> Result<(), Error> {
         let is_control = self.control_depth > 0 && self.random.one_in(4 + 6 * self.depth);
         let operator =
