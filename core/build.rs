@@ -18,7 +18,7 @@ fn main() {
     let source = env::var("CARGO_MANIFEST_DIR").expect("Cargo sets CARGO_MANIFEST_DIR");
     println!("cargo::rerun-if-changed={source}/build.rs");
     println!("cargo::metadata=source={source}");
-    let names = r#""portable", "dsp", "helium", "armv6m", "rv32", "neon", "neon-dot""#;
+    let names = r#""portable", "dsp", "helium", "armv6m", "rv32", "neon", "neon-dot", "neon-i8mm""#;
     let names = format!(r#"{names}, "avx2", "avx-vnni", "avx512", "avx512-vnni""#);
     println!("cargo::rustc-check-cfg=cfg(kernels, values({names}))");
     println!(r#"cargo::rustc-cfg=kernels="{kernels}""#);

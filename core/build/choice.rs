@@ -40,7 +40,11 @@ pub(crate) fn with_vector_registers(arch: &str, endian: &str, features: &str) ->
             })
         }
         ("x86_64", _) if has("sse2") => Some("portable"),
-        ("aarch64", "little") if has("neon") => Some(if has("dotprod") { "neon-dot" } else { "neon" }),
+        ("aarch64", "little") if has("neon") => Some(match has("dotprod") {
+            true if has("i8mm") => "neon-i8mm",
+            true => "neon-dot",
+            false => "neon",
+        }),
         _ => None,
     }
 }

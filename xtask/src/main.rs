@@ -49,7 +49,11 @@ enum Task {
         full: bool,
     },
     /// Run only the tests of Jetson's processors, under qemu-user
-    TestAarch64,
+    TestAarch64 {
+        /// Only the seeded suite and the disassembly, which need no build of the command
+        #[arg(long)]
+        kernels_only: bool,
+    },
     /// Only lint each published crate with every combination of its features
     TestFeatures,
     /// Package the crates, install the command from git, and follow the tutorial outside the checkout
@@ -144,7 +148,7 @@ fn main() -> ExitCode {
         Task::Demo => demo::demo(),
         Task::Test { host, full } => test::test(host, full),
         Task::TestBoards { full } => board_tests::test(full),
-        Task::TestAarch64 => test::test_aarch64(),
+        Task::TestAarch64 { kernels_only } => test::test_aarch64(kernels_only),
         Task::TestFeatures => features::check(),
         Task::TestPackages { full } => new_user::check(full),
         Task::Fuzz(arguments) => fuzz::run(&arguments),

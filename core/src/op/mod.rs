@@ -143,7 +143,7 @@ macro_rules! for_each_op {
                 Convert => convert(input): <Merged<Convert>, 1, MAX_RANK>, tuned;
                 Fft => fft(input, twiddles): <Fft, 2, MAX_RANK>, reference;
                 Forest => forest(input, table): <Forest, 2, 2>, tuned;
-                Gate => gate(a, b, c, d): <Gate, 4, 2>, reference;
+                Gate => gate(a, b, c, d): <Gate, 4, 2>, tuned;
                 GridSample => grid_sample(input, grid): <GridSample, 2, 5>, reference;
                 L2Normalize => l2_normalize(input): <L2Normalize, 1, MAX_RANK>, reference;
                 Lookup => lookup(input, table): <Merged<Lookup>, 2, MAX_RANK>, tuned;

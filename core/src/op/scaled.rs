@@ -181,8 +181,8 @@ pub(crate) struct Parameters<'a> {
     offsets: [usize; 3],
     /// Of the two sides.
     pub(crate) zero_points: [i32; 2],
-    output_zero_point: i32,
-    limits: [i32; 2],
+    pub(crate) output_zero_point: i32,
+    pub(crate) limits: [i32; 2],
 }
 
 impl<'a> Parameters<'a> {
@@ -201,14 +201,23 @@ impl<'a> Parameters<'a> {
     }
 
     #[inline(always)]
-    fn multiplier(&self, index: usize) -> Option<Multiplier> {
+    pub(crate) fn multiplier(&self, index: usize) -> Option<Multiplier> {
         let exponent = (self.words.get([self.offsets[0] + index / 4])? >> (index % 4 * 8)) as i8;
         Some(Multiplier { mantissa: self.words.get([HEADER_WORDS + index])?, exponent: exponent.into() })
     }
 
     #[inline(always)]
-    fn quantized<T: Recurrent>(&self, steps: i32) -> T {
+    pub(crate) fn quantized<T: Recurrent>(&self, steps: i32) -> T {
         steps.saturating_add(self.output_zero_point).max(self.limits[0]).min(self.limits[1]).cast_to()
+    }
+
+    /// The mantissas, the words that hold the exponents, and the biases.
+    #[cfg(int8_vectors)]
+    #[inline(always)]
+    pub(crate) fn tables(&self) -> Option<[Grid<'a, i32, 1>; 3]> {
+        let [exponents, biases, end] = self.offsets;
+        let part = |start: usize, end: usize| self.words.narrow(0, start, end.checked_sub(start)?);
+        Some([part(HEADER_WORDS, exponents)?, part(exponents, biases)?, part(biases, end)?])
     }
 
     /// The output of a fully connected layer's `unit`, from the sum of its products.

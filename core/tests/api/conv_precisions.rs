@@ -12,7 +12,7 @@ fn on<X: Element, Y: Element, B: Backend<Memory = tensorlet::Host, Error = Error
     input: &[X],
 ) -> Result<Y, Error> {
     let (x, mut y) = (Tensor::from_slice(input, [input.len()])?, Array::new([Y::ZERO]));
-    let (mut packed, mut scratch) = (Arena::<2048>::new(), Arena::<64>::new());
+    let (mut packed, mut scratch) = (Arena::<{ 1 << 15 }>::new(), Arena::<{ 1 << 13 }>::new());
     let layer = Conv::fully_connected(1);
     let layer = backend.prepare_conv(&layer, weights, x.layout(), y.layout(), packed.view_mut())?;
     backend.conv(&layer, &x, &mut y, &mut scratch.view_mut())?;

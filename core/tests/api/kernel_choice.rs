@@ -78,6 +78,8 @@ fn the_features_decide_on_x86_64_and_aarch64() {
         ("aarch64", "big", "neon", None),
         ("aarch64", "little", "neon", Some("neon")),
         ("aarch64", "little", "dotprod,neon", Some("neon-dot")),
+        ("aarch64", "little", "dotprod,i8mm,neon", Some("neon-i8mm")),
+        ("aarch64", "little", "i8mm,neon", Some("neon")),
         ("arm", "little", "neon", None),
     ] {
         assert_eq!(with_vector_registers(arch, endian, features), kernels, "{arch} with {features}");

@@ -15,12 +15,15 @@ type OfTwo = fn(f64, f64) -> f64;
 
 /// Evaluates `$body` with `$backend` as each backend, and gives what they agree on.
 macro_rules! on_both {
-    (|$backend:ident| $body:expr) => {{
+    (|$backend:ident| $body:expr) => {
+        on_both!(Cpu::new(), |$backend| $body)
+    };
+    ($cpu:expr, |$backend:ident| $body:expr) => {{
         let expected = {
             let mut $backend = Reference;
             $body
         };
-        let mut $backend = Cpu::new();
+        let mut $backend = $cpu;
         assert_eq!($body, expected, "Cpu differs from Reference");
         expected
     }};
@@ -154,11 +157,12 @@ fn every_kernel_for_deep_filters_equals_the_reference() -> Result<(), Error> {
     let int4 =
         Weights::fully_connected(Packed::<I4, 2>::new(&bytes[..DEPTH], [2, DEPTH])?, &[16.0], input, to);
 
+    let portable = Cpu::new().with_kernels(KernelSet::Portable).expect("every processor runs them");
     let (mut packed, mut reached) = (Arena::<{ 4 * DEPTH + 256 }>::new(), Vec::new());
     macro_rules! run {
         ($weights:expr, $output:expr) => {{
             let (weights, mut output, mut kernel) = ($weights, Array::new([$output]), String::new());
-            let outputs = on_both!(|on| {
+            let outputs = on_both!(portable, |on| {
                 let layer = Conv::fully_connected(2);
                 let layer =
                     on.prepare_conv(&layer, &weights, row.layout(), output.layout(), packed.view_mut())?;

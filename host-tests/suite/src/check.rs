@@ -1,7 +1,7 @@
 //! Runs the cases of every op on a backend, and compares with [`Reference`].
 
 use tensorlet::hook::{BoundConv, Family, Kernels};
-use tensorlet::{Arena, Backend, Cpu, KernelSet, Reference, ViewMut};
+use tensorlet::{Arena, Backend, Cpu, Error, KernelSet, Reference, ViewMut};
 
 use crate::bench::{Bench, Images};
 use crate::case::{Case, Op, TENSOR_CAPACITY, Values};
@@ -80,6 +80,31 @@ pub fn check_cpu(mut cpu: Cpu, cases: u32, memory: &mut Memory) -> Result<Summar
     Ok(Summary { tally, coverage })
 }
 
+/// As [`check_cpu`], for only those cases that the set's own convolution kernels take. For any other, a set runs the
+/// code of one that it extends.
+///
+/// # Errors
+/// At the first wrong output or stray write, or if some kernel of the set was hardly reached.
+pub fn check_own_kernels(mut cpu: Cpu, cases: u32, memory: &mut Memory) -> Result<Coverage, Failure> {
+    let (set, Memory { device, workspace }) = (cpu.kernels(), memory);
+    let is_own = |case: &Case<'_>| {
+        let Op::Conv { conv, weights, .. } = case.op else { return Ok(false) };
+        let conv = conv.bind(&case.operands.inputs[0], &case.operands.output)?;
+        Ok(set.choose_conv(&conv, &weights.check(&conv)?).0.set() == set.name())
+    };
+    let mut coverage = Coverage::new(set);
+    check_chosen(
+        &mut cpu,
+        device.view_mut(),
+        (cases, &is_own),
+        workspace,
+        &mut |kernel, conv, dead_channel| {
+            coverage.record(kernel, conv, dead_channel);
+        },
+    )?;
+    coverage.check_own().map(|()| coverage)
+}
+
 /// The kernels that [`check_cpu`] would reach with `set`. Nothing is run.
 ///
 /// # Errors
@@ -105,11 +130,28 @@ pub fn survey(set: KernelSet, cases: u32, workspace: &mut Workspace) -> Result<C
 /// At the first wrong output or stray write, or if 2000 cases or more were mostly saturated or missed a shape.
 pub fn check<B: Backend>(
     backend: &mut B,
-    mut device: ViewMut<'_, u8, 1, B::Memory>,
+    device: ViewMut<'_, u8, 1, B::Memory>,
     cases: u32,
     workspace: &mut Workspace,
     observe: &mut dyn FnMut(&B::ConvKernel, &BoundConv, bool),
 ) -> Result<Tally, Failure> {
+    let (tally, shapes) = check_chosen(backend, device, (cases, &|_| Ok(true)), workspace, observe)?;
+    if cases >= CASES_FOR_COVERAGE {
+        tally.check_saturation()?;
+        shapes.check()?;
+    }
+    Ok(tally)
+}
+
+type IsChosen<'a> = &'a dyn Fn(&Case<'_>) -> Result<bool, Error>;
+
+fn check_chosen<B: Backend>(
+    backend: &mut B,
+    mut device: ViewMut<'_, u8, 1, B::Memory>,
+    (cases, is_chosen): (u32, IsChosen<'_>),
+    workspace: &mut Workspace,
+    observe: &mut dyn FnMut(&B::ConvKernel, &BoundConv, bool),
+) -> Result<(Tally, Shapes), Failure> {
     let Workspace { values, images, reference, expected, got } = workspace;
     let (mut tally, mut shapes) = (Tally::new(cases), Shapes::default());
     for (family, seed) in seeds(cases) {
@@ -117,6 +159,9 @@ pub fn check<B: Backend>(
         let mut run =
             || {
                 let case = FAMILIES[family].case(seed, values)?;
+                if !is_chosen(&case)? {
+                    return Ok(());
+                }
                 Bench::new(&mut Reference, reference.view_mut(), images, None)
                     .run(&case, &case.operands.contiguous()?, expected, &mut |_, _| {})
                     .map_err(|why| Failure::new(format_args!("on the reference, {why}")))?;
@@ -135,11 +180,7 @@ pub fn check<B: Backend>(
             Failure::new(format_args!("{}, seed {seed}, kernel {kernel}: {why}", FAMILIES[family].name))
         })?;
     }
-    if cases >= CASES_FOR_COVERAGE {
-        tally.check_saturation()?;
-        shapes.check()?;
-    }
-    Ok(tally)
+    Ok((tally, shapes))
 }
 
 /// Each op's index with each seed, so that fewer cases are a prefix of more.

@@ -66,6 +66,11 @@ impl Coverage {
     /// # Errors
     /// If one of the set's kernels was hardly reached, with some kind of layer, or what it falls back on was.
     pub fn check(&self) -> Result<(), Failure> {
+        self.check_own()?;
+        self.check_fallbacks()
+    }
+
+    pub(crate) fn check_own(&self) -> Result<(), Failure> {
         ensure!(kernels_of(self.set).count() <= MAX_KERNELS, "the set has too many kernels to count");
         // No case has room for a deep filter, so `core/tests/api/overflow.rs` runs each of those kernels.
         for (kernel, count) in
@@ -73,6 +78,10 @@ impl Coverage {
         {
             self.check_kernel(kernel, count)?;
         }
+        Ok(())
+    }
+
+    fn check_fallbacks(&self) -> Result<(), Failure> {
         let fallbacks =
             self.total(&|it| it.set() != self.set.name() && it.spec().family == Family::Int8, &|it| it.cases);
         let is_alone = self.kernels().all(|(kernel, _)| kernel.set() == self.set.name());
@@ -114,6 +123,7 @@ impl Coverage {
                 );
                 hardly(total, ENOUGH_OF_A_KIND, "of its nest and type of weights")?;
             }
+            Family::GemvF32 | Family::VectorMixed => hardly(cases, ENOUGH_OF_A_KIND, "in all")?,
             Family::Mixed | Family::VectorI8 | Family::SlidingI8 | Family::VectorF32 => {}
         }
         for (index, &(kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {

@@ -41,7 +41,7 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
         Family::Int8 => INT8,
         Family::Mixed => MIXED,
         // No board has these, so none links them.
-        Family::VectorI8 if crate::sizes::ON_HOST => VECTOR_I8,
+        Family::VectorI8 | Family::VectorMixed if crate::sizes::ON_HOST => VECTOR_I8,
         Family::SlidingI8 if crate::sizes::ON_HOST => SLIDING_I8,
         Family::VectorF32 if crate::sizes::ON_HOST => VECTOR_F32,
         _ => &[],

@@ -11,8 +11,7 @@ use crate::checks::tally::Tally;
 use crate::checks::{cases, features, released_api};
 use crate::examples::{c_example, camera, classify, detect};
 use crate::gpu::{gpu_bundle, ptx};
-use crate::jetson::linux::FOR_EMULATOR;
-use crate::jetson::{aarch64, sdot_loop};
+use crate::jetson::{aarch64, inner_loops};
 use crate::models::run::Target;
 use crate::{setup, workspace};
 
@@ -64,7 +63,7 @@ fn linux_tests(full: bool) -> Result<()> {
     tally.check("cuda-sim: the camera example", camera::check);
     tally.check("cuda-sim: the detector example", detect::check);
     tally.check("the program that holds the released API", released_api::check);
-    tally.check("aarch64: kernels against Reference", aarch64::selftest);
+    aarch64_kernel_tests(&mut tally);
     // Building the command for another processor takes minutes.
     if full {
         tally.check("aarch64: the command, on the stand-in driver", gpu_bundle::check_command);
@@ -73,15 +72,21 @@ fn linux_tests(full: bool) -> Result<()> {
     tally.finish("host, GPU and Jetson")
 }
 
-pub fn test_aarch64() -> Result<()> {
+pub fn test_aarch64(kernels_only: bool) -> Result<()> {
     let mut tally = Tally::default();
-    tally.check("aarch64: kernels against Reference", aarch64::selftest);
-    aarch64_command_tests(&mut tally, &Case::own()?);
+    aarch64_kernel_tests(&mut tally);
+    if !kernels_only {
+        aarch64_command_tests(&mut tally, &Case::own()?);
+    }
     tally.finish("aarch64")
 }
 
+fn aarch64_kernel_tests(tally: &mut Tally) {
+    tally.check("aarch64: the inner loops", || inner_loops::check(&aarch64::build_selftest()?));
+    tally.check("aarch64: kernels against Reference", aarch64::selftest);
+}
+
 fn aarch64_command_tests(tally: &mut Tally, own_cases: &[Case]) {
-    tally.check("aarch64: the sdot loops", || sdot_loop::check(&aarch64::build_command(FOR_EMULATOR)?));
     tally.check("aarch64: the model options", || {
         crate::checks::model_options::check(Target::Aarch64(aarch64::A76))
     });

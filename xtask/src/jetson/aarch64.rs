@@ -23,6 +23,9 @@ pub struct Core {
     kernels: KernelSet,
 }
 
+/// It has `i8mm` too, as Thor's cores do. No kernel uses the other extensions, which are slow to emulate.
+const WITH_I8MM: Core =
+    Core { name: "aarch64-i8mm", model: "max,sve=off,pauth=off", kernels: KernelSet::NeonI8mm };
 /// It has the dot product, as Orin's cores do.
 pub const A76: Core = Core { name: "aarch64", model: "cortex-a76", kernels: KernelSet::NeonDot };
 /// It has none, as the original Nano's do not.
@@ -86,11 +89,16 @@ impl Core {
     }
 }
 
-/// Runs the seeded suite on both cores at once.
+/// Gives the seeded suite's program, which holds every kernel.
+pub fn build_selftest() -> Result<PathBuf> {
+    Ok(linux::build(AARCH64, &["--bin=selftest"], FOR_EMULATOR)?.join("selftest"))
+}
+
+/// Runs the seeded suite on a core for each set, all at once.
 pub fn selftest() -> Result<()> {
-    let program = linux::build(AARCH64, &["--bin=selftest"], FOR_EMULATOR)?.join("selftest");
+    let program = build_selftest()?;
     // What is missing is installed here, one thing at a time.
-    let commands = [A76, A53].map(|core| anyhow::Ok((core, core.emulate(&program)?)));
+    let commands = [A53, A76, WITH_I8MM].map(|core| anyhow::Ok((core, core.emulate(&program)?)));
     commands.into_par_iter().try_for_each(|command| {
         let (core, mut command) = command?;
         let output = command.arg(core.kernels.name()).output().context("QEMU did not start")?;

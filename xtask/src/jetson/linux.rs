@@ -20,9 +20,14 @@ const OLDEST_GLIBC: &str = "2.31";
 const PACKAGES: [&str; 3] = ["cuda-sim", "tensorlet-cli", "tensorlet-suite"];
 
 /// Settings for a program that only an emulator runs. The kernels are compiled as users get them, and the rest in
-/// a third of the time.
-pub const FOR_EMULATOR: &[&str] =
-    &["opt-level=1", "package.'*'.opt-level=0", "package.tensorlet.opt-level=3", "package.libm.opt-level=3"];
+/// a third of the time. Its symbols stay, to name the loops of its disassembly.
+pub const FOR_EMULATOR: &[&str] = &[
+    "strip=false",
+    "opt-level=1",
+    "package.'*'.opt-level=0",
+    "package.tensorlet.opt-level=3",
+    "package.libm.opt-level=3",
+];
 
 /// Builds `targets`, such as `--bin=tensorlet`, optimised and stripped, and gives the folder of the results.
 /// Zig links them, since it can do so for any glibc. `settings` change the release profile.

@@ -112,6 +112,13 @@ impl Run<Lstm> for Cpu {
     }
 }
 
+impl Run<op::Gate> for Cpu {
+    #[inline(always)]
+    fn run(&mut self, call: op::GateCall<'_, Host>) -> Result<(), Error> {
+        self.processor.gate(call)
+    }
+}
+
 impl Run<op::Scaled> for Cpu {
     #[inline(always)]
     fn run(&mut self, call: op::ScaledCall<'_, Host>) -> Result<(), Error> {

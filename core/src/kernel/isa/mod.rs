@@ -12,6 +12,7 @@ pub(super) mod dsp;
 pub(super) mod helium;
 pub(super) mod neon;
 pub(super) mod neon_dot;
+pub(super) mod neon_i8mm;
 pub(super) mod portable;
 pub(super) mod rv32;
 pub(super) mod set;

@@ -20,7 +20,6 @@ pub(crate) const fn is_padded(axis: &Axis) -> bool {
 }
 
 /// Whether each output reads just the cell in its own place.
-#[allow(dead_code, reason = "only some sets ask")]
 #[inline(always)]
 pub(crate) const fn is_pointwise(axis: &Axis) -> bool {
     axis.size == 1 && axis.stride == 1 && axis.positions == axis.len

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::axis::is_pointwise;
 use super::spec::{Scales, Spec};
 use crate::call::{as_words, completed};
 use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry};
@@ -73,6 +74,14 @@ impl<'a, 'w> Problem<'a, 'w> {
     /// Whether all the output channels are, across groups too.
     pub(crate) fn writes_all_adjacent(&self) -> bool {
         self.conv.op().filters() == 1 || self.conv.output().layout().strides()[3] == 1
+    }
+
+    /// Whether the layer is a fully connected one on a single row, which uses each weight once.
+    pub(crate) fn is_one_row(&self) -> bool {
+        let conv = self.conv.op();
+        self.conv.output().layout().len() == conv.filters()
+            && conv.groups == 1
+            && conv.axes.iter().all(is_pointwise)
     }
 
     /// Whether any weight is -128, which TFLite's int8 scheme leaves out but some converters write.

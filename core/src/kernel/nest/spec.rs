@@ -13,12 +13,16 @@ pub enum Family {
     Mixed,
     /// Any precision, straight from the input. Accumulators never wrap, so it takes every layer.
     Direct,
-    /// Int8 to int8 with any int8 weights, on long vectors.
+    /// Int8 to int8 with any int8 or int4 weights, on long vectors.
     VectorI8,
     /// `f32` on long vectors.
     VectorF32,
     /// A 3x3 depthwise layer of int8 with symmetric weights, on long vectors.
     SlidingI8,
+    /// Int16 inputs or outputs, and LiteRT's rounding in `f64`, on the micro-kernels of [`Self::VectorI8`].
+    VectorMixed,
+    /// A fully connected layer on one row of `f32`, on long vectors. Its weights stay narrow.
+    GemvF32,
 }
 
 /// The loop nest that a kernel runs under.
@@ -26,7 +30,7 @@ pub enum Family {
 pub enum Nest {
     /// A tile of pixels by a panel of filters, which all read the same inputs.
     Gemm,
-    /// The same for a layer with one pixel, such as a fully connected one. Only [`Family::Int8`] has it.
+    /// The same for a layer with one pixel, such as a fully connected one.
     Gemv,
     /// Each filter of a panel reads a channel of its own.
     Depthwise,
@@ -73,7 +77,8 @@ pub struct Spec {
     pub weights: DType,
     /// The type of the output.
     pub output: DType,
-    /// How it rounds as it requantises. [`Family::Direct`] reads that from its packed weights instead.
+    /// How it rounds as it requantises. [`Family::Direct`] and [`Family::VectorMixed`] read that from their packed
+    /// weights instead.
     pub rounding: Rounding,
     /// Where it requantises.
     pub stage: OutputStage,
@@ -109,6 +114,15 @@ impl Spec {
 
     pub(crate) const fn sliding_i8(stage: OutputStage) -> Self {
         Self { stage, ..Self::new(Family::SlidingI8, Nest::Depthwise, [I8; 3]) }
+    }
+
+    /// `dtypes` are those of the input and the output.
+    pub(crate) const fn vector_mixed(nest: Nest, [input, output]: [DType; 2]) -> Self {
+        Self::new(Family::VectorMixed, nest, [input, I8, output])
+    }
+
+    pub(crate) const fn gemv_f32(weights: DType) -> Self {
+        Self::new(Family::GemvF32, Nest::Gemv, [F32, weights, F32])
     }
 
     pub(crate) const fn vector_f32(nest: Nest) -> Self {

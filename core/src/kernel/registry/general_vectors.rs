@@ -46,6 +46,12 @@ impl Processor {
         on_widest_floats!(self, |isa| vector_f32::lstm::run(isa, call))?
     }
 
+    /// `None` if the processor has no vectors.
+    #[inline(never)]
+    pub(super) fn float_gate(self, call: crate::op::GateCall<'_, Host>) -> Option<()> {
+        on_widest_floats!(self, |isa| vector_f32::gate::run(isa, call))?
+    }
+
     #[inline(never)]
     pub(crate) fn attention(self, call: AttentionCall<'_, Host>) -> Option<()> {
         if !(self.has_vectors() && vector_f32::attention::suits(call.bound())) {

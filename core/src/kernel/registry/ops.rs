@@ -9,8 +9,8 @@ use crate::kernel::nest::routines::Routines as _;
 use crate::kernel::nest::vector_f32;
 use crate::kernel::nest::{matmul, sum};
 use crate::op::{
-    self, AddCall, ArithmeticCall, ConvertCall, LookupCall, LstmCall, MatmulCall, PoolCall, ScaledCall,
-    SumCall,
+    self, AddCall, ArithmeticCall, ConvertCall, GateCall, LookupCall, LstmCall, MatmulCall, PoolCall,
+    ScaledCall, SumCall,
 };
 use crate::{DType, Error, Host};
 
@@ -38,6 +38,14 @@ macro_rules! try_vectors {
     };
 }
 
+/// The same, on the widest vectors that the processor has.
+macro_rules! try_widest_vectors {
+    ($processor:ident, $call:ident: $type:ident, $module:ident::$routine:tt) => {
+        try_vectors!($processor.has_wide_int8(), WideInt8, $call: $type, $module::$routine);
+        try_vectors!($processor, $call: $type, $module::$routine);
+    };
+}
+
 impl Processor {
     #[inline(always)]
     pub(crate) fn pool(self, call: PoolCall<'_, Host>) -> Option<()> {
@@ -51,8 +59,8 @@ impl Processor {
 
     #[inline(always)]
     pub(crate) fn add(self, call: AddCall<'_, Host>) -> Option<()> {
-        try_vectors!(self.has_wide_int8(), WideInt8, call: AddCall, add::{suits, run});
-        try_vectors!(self, call: AddCall, add::{suits, run});
+        try_widest_vectors!(self, call: AddCall, add::{suits, run});
+        try_widest_vectors!(self, call: AddCall, pairwise::{suits_add, add});
         Routines::add(call)
     }
 
@@ -62,11 +70,22 @@ impl Processor {
         if self.has_vectors() && vector_f32::lstm::suits(call.bound()) {
             return self.float_lstm(call);
         }
+        try_widest_vectors!(self, call: LstmCall, lstm::{suits, run});
         Routines::lstm(call)
     }
 
     #[inline(always)]
+    pub(crate) fn gate(self, call: GateCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(float_vectors)]
+        if self.has_vectors() && vector_f32::gate::suits(call.bound()) {
+            return crate::call::completed("gate", self.float_gate(call));
+        }
+        <op::Gate as op::Op>::reference(call)
+    }
+
+    #[inline(always)]
     pub(crate) fn scaled(self, call: ScaledCall<'_, Host>) -> Option<()> {
+        try_widest_vectors!(self, call: ScaledCall, scaled::{suits, run});
         Routines::scaled(call)
     }
 
@@ -99,6 +118,18 @@ impl Processor {
 
     #[inline(always)]
     pub(crate) fn arithmetic(self, call: ArithmeticCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(int8_vectors)]
+        if self.has_vectors() && crate::kernel::nest::vector_i8::pairwise::suits_product(call.bound()) {
+            return crate::call::completed("arithmetic", self.product(call));
+        }
         op::arithmetic::run::<EachLine>(call)
+    }
+
+    /// `None` unless vectors suit.
+    #[cfg(int8_vectors)]
+    #[inline(always)]
+    fn product(self, call: ArithmeticCall<'_, Host>) -> Option<()> {
+        try_widest_vectors!(self, call: ArithmeticCall, pairwise::{suits_product, product});
+        None
     }
 }

@@ -66,6 +66,8 @@ sets! {
     Avx512 => avx512,
     /// For those that have AVX-512 VNNI too: Intel's Xeons from Cascade Lake on, and AMD's Zen 4 and 5.
     Avx512Vnni => avx512_vnni,
+    /// For 64-bit Arm processors with the dot product and `i8mm`, such as Jetson Thor's.
+    NeonI8mm => neon_i8mm,
 }
 
 /// The routines of this build's microcontroller.
@@ -95,7 +97,8 @@ impl KernelSet {
     /// The fastest set that this processor can run.
     #[cfg(feature = "std")]
     pub fn detect() -> Self {
-        let fastest_first = [Self::Avx512Vnni, Self::Avx512, Self::AvxVnni, Self::Avx2, Self::NeonDot];
+        let fastest_first =
+            [Self::Avx512Vnni, Self::Avx512, Self::AvxVnni, Self::Avx2, Self::NeonI8mm, Self::NeonDot];
         fastest_first.into_iter().find(|set| set.is_detected()).unwrap_or(Self::NATIVE)
     }
 
@@ -117,7 +120,9 @@ impl KernelSet {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512Vnni => Self::Avx512.is_detected() && has!("avx512vnni"),
             #[cfg(target_arch = "aarch64")]
-            Self::NeonDot => Self::NATIVE == Self::Neon && std::arch::is_aarch64_feature_detected!("dotprod"),
+            Self::NeonDot => cfg!(int8_vectors) && std::arch::is_aarch64_feature_detected!("dotprod"),
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonI8mm => Self::NeonDot.is_detected() && std::arch::is_aarch64_feature_detected!("i8mm"),
             _ => false,
         }
     }

@@ -199,11 +199,14 @@ impl CheckedWeights<'_> {
     /// The weights of output `channel` as they are stored, by row, column and input channel: an
     /// integer's value, or a float's bits.
     pub(crate) fn filter_bits(&self, channel: usize) -> impl Iterator<Item = i32> {
+        let [_, height, width, _] = self.source.filter.describe().1;
+        indices([height, width]).flat_map(move |tap| self.tap_bits(channel, tap))
+    }
+
+    /// The part of [`filter_bits`](Self::filter_bits) at one row and column.
+    pub(crate) fn tap_bits(&self, channel: usize, [row, column]: [usize; 2]) -> impl Iterator<Item = i32> {
         let filter = &self.source.filter;
-        let [_, height, width, channels] = filter.describe().1;
-        indices([height, width]).flat_map(move |[row, column]| {
-            (0..channels).filter_map(move |c| filter.bits([channel, row, column, c]))
-        })
+        (0..filter.describe().1[3]).filter_map(move |c| filter.bits([channel, row, column, c]))
     }
 
     /// The integer weights of output `channel`, with their zero point left in.

@@ -8,8 +8,8 @@ use crate::{Activation, Quantization};
 /// A filter with its bias, for a convolution from elements `X` to elements `Y`.
 ///
 /// An integer weight stands for `scale * weight`, with one scale for all filters or one for each.
-/// [`Cpu`](crate::Cpu) keeps weights at the width that they come in, but for an `f32` layer on x86-64 or 64-bit Arm,
-/// which holds them as `f32`.
+/// [`Cpu`](crate::Cpu) keeps weights at the width that they come in, but on x86-64 and 64-bit Arm, where it
+/// widens those that several pixels share: int4 to int8, and any of an `f32` layer to `f32`.
 ///
 /// | `X`, `Y` | Made by | Filter |
 /// |---|---|---|

@@ -26,6 +26,23 @@ impl<'a, T: Element, const R: usize, const WRITE: bool> Grid<'a, T, R, WRITE> {
         })
     }
 
+    /// The bytes of the elements, if lines are adjacent.
+    #[inline(always)]
+    pub(crate) fn as_bytes(self) -> Option<Grid<'a, i8, R, WRITE>>
+    where
+        T: bytemuck::Pod,
+    {
+        let (mut dims, mut strides) = (self.dims, self.strides);
+        each!(axis < R => { strides[axis] = strides[axis].wrapping_mul(size_of::<T>() as isize) });
+        (dims[R - 1], strides[R - 1]) = (dims[R - 1].checked_mul(size_of::<T>())?, 1);
+        self.has_adjacent_lines().then_some(Grid {
+            start: self.start.cast(),
+            dims,
+            strides,
+            borrow: PhantomData,
+        })
+    }
+
     /// Whether neighbours on the last axis are neighbours in memory.
     #[inline(always)]
     pub(crate) fn has_adjacent_lines(self) -> bool {

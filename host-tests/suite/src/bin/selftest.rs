@@ -3,8 +3,11 @@
 use std::env;
 use std::process::ExitCode;
 
-use tensorlet::Cpu;
-use tensorlet_suite::{Failure, Memory, check_between_pages, check_cpu, check_general_ops, check_large_ops};
+use tensorlet::{Cpu, KernelSet};
+use tensorlet_suite::{
+    Failure, Memory, check_between_pages, check_cpu, check_general_ops, check_large_convolutions,
+    check_large_ops, check_own_kernels,
+};
 
 const CASES: u32 = 2000;
 const GUARDED_CASES: u32 = 200;
@@ -21,8 +24,14 @@ fn main() -> ExitCode {
 
 #[expect(clippy::result_large_err, reason = "with no heap, a failure holds its own text")]
 fn check(cpu: Cpu) -> Result<(), Failure> {
-    println!("{}", check_cpu(cpu, CASES, &mut Box::new(Memory::new()))?);
+    let memory = &mut Box::new(Memory::new());
     println!("{}", check_between_pages(cpu, GUARDED_CASES)?);
+    // These differ from `neon` only in their convolutions.
+    if matches!(cpu.kernels(), KernelSet::NeonDot | KernelSet::NeonI8mm) {
+        println!("{}", check_own_kernels(cpu, CASES, memory)?);
+        return check_large_convolutions(cpu);
+    }
+    println!("{}", check_cpu(cpu, CASES, memory)?);
     println!("{} cases of general ops passed", check_general_ops(&cpu, GENERAL_CASES)?);
     check_large_ops(cpu)
 }

@@ -28,7 +28,7 @@ pub(crate) struct Family {
 /// Those that come first, and that boards run too.
 pub(crate) const BOARD_FAMILIES: usize = 18;
 
-pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 4 } else { 0 }] = [
+pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 5 } else { 0 }] = [
     Family { name: "conv", generate: windowed::conv },
     Family { name: "depthwise", generate: windowed::depthwise },
     Family { name: "fully connected", generate: windowed::fully_connected },
@@ -55,6 +55,8 @@ pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 
     Family { name: "wide pool", generate: wide::pool },
     #[cfg(not(target_os = "none"))]
     Family { name: "wide matmul", generate: wide::matmul },
+    #[cfg(not(target_os = "none"))]
+    Family { name: "wide mixed conv", generate: wide::mixed_conv },
 ];
 
 /// Only [`Cpu`](tensorlet::Cpu) has to take these: a device may limit its strides.

@@ -20,15 +20,19 @@ pub(super) struct Precision {
 
 impl Precision {
     #[cfg(not(target_os = "none"))]
+    pub(super) const INT4: Self =
+        Self { input: DType::I8, output: DType::I8, stored: DType::I4, zero_point: 0 };
+
+    #[cfg(not(target_os = "none"))]
     pub(super) fn int8(zero_point: i8) -> Self {
         Self { input: DType::I8, output: DType::I8, stored: DType::I8, zero_point }
     }
 
     #[cfg(not(target_os = "none"))]
-    pub(super) fn any_float(random: &mut Random) -> Self {
+    pub(super) fn any_from(random: &mut Random, inputs: &[DType]) -> Self {
         loop {
             let precision = Self::any(random);
-            if precision.input == DType::F32 {
+            if inputs.contains(&precision.input) {
                 return precision;
             }
         }

@@ -16,7 +16,7 @@ use crate::case::{Case, MAX_FILTERS, MAX_WEIGHTS, MAX_WIDE_WEIGHTS, Operands, TE
 const CHANNELS: [usize; 14] = [1, 2, 3, 7, 8, 15, 16, 17, 24, 31, 32, 33, 48, 65];
 
 pub(super) fn conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
-    let (kind, conv, filter, operands) = layer(random, DType::I8, MAX_WEIGHTS)?;
+    let (kind, conv, filter, operands) = layer(random, [DType::I8; 2], MAX_WEIGHTS)?;
     if random.one_in(5) {
         let precision = Precision::int8(zero_point(random) as i8);
         return precisions::weighted(random, values, (kind, precision), conv, filter, operands);
@@ -25,15 +25,44 @@ pub(super) fn conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Ca
 }
 
 pub(super) fn float_conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
-    let (kind, conv, filter, operands) = layer(random, DType::F32, MAX_WIDE_WEIGHTS)?;
-    let precision = Precision::any_float(random);
+    let (kind, conv, filter, operands) = if random.one_in(12) {
+        one_row(random, DType::F32, MAX_WIDE_WEIGHTS)?
+    } else {
+        layer(random, [DType::F32; 2], MAX_WIDE_WEIGHTS)?
+    };
+    let precision = Precision::any_from(random, &[DType::F32]);
     precisions::weighted(random, values, (kind, precision), conv, filter, operands)
+}
+
+pub(super) fn mixed_conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
+    let (precision, (kind, conv, filter, operands)) = if random.one_in(20) {
+        (Precision::INT4, one_row(random, DType::I8, MAX_WEIGHTS)?)
+    } else {
+        let precision = Precision::any_from(random, &[DType::I8, DType::I16]);
+        (precision, layer(random, [precision.input, precision.output], MAX_WEIGHTS)?)
+    };
+    precisions::weighted(random, values, (kind, precision), conv, filter, operands)
+}
+
+/// A fully connected layer on one row, around the 64 filters that its kernels take at once.
+fn one_row(
+    random: &mut Random,
+    dtype: DType,
+    max_weights: usize,
+) -> Result<(Kind, Conv, [usize; 4], Operands), Error> {
+    let filters = random.pick(&[48, 49, 63, 64, 96, 105, 128]);
+    let depth = random.size(1..=max_weights / filters);
+    let operands = Operands::unary(
+        operand(random, dtype, [1, 1, 1, depth])?,
+        operand(random, dtype, [1, 1, 1, filters])?,
+    );
+    Ok((Kind::FullyConnected, Conv::fully_connected(filters), [filters, 1, 1, depth], operands))
 }
 
 /// A convolution that fits the buffers, with its filter's dims.
 fn layer(
     random: &mut Random,
-    dtype: DType,
+    [from, to]: [DType; 2],
     max_weights: usize,
 ) -> Result<(Kind, Conv, [usize; 4], Operands), Error> {
     let kind = random.pick(&[Kind::Conv, Kind::Conv, Kind::Depthwise, Kind::Depthwise, Kind::FullyConnected]);
@@ -45,7 +74,7 @@ fn layer(
         let (filters, window, groups) = conv.parts();
         let [height, width] = window.parts().0;
         let depth = height * width * input[3] / groups;
-        if len(input).max(len(output)) * dtype.size() <= TENSOR_CAPACITY
+        if len(input).max(len(output)) * to.size() <= TENSOR_CAPACITY
             && filters <= MAX_FILTERS
             && filters * depth <= max_weights
             && macs.contains(&(len(output) * depth))
@@ -53,7 +82,7 @@ fn layer(
             break (conv, [filters, height, width, input[3] / groups], input, output);
         }
     };
-    let operands = Operands::unary(operand(random, dtype, input)?, operand(random, dtype, output)?);
+    let operands = Operands::unary(operand(random, from, input)?, operand(random, to, output)?);
     Ok((kind, conv, filter, operands))
 }
 
@@ -66,7 +95,8 @@ pub(super) fn pool<'a>(random: &mut Random, values: &'a mut Values) -> Result<Ca
         if let Ok(output) = pool.output_dims(input)
             && len(output) * size[0] * size[1] <= 10_000
         {
-            return pooled(random, values, pool, DType::I8, [input, output]);
+            let dtype = random.pick(&[DType::I8, DType::I16]);
+            return pooled(random, values, pool, dtype, [input, output]);
         }
     }
 }

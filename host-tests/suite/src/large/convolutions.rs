@@ -1,11 +1,12 @@
-//! Convolutions of floats, whose weights are more than one pass takes, or whose inputs are not finite.
+//! Convolutions of floats, whose weights are more than one pass takes, or whose inputs are not finite, and those of
+//! int16 whose accumulators pass 32 bits.
 
 use std::vec;
 
 use tensorlet::op::{Conv, Padding, Weights, Window};
-use tensorlet::{Activation, Backend, Cpu, Error, Host, Reference, ViewMut};
+use tensorlet::{Activation, Backend, Cpu, Error, Host, Plain, Quantization, Reference, ViewMut};
 
-use super::{Owned, whole_number};
+use super::{Owned, extreme_or_any, whole_number};
 use crate::guarded::Edge;
 use crate::pages::Buffer;
 use crate::{Failure, Random};
@@ -29,7 +30,44 @@ pub(super) fn check(cpu: Cpu, random: &mut Random) -> Result<(), Failure> {
         _ => whole_number(random),
     };
     compare(cpu, random, Conv::new(27, window), [1, 9, 9, 3], wild)?;
-    compare(cpu, random, Conv::depthwise(27, 1, window), [1, 9, 9, 27], wild)
+    compare(cpu, random, Conv::depthwise(27, 1, window), [1, 9, 9, 27], wild)?;
+    compare(cpu, random, Conv::fully_connected(200), [1, 1, 1, 70], wild)?;
+
+    // From 512 weights on a sum may pass 32 bits, and from 65,794 on so may that of its values' low bytes.
+    for (conv, input) in [
+        (Conv::fully_connected(70), [1, 1, 1, 511]),
+        (Conv::fully_connected(17), [1, 1, 5, 512]),
+        (Conv::fully_connected(2), [1, 1, 1, 65_793]),
+        (Conv::fully_connected(2), [1, 1, 1, 65_794]),
+        (Conv::depthwise(17, 1, Window::new([16, 32])), [1, 16, 36, 17]),
+    ] {
+        int16(cpu, random, conv, input, |_| i16::MIN, |_| i8::MIN)?;
+        int16(cpu, random, conv, input, |_| i16::MAX, |_| i8::MIN)?;
+        int16(cpu, random, conv, input, extreme_or_any, extreme_or_any)?;
+    }
+    Ok(())
+}
+
+fn int16(
+    cpu: Cpu,
+    random: &mut Random,
+    conv: Conv,
+    dims: [usize; 4],
+    value: fn(&mut Random) -> i16,
+    weight: fn(&mut Random) -> i8,
+) -> Result<(), Failure> {
+    let (filters, window, groups) = conv.parts();
+    let [height, width] = window.parts().0;
+    let filter = Owned::new(random, [filters, height, width, dims[3] / groups], IN_ORDER, weight)?;
+    let (input, unit) = (Owned::new(random, dims, IN_ORDER, value)?, Quantization::new(1.0, 0));
+    // Not even the largest sum saturates.
+    let scales = [1.0 / (150 * height * width * dims[3] / groups) as f32];
+    let weights = Weights::conv(filter.view()?, &scales, unit, unit).int16();
+    let mut got = Owned::new(random, conv.output_dims(dims)?, IN_ORDER, extreme_or_any)?;
+    let mut expected = got.clone();
+    run(Reference, &conv, &weights, &input, &mut expected)?;
+    run(cpu, &conv, &weights, &input, &mut got)?;
+    got.expect(format_args!("{filters} filters on int16 {dims:?}"), &expected)
 }
 
 fn compare(
@@ -50,24 +88,24 @@ fn compare(
         let mut expected = got.clone();
         run(Reference, &conv, &weights, &input, &mut expected)?;
         run(cpu, &conv, &weights, &input, &mut got)?;
+        got.settle_nans();
+        expected.settle_nans();
         got.expect(format_args!("{filters} filters on {dims:?} with {activation:?}"), &expected)?;
     }
     Ok(())
 }
 
-fn run(
+fn run<T: Plain>(
     mut backend: impl Backend<Memory = Host, Error = Error>,
     conv: &Conv,
-    weights: &Weights<'_, f32>,
-    input: &Owned<f32, 4>,
-    output: &mut Owned<f32, 4>,
+    weights: &Weights<'_, T>,
+    input: &Owned<T, 4>,
+    output: &mut Owned<T, 4>,
 ) -> Result<(), Error> {
     let needs = backend.conv_needs(conv, weights, &input.layout, &output.layout)?;
     let mut memory = [needs.packed_bytes(), needs.scratch_bytes()]
         .map(|bytes| Buffer::<u32>::new(bytes.div_ceil(4), Edge::End));
     let [packed, mut scratch] = memory.each_mut().map(|words| ViewMut::from(bytemuck::cast_slice_mut(words)));
     let layer = backend.prepare_conv(conv, weights, &input.layout, &output.layout, packed)?;
-    backend.conv(&layer, &input.view()?, &mut output.view_mut()?, &mut scratch)?;
-    output.settle_nans();
-    Ok(())
+    backend.conv(&layer, &input.view()?, &mut output.view_mut()?, &mut scratch)
 }

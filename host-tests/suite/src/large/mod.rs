@@ -6,8 +6,10 @@ mod convolutions;
 mod elementwise;
 mod functions;
 mod products;
+mod quantized;
+mod recurrent;
 
-use tensorlet::{Cpu, Error, Layout, Plain, Tensor, View, ViewMut};
+use tensorlet::{Cast, Code, Cpu, Error, Layout, Plain, Tensor, View, ViewMut};
 
 use crate::failure::ensure;
 use crate::guarded::Edge;
@@ -23,7 +25,17 @@ pub fn check_large_ops(cpu: Cpu) -> Result<(), Failure> {
     products::check(cpu, random)?;
     convolutions::check(cpu, random)?;
     elementwise::check(cpu, random)?;
-    functions::check(cpu, random)
+    functions::check(cpu, random)?;
+    quantized::check(cpu, random)?;
+    recurrent::check(cpu, random)
+}
+
+/// The part of [`check_large_ops`] that has convolutions.
+///
+/// # Errors
+/// As that.
+pub fn check_large_convolutions(cpu: Cpu) -> Result<(), Failure> {
+    convolutions::check(cpu, &mut Random::new(0))
 }
 
 /// A tensor that starts or ends at an inaccessible page.
@@ -80,4 +92,10 @@ impl<const R: usize> Owned<f32, R> {
 
 fn whole_number(random: &mut Random) -> f32 {
     random.int(-8..=8) as f32
+}
+
+/// Any value of an integer type, and often one of its ends.
+fn extreme_or_any<T: Code>(random: &mut Random) -> T {
+    let any = random.bits().cast_signed() >> (32 - 8 * size_of::<T>());
+    random.pick(&[T::LOWEST, T::HIGHEST, any.cast_to(), any.cast_to(), any.cast_to(), (any >> 4).cast_to()])
 }

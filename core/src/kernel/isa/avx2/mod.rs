@@ -6,6 +6,10 @@ mod float;
 mod int8;
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 mod int8_products;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod int8_rows;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod narrow_weights;
 pub(crate) mod table;
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
@@ -26,7 +30,9 @@ pub(crate) const SET: Set = Set {
     alignment: 64,
     convs: &[
         table::INT8,
+        table::MIXED,
         table::FLOATS,
+        table::FLOAT_ROWS,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

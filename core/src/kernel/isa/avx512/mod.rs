@@ -2,6 +2,8 @@
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 mod float;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod narrow_weights;
 pub(crate) mod table;
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
@@ -18,7 +20,9 @@ pub(crate) const SET: Set = Set {
     alignment: avx2::SET.alignment,
     convs: &[
         table::FLOATS,
+        table::FLOAT_ROWS,
         avx2::table::INT8,
+        avx2::table::MIXED,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

@@ -2,12 +2,14 @@
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 use super::Floats;
+use crate::DType::{F16, I8};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Nest::{Depthwise, Gemm};
 use crate::kernel::nest::spec::Spec;
 use crate::kernel::nest::vector_f32::VectorF32;
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 use crate::kernel::nest::vector_f32::Vectors;
+use crate::kernel::nest::vector_f32::gemv::GemvF32;
 
 pub(super) const NAME: &str = "avx512";
 
@@ -18,5 +20,13 @@ conv_kernels! {
     FLOATS: VectorF32 {
         avx512_f32_gemm_6x64: Spec::vector_f32(Gemm), [1, 1] => Floats::assumed();
         avx512_f32_depthwise_4x32: Spec::vector_f32(Depthwise), [3, 1] => Floats::assumed();
+    }
+
+    /// One row of floats.
+    FLOAT_ROWS: GemvF32 {
+        avx512_f32_w8_gemv_1x64: Spec::gemv_f32(I8), [1, 0]
+            => |call| GemvF32::multiply::<i8, _>(call, Floats::assumed());
+        avx512_f32_wf16_gemv_1x64: Spec::gemv_f32(F16), [1, 0]
+            => |call| GemvF32::multiply::<crate::f16, _>(call, Floats::assumed());
     }
 }

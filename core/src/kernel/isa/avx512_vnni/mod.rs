@@ -2,6 +2,8 @@
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 mod int8;
+#[cfg(all(int8_vectors, target_arch = "x86_64"))]
+mod int8_rows;
 pub(crate) mod table;
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
@@ -18,8 +20,10 @@ pub(crate) const SET: Set = Set {
     alignment: avx2::SET.alignment,
     convs: &[
         table::INT8,
+        table::MIXED,
         table::SLIDING,
         avx512::table::FLOATS,
+        avx512::table::FLOAT_ROWS,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

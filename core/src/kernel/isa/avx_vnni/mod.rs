@@ -16,8 +16,11 @@ pub(crate) const SET: Set = Set {
     alignment: avx2::SET.alignment,
     convs: &[
         table::INT8,
+        table::MIXED,
         avx2::table::INT8,
+        avx2::table::MIXED,
         avx2::table::FLOATS,
+        avx2::table::FLOAT_ROWS,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

@@ -104,6 +104,11 @@ impl<M: Multiply> Vectors for Neon<M> {
     }
 
     #[inline(always)]
+    fn reorder<const P: usize>(self, accs: &mut [Accumulators; P]) {
+        self.0.reorder(accs);
+    }
+
+    #[inline(always)]
     fn depthwise(
         self,
         mut accs: Accumulators,

@@ -20,6 +20,9 @@ pub(crate) trait Multiply: Copy {
         values: [Self::Step; P],
         weights: &Self::Weights,
     );
+
+    #[inline(always)]
+    fn reorder<const P: usize>(self, _accs: &mut [Accumulators; P]) {}
 }
 
 /// Multiplies bytes into 16 bits, and adds neighbours into 32. If `PAIRED`, two products are first

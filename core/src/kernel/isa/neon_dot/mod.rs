@@ -16,8 +16,11 @@ pub(crate) const SET: Set = Set {
     alignment: neon::SET.alignment,
     convs: &[
         table::INT8,
+        table::MIXED,
         neon::table::INT8,
+        neon::table::MIXED,
         neon::table::FLOATS,
+        neon::table::FLOAT_ROWS,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

@@ -1,7 +1,7 @@
 //! The micro-kernel of depthwise convolutions.
 
 use super::Vectors;
-use super::tile::{Tile, offsets};
+use super::tile::{Tile, advance, offsets};
 use crate::tensor::{Grid, GridMut, step};
 
 /// The pixels that share each load of weights.
@@ -131,7 +131,8 @@ impl Depthwise<'_> {
                         }
                     }
                 }
-                (cells, taps) = (step(cells, 1, down), step(taps, 1, tap_down));
+                advance(&mut cells, down);
+                advance(&mut taps, tap_down);
             }
             tile.store(step(self.output.as_ptr(), pixel, pitch).add(channel), pitch, self.limits);
         }

@@ -1,11 +1,10 @@
 //! The recurrence of an LSTM of floats, with a vector of units at a time.
 
-use super::lanes::Lanes;
 use super::{Vectors, lines};
 use crate::layout::indices;
 use crate::op::{BoundLstm, GATES, Lstm, LstmCall};
 use crate::tensor::{Grid, GridMut};
-use crate::{DType, Host, ViewMut};
+use crate::{Activation, DType, Host, ViewMut};
 
 /// The units whose gates are held at once.
 const UNITS: usize = 64;
@@ -40,7 +39,7 @@ pub(crate) fn run(isa: impl Vectors, call: LstmCall<'_, Host>) -> Option<()> {
                             gates.set([gate, unit], shares.get([row])? + total)?;
                         });
                     });
-                    advance(isa, lstm, gates.read_only(), cells, output)
+                    advance(isa, lstm, gates, cells, output)
                 },
             )?;
         }
@@ -54,10 +53,12 @@ pub(crate) fn run(isa: impl Vectors, call: LstmCall<'_, Host>) -> Option<()> {
 fn advance(
     isa: impl Vectors,
     lstm: &Lstm,
-    gates: Grid<'_, f32, 2>,
+    gates: GridMut<'_, f32, 2>,
     cells: GridMut<'_, f32, 1>,
     hidden: GridMut<'_, f32, 1>,
 ) -> Option<()> {
+    squash(isa, lstm, gates.read_only().at(2)?, gates.at(2)?)?;
+    let (gates, clip) = (gates.read_only(), lstm.cell_clip);
     let inputs = [gates.at(0)?, gates.at(1)?, gates.at(2)?, cells.read_only()];
     lines::map(
         isa,
@@ -65,23 +66,36 @@ fn advance(
         cells,
         #[inline(always)]
         |[input, forget, candidate, cell]| {
-            (forget.sigmoid() * cell + input.sigmoid() * squash(lstm, candidate))
-                .clamp(-lstm.cell_clip, lstm.cell_clip)
+            (forget.sigmoid() * cell + input.sigmoid() * candidate).clamp(-clip, clip)
         },
     )?;
+    squash(isa, lstm, cells.read_only(), hidden)?;
     lines::map(
         isa,
-        [gates.at(3)?, cells.read_only()],
+        [gates.at(3)?, hidden.read_only()],
         hidden,
         #[inline(always)]
-        |[output, cell]| squash(lstm, cell) * output.sigmoid(),
+        |[output, squashed]| squashed * output.sigmoid(),
     )
 }
 
+/// It is a loop of its own, since with the sigmoids it would run out of registers.
 #[inline(always)]
-fn squash<I: Vectors>(lstm: &Lstm, x: Lanes<I>) -> Lanes<I> {
-    match lstm.activation {
-        Some(activation) => x.clamp(activation.limits().0, activation.limits().1),
-        None => x.tanh(),
+fn squash(isa: impl Vectors, lstm: &Lstm, from: Grid<'_, f32, 1>, to: GridMut<'_, f32, 1>) -> Option<()> {
+    match lstm.activation.map(Activation::limits) {
+        Some((low, high)) => lines::map(
+            isa,
+            [from],
+            to,
+            #[inline(always)]
+            |[x]| x.clamp(low, high),
+        ),
+        None => lines::map(
+            isa,
+            [from],
+            to,
+            #[inline(always)]
+            |[x]| x.tanh(),
+        ),
     }
 }

@@ -15,6 +15,9 @@ mod family;
 #[cfg(float_vectors)]
 mod functions;
 #[cfg(float_vectors)]
+pub(crate) mod gate;
+pub(crate) mod gemv;
+#[cfg(float_vectors)]
 pub(crate) mod general;
 #[cfg(float_vectors)]
 mod int8_matmul;

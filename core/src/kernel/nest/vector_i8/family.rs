@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::blocks::InputTile;
-use super::format::{Format, Packing};
+use super::format::{Format, Packing, column};
 use crate::DType;
 use crate::call::Overlap;
 use crate::kernel::nest::row::Problem;
@@ -11,7 +11,8 @@ use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
 use crate::op::{BoundConv, CheckedWeights, ConvGeometry, Needs};
 use crate::quant::Rounding;
 
-/// The family, with weights in the order that `S` reads. They may have any value, and a zero point.
+/// The family, with weights in the order that `S` reads. They may have any value, and a zero point. Int4 becomes
+/// int8.
 pub(crate) struct VectorI8<S>(PhantomData<S>);
 
 impl<S: Packing> VectorI8<S> {
@@ -23,7 +24,7 @@ impl<S: Packing> VectorI8<S> {
             || weights.clamp().min >= weights.output_zero_point() && (0..conv.filters()).all(shifts_right);
         let reads_adjacent = problem.conv.inputs()[0].layout().strides()[3] == 1;
         let suits = spec.nest == Nest::of(conv)
-            && problem.dtypes() == [DType::I8; 3]
+            && matches!(problem.dtypes(), [DType::I8, _, DType::I8])
             && weights.rounding() == Rounding::Twice
             && problem.writes_all_adjacent()
             && !problem.can_overflow
@@ -47,7 +48,15 @@ impl<S: Packing> VectorI8<S> {
         weights: &CheckedWeights<'_>,
         words: &mut [i32],
     ) -> Option<()> {
-        Format::new::<S>(spec.nest, conv.op()).pack(weights, words)
+        let format = Format::new::<S>(spec.nest, conv.op());
+        format.pack(weights, words, &|filter, total| {
+            // Values keep their zero point, and the tile is padded with that.
+            let zero = i32::from(weights.input_zero_point()) + i32::from(format.value_offset);
+            Some(column(
+                weights.bias(filter).wrapping_sub(total.wrapping_mul(zero)),
+                weights.multiplier(filter)?,
+            ))
+        })
     }
 }
 

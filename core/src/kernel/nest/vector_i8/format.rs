@@ -6,6 +6,7 @@
 use crate::kernel::nest::spec::Nest;
 use crate::layout::indices;
 use crate::op::{CheckedWeights, ConvGeometry};
+use crate::quant::Multiplier;
 
 /// The output channels that a micro-kernel computes at once. Their weights make up a panel.
 pub(crate) const LANES: usize = 16;
@@ -35,6 +36,15 @@ pub(super) const TABLE_WORDS: usize = size_of::<Table>() / 4;
 
 /// For each lane: what its accumulator starts from, its mantissa, its left shift and its right shift.
 pub(crate) type Table = [[i32; LANES]; 4];
+
+/// One lane of a [`Table`].
+pub(super) fn column(start: i32, Multiplier { mantissa, exponent }: Multiplier) -> [i32; 4] {
+    let exponent = if mantissa == 0 { -1 } else { exponent };
+    [start, mantissa, exponent.max(0), (-exponent).max(0)]
+}
+
+/// Gives a filter's lane of the table, from the sum of its weights less their zero point.
+pub(super) type ColumnOf<'a> = &'a dyn Fn(usize, i32) -> Option<[i32; 4]>;
 
 /// The numbers that hold for the whole layer, one to a word.
 #[derive(Clone, Copy)]
@@ -73,7 +83,7 @@ pub(super) struct Format {
     pub(super) channels: usize,
     pub(super) value_bytes: usize,
     /// What is added to each value as it is copied there.
-    value_offset: u8,
+    pub(super) value_offset: u8,
     /// In a depthwise filter each tap is a run, and there is an even number.
     pub(super) runs: usize,
     /// The weights in a run, without the zeros after them.
@@ -82,8 +92,10 @@ pub(super) struct Format {
     pub(super) padded_len: usize,
     /// How many weights of one filter lie side by side: a power of two.
     together: usize,
-    swaps_lanes: bool,
+    pub(super) swaps_lanes: bool,
     stacks_rows: bool,
+    /// For int4, the bytes of a panel's step. Two steps share them, the first in the lower halves.
+    shared_bytes: Option<usize>,
 }
 
 impl Format {
@@ -106,6 +118,7 @@ impl Format {
                 together: S::DEPTHWISE_INTERLEAVE,
                 swaps_lanes: S::SWAPS_LANES,
                 stacks_rows: S::STACKS_ROWS,
+                shared_bytes: None,
             };
             if S::STACKS_ROWS {
                 return Self {
@@ -136,6 +149,16 @@ impl Format {
             together: S::DENSE_INTERLEAVE,
             swaps_lanes: S::SWAPS_LANES,
             stacks_rows: false,
+            shared_bytes: None,
+        }
+    }
+
+    /// A dense format, with weights of four bits.
+    pub(super) const fn in_nibbles<S: Packing>(self) -> Self {
+        Self {
+            padded_len: self.run_len.next_multiple_of(2 * S::STEP),
+            shared_bytes: Some(S::STEP * LANES),
+            ..self
         }
     }
 
@@ -145,8 +168,8 @@ impl Format {
     }
 
     pub(super) const fn panel_words(&self) -> usize {
-        let weight_bytes = if self.has_wide_weights() { 2 } else { 1 };
-        TABLE_WORDS + self.runs * self.padded_len * (LANES * weight_bytes / 4)
+        let weight_bits = if self.has_wide_weights() { 16 } else { 8 >> self.shared_bytes.is_some() as u32 };
+        TABLE_WORDS + self.runs * self.padded_len * (LANES * weight_bits / 32)
     }
 
     pub(super) const fn group_words(&self) -> usize {
@@ -157,7 +180,12 @@ impl Format {
         self.groups.saturating_mul(self.group_words()).saturating_add(HEADER_WORDS)
     }
 
-    pub(super) fn pack(&self, weights: &CheckedWeights<'_>, words: &mut [i32]) -> Option<()> {
+    pub(super) fn pack(
+        &self,
+        weights: &CheckedWeights<'_>,
+        words: &mut [i32],
+        column_of: ColumnOf<'_>,
+    ) -> Option<()> {
         words.fill(0);
         let (header, mut rest) = words.split_first_chunk_mut()?;
         let mut lowest = 0;
@@ -166,7 +194,7 @@ impl Format {
                 let panel = rest.split_off_mut(..self.panel_words())?;
                 for lane in 0..LANES.min(self.group_filters - first) {
                     let filter = group * self.group_filters + first + lane;
-                    lowest = lowest.min(self.pack_filter(weights, filter, lane, panel)?);
+                    lowest = lowest.min(self.pack_filter(weights, filter, lane, panel, column_of)?);
                 }
             }
         }
@@ -188,6 +216,7 @@ impl Format {
         filter: usize,
         lane: usize,
         panel: &mut [i32],
+        column_of: ColumnOf<'_>,
     ) -> Option<i8> {
         let lane = if self.swaps_lanes && (4..12).contains(&lane) { lane ^ 12 } else { lane };
         let (table, slots) = panel.split_at_mut_checked(TABLE_WORDS)?;
@@ -196,30 +225,32 @@ impl Format {
             |index: usize| (index & !(together - 1)) * LANES + lane * together + (index & (together - 1));
         let (mut total, mut lowest, mut run, mut in_run) = (0_i32, 0, 0, 0);
         for [outer, inner] in indices(self.window) {
-            let line =
-                weights.int8_tap(filter, if self.stacks_rows { [inner, outer] } else { [outer, inner] })?;
-            for (index, weight) in (run * self.padded_len + in_run..).zip(line.values()) {
-                let steps = i16::from(weight) - zero_point;
-                (total, lowest) = (total.wrapping_add(steps.into()), lowest.min(weight));
+            let tap = if self.stacks_rows { [inner, outer] } else { [outer, inner] };
+            let mut put = |weight: i8| {
+                let (steps, slot) = (i16::from(weight) - zero_point, slot(run * self.padded_len + in_run));
+                (total, lowest, in_run) = (total.wrapping_add(steps.into()), lowest.min(weight), in_run + 1);
                 if self.has_wide_weights() {
-                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = steps;
+                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot)? = steps;
+                } else if let Some(bytes) = self.shared_bytes {
+                    let (step, place) = (slot.checked_div(bytes)?, slot.checked_rem(bytes)?);
+                    let byte: &mut i8 =
+                        bytemuck::must_cast_slice_mut(slots).get_mut(step / 2 * bytes + place)?;
+                    *byte |= (weight & 0xf) << (step % 2 * 4);
                 } else {
-                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot(index))? = weight;
+                    *bytemuck::must_cast_slice_mut(slots).get_mut(slot)? = weight;
                 }
+                Some(())
+            };
+            match weights.int8_tap(filter, tap) {
+                Some(line) => line.values().try_for_each(put)?,
+                None => weights.tap_bits(filter, tap).try_for_each(|weight| put(weight as i8))?,
             }
-            in_run += line.len();
             if in_run == self.run_len {
                 (run, in_run) = (run + 1, 0);
             }
         }
 
-        // Values keep their zero point, and the tile is padded with that.
-        let zero_value = i32::from(weights.input_zero_point()) + i32::from(self.value_offset);
-        let start = weights.bias(filter).wrapping_sub(total.wrapping_mul(zero_value));
-        let multiplier = weights.multiplier(filter)?;
-        let exponent = if multiplier.mantissa == 0 { -1 } else { multiplier.exponent };
-        let column = [start, multiplier.mantissa, exponent.max(0), (-exponent).max(0)];
-        for (row, value) in table.as_chunks_mut::<LANES>().0.iter_mut().zip(column) {
+        for (row, value) in table.as_chunks_mut::<LANES>().0.iter_mut().zip(column_of(filter, total)?) {
             *row.get_mut(lane)? = value;
         }
         Some(lowest)

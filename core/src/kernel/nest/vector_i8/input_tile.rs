@@ -1,7 +1,10 @@
 //! Copies the input under a block into a tile in the workspace, with its padding.
 
+use bytemuck::Pod;
+
 use super::LANES;
 use super::vectors::read;
+use crate::Element;
 use crate::kernel::nest::axis::extent;
 use crate::op::Axis;
 use crate::tensor::Grid;
@@ -10,24 +13,25 @@ use crate::tensor::Grid;
 const LONG: usize = 4 * LANES;
 
 /// One image, or one group's channels of it.
-pub(super) struct Source<'a> {
+pub(super) struct Source<'a, X> {
     pub(super) axes: &'a [Axis; 2],
     /// `[row, column, channel]`.
-    pub(super) image: Grid<'a, i8, 3>,
+    pub(super) image: Grid<'a, X, 3>,
     /// How often each value is copied: a depthwise layer's multiplier.
     pub(super) copies: usize,
-    pub(super) padding: i8,
+    pub(super) padding: X,
 }
 
-impl Source<'_> {
+impl<X: Element + Pod> Source<'_, X> {
     /// Copies what `size` output pixels from `origin` on read, in rows that are `pitch` values apart.
     #[inline(always)]
-    pub(super) fn fill<T: Copy + From<i8>>(
+    pub(super) fn fill<T: Copy>(
         &self,
         origin: [usize; 2],
         size: [usize; 2],
         pitch: usize,
         tile: &mut [T],
+        convert: impl Fn(X) -> T + Copy,
     ) -> Option<()> {
         let ([rows, columns], channels) = (self.axes, self.image.dims()[2] * self.copies);
         let (left, width) = (origin[1] * columns.stride, extent(columns, size[1]));
@@ -38,33 +42,38 @@ impl Source<'_> {
             let line = tile.get_mut(row * pitch..)?.get_mut(..width * channels)?;
             let Some(y) = (origin[0] * rows.stride + row).checked_sub(rows.before).filter(|&y| y < rows.len)
             else {
-                line.fill(self.padding.into());
+                line.fill(convert(self.padding));
                 continue;
             };
             let (margin, rest) = line.split_at_mut_checked(before * channels)?;
             let (cells, after) = rest.split_at_mut_checked(inside * channels)?;
-            pad(margin, self.padding.into());
-            pad(after, self.padding.into());
-            self.copy_cells(self.image.at(y)?.narrow(0, first, inside)?, cells)?;
+            pad(margin, convert(self.padding));
+            pad(after, convert(self.padding));
+            self.copy_cells(self.image.at(y)?.narrow(0, first, inside)?, cells, convert)?;
         }
         Some(())
     }
 
     #[inline(always)]
-    fn copy_cells<T: Copy + From<i8>>(&self, cells: Grid<'_, i8, 2>, mut to: &mut [T]) -> Option<()> {
+    fn copy_cells<T: Copy>(
+        &self,
+        cells: Grid<'_, X, 2>,
+        mut to: &mut [T],
+        convert: impl Fn(X) -> T + Copy,
+    ) -> Option<()> {
         if self.copies == 1
             && let Some(line) = cells.as_one_line()
         {
-            return copy_line(line, to);
+            return copy_line(line, to, convert);
         }
         let [count, channels] = cells.dims();
         for cell in 0..count {
             let (line, mut to) = (cells.at(cell)?, to.split_off_mut(..channels * self.copies)?);
             if self.copies == 1 {
-                copy_line(line, to)?;
+                copy_line(line, to, convert)?;
             } else {
                 for value in line.values() {
-                    to.split_off_mut(..self.copies)?.fill(value.into());
+                    to.split_off_mut(..self.copies)?.fill(convert(value));
                 }
             }
         }
@@ -88,12 +97,16 @@ fn pad<T: Copy>(margin: &mut [T], padding: T) {
 }
 
 #[inline(always)]
-fn copy_line<T: Copy + From<i8>>(line: Grid<'_, i8, 1>, to: &mut [T]) -> Option<()> {
+fn copy_line<X: Element + Pod, T>(
+    line: Grid<'_, X, 1>,
+    to: &mut [T],
+    convert: impl Fn(X) -> T + Copy,
+) -> Option<()> {
     match (line.contiguous(), to.len()) {
-        (Some(line), LONG..) => copy_chunks::<T, LONG>(line, to),
-        (Some(line), LANES..) => copy_chunks::<T, LANES>(line, to),
+        (Some(line), LONG..) => copy_chunks::<X, T, LONG>(line, to, convert),
+        (Some(line), LANES..) => copy_chunks::<X, T, LANES>(line, to, convert),
         _ => {
-            to.iter_mut().zip(line.values()).for_each(|(to, value)| *to = value.into());
+            to.iter_mut().zip(line.values()).for_each(|(to, value)| *to = convert(value));
             Some(())
         }
     }
@@ -101,16 +114,20 @@ fn copy_line<T: Copy + From<i8>>(line: Grid<'_, i8, 1>, to: &mut [T]) -> Option<
 
 /// The last chunk moves back to end with the line.
 #[inline(always)]
-fn copy_chunks<T: From<i8>, const N: usize>(line: Grid<'_, i8, 1>, to: &mut [T]) -> Option<()> {
+fn copy_chunks<X: Element + Pod, T, const N: usize>(
+    line: Grid<'_, X, 1>,
+    to: &mut [T],
+    convert: impl Fn(X) -> T + Copy,
+) -> Option<()> {
     let (line, last) = (line.narrow(0, 0, to.len())?, to.len().checked_sub(N)?);
     for (index, chunk) in to.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-        copy_chunk(read(line, index * N)?, chunk);
+        copy_chunk(read(line, index * N)?, chunk, convert);
     }
-    copy_chunk::<T, N>(read(line, last)?, to.last_chunk_mut()?);
+    copy_chunk::<X, T, N>(read(line, last)?, to.last_chunk_mut()?, convert);
     Some(())
 }
 
 #[inline(always)]
-fn copy_chunk<T: From<i8>, const N: usize>(values: [i8; N], to: &mut [T; N]) {
-    each!(lane < N => { to[lane] = values[lane].into() });
+fn copy_chunk<X: Copy, T, const N: usize>(values: [X; N], to: &mut [T; N], convert: impl Fn(X) -> T) {
+    each!(lane < N => { to[lane] = convert(values[lane]) });
 }

@@ -1,4 +1,4 @@
-//! Int8 on processors with long vectors. Choosing and packing build everywhere; only running needs the
+//! Int8 and int16 on processors with long vectors. Choosing and packing build everywhere; only running needs the
 //! processor.
 //!
 //! A convolution copies the input under a block of output pixels into a padded tile in its workspace, so
@@ -16,19 +16,31 @@ mod format;
 #[cfg(int8_vectors)]
 mod input_tile;
 #[cfg(int8_vectors)]
+mod lanes;
+#[cfg(int8_vectors)]
+pub(crate) mod lstm;
+#[cfg(int8_vectors)]
 pub(crate) mod matmul;
+mod mixed;
 #[cfg(int8_vectors)]
 pub(crate) mod nest;
+#[cfg(int8_vectors)]
+pub(crate) mod pairwise;
 #[cfg(int8_vectors)]
 mod products;
 #[cfg(int8_vectors)]
 pub(crate) mod reduce;
 #[cfg(int8_vectors)]
+pub(crate) mod scaled;
+#[cfg(int8_vectors)]
 mod sliding;
 #[cfg(int8_vectors)]
 mod tiles;
+#[cfg(int8_vectors)]
+mod unpacked;
 #[cfg(int8_vectors)]
 pub(crate) mod vectors;
 
 pub(crate) use self::family::VectorI8;
 pub(crate) use self::format::{LANES, Packing};
+pub(crate) use self::mixed::VectorMixed;

@@ -1,5 +1,7 @@
 //! Cuts a convolution into blocks of pixels, copies each block's input into a padded tile, and multiplies that.
 
+use bytemuck::Pod;
+
 use super::VectorI8;
 use super::blocks::{ALIGNMENT, InputTile};
 use super::format::{Format, Header, Packing};
@@ -8,22 +10,56 @@ use super::products::{Dense, Depthwise, Products};
 use super::sliding;
 use super::tiles::{self, Block};
 use super::vectors::{Stacking, Vectors};
-use crate::Host;
 use crate::call::Operands;
 use crate::kernel::nest::axis::{extent, is_pointwise};
 use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
 use crate::op::{Axis, ConvCall, ConvGeometry};
 use crate::tensor::{Grid, GridMut};
+use crate::{Code, Host};
 
 /// One run of a convolution.
-pub(crate) struct Layer<'a> {
-    conv: &'a ConvGeometry,
-    input: Grid<'a, i8, 4>,
-    output: GridMut<'a, i8, 4>,
-    format: Format,
-    header: Header,
-    panels: &'a [i32],
-    is_relu: bool,
+pub(crate) struct Layer<'a, X = i8, Y = i8> {
+    pub(super) conv: &'a ConvGeometry,
+    pub(super) input: Grid<'a, X, 4>,
+    pub(super) output: GridMut<'a, Y, 4>,
+    pub(super) format: Format,
+    pub(super) header: Header,
+    pub(super) panels: &'a [i32],
+    pub(super) is_relu: bool,
+}
+
+/// A block whose input tile has yet to be filled.
+pub(super) struct Unfilled<'a, X, T> {
+    source: &'a Source<'a, X>,
+    origin: [usize; 2],
+    pitch: usize,
+    /// The room for the tile.
+    pub(super) values: &'a mut [T],
+    runs: &'a [u32],
+    strides: [usize; 2],
+    output: GridMut<'a, i8, 3>,
+}
+
+impl<X: Code + Pod, T: Copy> Unfilled<'_, X, T> {
+    /// Fills a tile that starts `first` values into the room.
+    #[inline(always)]
+    pub(super) fn fill(
+        &mut self,
+        vectors: impl Vectors,
+        first: usize,
+        convert: impl Fn(X) -> T + Copy,
+    ) -> Option<()> {
+        let ([height, width, _], values) = (self.output.dims(), self.values.get_mut(first..)?);
+        vectors.enable(
+            #[inline(always)]
+            || self.source.fill(self.origin, [height, width], self.pitch, values, convert),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn filled(&self) -> Block<'_, T> {
+        Block { values: self.values, runs: self.runs, strides: self.strides, output: self.output }
+    }
 }
 
 impl<S: Packing> VectorI8<S> {
@@ -66,6 +102,27 @@ impl Layer<'_> {
 
     #[inline(never)]
     fn run<V: Vectors, K: Products<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        self.for_each_block(scratch, &mut |mut block, panels| {
+            block.fill(vectors, 0, K::Value::from)?;
+            tiles::multiply::<V, K>(
+                vectors,
+                &block.filled(),
+                (&self.format, &self.header),
+                panels,
+                self.is_relu,
+            )
+        })
+    }
+}
+
+impl<X: Code + Pod + From<i8>, Y: Code + Pod> Layer<'_, X, Y> {
+    /// `visit` gets each block of each group, and the group's panels.
+    #[inline(always)]
+    pub(super) fn for_each_block<T: Pod>(
+        &self,
+        scratch: &mut [i32],
+        visit: &mut impl FnMut(Unfilled<'_, X, T>, &[i32]) -> Option<()>,
+    ) -> Option<()> {
         let (input, output) = (self.input, self.output);
         let [rows, columns] = self.conv.axes;
         if output.dims().contains(&0) {
@@ -78,20 +135,20 @@ impl Layer<'_> {
         {
             let len = input.dims()[1];
             let axes = [Axis { len: 1, positions: 1, ..rows }, Axis { len, positions: len, ..columns }];
-            return self.run_image::<V, K>(vectors, &axes, input, output, scratch);
+            return self.run_image(&axes, input, output, scratch, visit);
         }
         (0..output.dims()[0]).try_for_each(|image| {
-            self.run_image::<V, K>(vectors, &self.conv.axes, input.at(image)?, output.at(image)?, scratch)
+            self.run_image(&self.conv.axes, input.at(image)?, output.at(image)?, scratch, visit)
         })
     }
 
-    fn run_image<V: Vectors, K: Products<V>>(
+    fn run_image<T: Pod>(
         &self,
-        vectors: V,
         axes @ [rows, columns]: &[Axis; 2],
-        input: Grid<'_, i8, 3>,
-        output: GridMut<'_, i8, 3>,
+        input: Grid<'_, X, 3>,
+        output: GridMut<'_, Y, 3>,
         scratch: &mut [i32],
+        visit: &mut impl FnMut(Unfilled<'_, X, T>, &[i32]) -> Option<()>,
     ) -> Option<()> {
         let (format, header) = (&self.format, &self.header);
         let [height, width] = InputTile::new(format, self.conv).block(axes)?;
@@ -100,7 +157,7 @@ impl Layer<'_> {
         let runs = bytemuck::must_cast_slice_mut(runs);
         self.place_runs(pitch, runs);
         let values = values.get_mut(values.as_ptr().addr().wrapping_neg() % ALIGNMENT / 4..)?;
-        let values: &mut [K::Value] = bytemuck::try_cast_slice_mut(values).ok()?;
+        let values: &mut [T] = bytemuck::try_cast_slice_mut(values).ok()?;
         // A stride may be of any size where a block has no second window for it to lead to.
         let strides = [rows.stride.saturating_mul(pitch), columns.stride.saturating_mul(format.channels)];
 
@@ -111,18 +168,13 @@ impl Layer<'_> {
         let mut all_panels = self.panels;
         for group in 0..format.groups {
             let image = input.narrow(2, group * channels, channels)?;
-            let source = Source { axes, image, copies, padding: header.input_zero_point };
-            let output = output.narrow(2, group * format.group_filters, format.group_filters)?;
+            let source = &Source { axes, image, copies, padding: header.input_zero_point.into() };
+            let output = output.narrow(2, group * format.group_filters, format.group_filters)?.as_bytes()?;
             let panels = all_panels.split_off(..format.group_words())?;
             for (y, height) in pieces(rows.positions, height) {
                 for (x, width) in pieces(columns.positions, width) {
-                    vectors.enable(
-                        #[inline(always)]
-                        || source.fill([y, x], [height, width], pitch, values),
-                    )?;
                     let output = output.narrow(0, y, height)?.narrow(1, x, width)?;
-                    let block = Block { values, runs, strides, output };
-                    tiles::multiply::<V, K>(vectors, &block, (format, header), panels, self.is_relu)?;
+                    visit(Unfilled { source, origin: [y, x], pitch, values, runs, strides, output }, panels)?;
                 }
             }
         }

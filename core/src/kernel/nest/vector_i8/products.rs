@@ -61,6 +61,7 @@ impl<V: Vectors> Products<V> for Dense {
         let steps = panels.padded_len / (size_of::<V::Step>() / size_of::<V::Value>());
         let mut rest: [&[V::Weights]; N] = [&[]; N];
         each!(panel < N => { rest[panel] = bytemuck::try_cast_slice(panels.weights[panel]).ok()? });
+        each!(panel < N => { vectors.reorder(&mut accs[panel]) });
         for &run in panels.runs {
             let mut weights = rest;
             each!(panel < N => { weights[panel] = rest[panel].split_off(..steps)? });
@@ -74,6 +75,7 @@ impl<V: Vectors> Products<V> for Dense {
                 each!(panel < N => { vectors.dense(&mut accs[panel], values, weights[panel].get(step)?) });
             });
         }
+        each!(panel < N => { vectors.reorder(&mut accs[panel]) });
         Some(())
     }
 }

@@ -1,24 +1,35 @@
 //! Pools, sums and means over pixels, for [`LANES`] adjacent channels at a time, in plain code that the
 //! compiler vectorises. The last chunk of channels moves back to end with them.
 
+use bytemuck::Pod;
+
 use super::LANES;
 use super::vectors::{Vectors, read, write};
 use crate::call::Operands;
 use crate::kernel::nest::sweep::sweep;
-use crate::op::{BoundPool, BoundSum, PoolCall, Reduction, SumCall, average};
+use crate::op::{BoundPool, BoundSum, PoolCall, Reduction, SumCall, Summed, average};
 use crate::tensor::Grid;
-use crate::{DType, Host, MAX_RANK};
+use crate::{Code, DType, Host, MAX_RANK};
 
 pub(crate) fn suits_pool(bound: &BoundPool) -> bool {
-    bound.output().dtype() == DType::I8
+    matches!(bound.output().dtype(), DType::I8 | DType::I16)
         && bound.output().layout().dims()[3] >= LANES
         && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[3] == 1)
 }
 
 #[inline(always)]
 pub(crate) fn pool(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()> {
-    let Operands { op: pool, inputs: [input], output, .. } = call.open::<i8, i8>()?;
-    let [low, high] = pool.limits.map(|limit| limit as i8);
+    if call.bound().output().dtype() == DType::I8 {
+        pool_of::<i8>(vectors, call)
+    } else {
+        pool_of::<i16>(vectors, call)
+    }
+}
+
+#[inline(always)]
+fn pool_of<T: Code + Pod + Ord + Into<i32>>(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()> {
+    let Operands { op: pool, inputs: [input], output, .. } = call.open::<T, T>()?;
+    let [low, high] = pool.limits.map(|limit| T::saturate(limit.into()));
     sweep(&pool.axes, &input, &output, &mut |segment| {
         vectors.enable(
             #[inline(always)]
@@ -29,8 +40,8 @@ pub(crate) fn pool(vectors: impl Vectors, call: PoolCall<'_, Host>) -> Option<()
                     for first in chunks(channels)? {
                         let values = if pool.reduction == Reduction::Max {
                             let mut most = [low; LANES];
-                            (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut most, i8::max))?;
-                            most.map(|value| value.min(high))
+                            (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut most, Ord::max))?;
+                            most.map(|value| Ord::min(value, high))
                         } else {
                             let mut sums = [0; LANES];
                             (0..rows).try_for_each(|row| fold(cells.at(row)?, first, &mut sums, add))?;
@@ -50,14 +61,22 @@ pub(crate) fn suits_sum(bound: &BoundSum) -> bool {
     const KEPT: usize = MAX_RANK - 2;
     bound.op().is_of_rows
         && !bound.op().can_overflow
-        && bound.output().dtype() == DType::I8
         && bound.output().layout().dims()[KEPT] >= LANES
         && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[KEPT] == 1)
 }
 
 #[inline(always)]
 pub(crate) fn sum(vectors: impl Vectors, call: SumCall<'_, Host>) -> Option<()> {
-    let Operands { op: sum, inputs: [input], output, .. } = call.open::<i8, i8>()?;
+    if call.bound().output().dtype() == DType::I8 {
+        sum_of::<i8>(vectors, call)
+    } else {
+        sum_of::<i16>(vectors, call)
+    }
+}
+
+#[inline(always)]
+fn sum_of<T: Summed + Pod>(vectors: impl Vectors, call: SumCall<'_, Host>) -> Option<()> {
+    let Operands { op: sum, inputs: [input], output, .. } = call.open::<T, T>()?;
     let output = output.with_last(MAX_RANK - 2)?;
     vectors.enable(
         #[inline(always)]
@@ -82,20 +101,20 @@ fn chunks(channels: usize) -> Option<impl Iterator<Item = usize>> {
 }
 
 #[inline(always)]
-fn add(total: i32, value: i8) -> i32 {
+fn add(total: i32, value: impl Into<i32>) -> i32 {
     total.wrapping_add(value.into())
 }
 
 /// Combines `[cell, channel]` into the totals of the channels from `first` on.
 #[inline(always)]
-fn fold<W: Copy>(
-    cells: Grid<'_, i8, 2>,
+fn fold<T: Code + Pod, W: Copy>(
+    cells: Grid<'_, T, 2>,
     first: usize,
     totals: &mut [W; LANES],
-    combine: impl Fn(W, i8) -> W,
+    combine: impl Fn(W, T) -> W,
 ) -> Option<()> {
     for cell in 0..cells.dims()[0] {
-        for (total, value) in totals.iter_mut().zip(read::<i8, LANES>(cells.at(cell)?, first)?) {
+        for (total, value) in totals.iter_mut().zip(read::<T, LANES>(cells.at(cell)?, first)?) {
             *total = combine(*total, value);
         }
     }

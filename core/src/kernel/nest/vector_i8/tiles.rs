@@ -20,16 +20,16 @@ pub(super) struct Block<'a, T> {
     pub(super) runs: &'a [u32],
     /// The values from one window to the next, down and across.
     pub(super) strides: [usize; 2],
-    /// `[row, column, filter]`.
+    /// `[row, column, filter]`, where a filter of int16 takes two places.
     pub(super) output: GridMut<'a, i8, 3>,
 }
 
 #[derive(Clone, Copy)]
-struct Pixel<T> {
-    window: *const T,
-    output: *mut i8,
+pub(super) struct Pixel<T> {
+    pub(super) window: *const T,
+    pub(super) output: *mut i8,
     /// What the filter's zero point adds to each of the pixel's accumulators.
-    excess: i32,
+    pub(super) excess: i32,
 }
 
 /// Writes all of a block's output, from one group's `panels`.
@@ -63,7 +63,7 @@ pub(super) fn multiply<V: Vectors, K: Products<V>>(
 /// Fails unless `reach` values follow every run of every window, and every pixel has `filters` adjacent
 /// outputs.
 #[inline(always)]
-fn list_pixels<T>(
+pub(super) fn list_pixels<T>(
     block: &Block<'_, T>,
     reach: usize,
     filters: usize,
@@ -90,7 +90,7 @@ fn list_pixels<T>(
 }
 
 #[inline(always)]
-fn find_excesses<T: Copy + Into<i32>>(
+pub(super) fn find_excesses<T: Copy + Into<i32>>(
     block: &Block<'_, T>,
     run_len: usize,
     zero_point: i8,

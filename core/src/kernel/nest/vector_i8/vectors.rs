@@ -13,7 +13,7 @@ use crate::tensor::{Grid, GridMut};
 /// The methods are fast only where they are inlined into the work given to [`enable`](Self::enable).
 pub(crate) trait Vectors: Copy {
     /// [`LANES`] accumulators, in the order of a [`Table`]'s lanes.
-    type Accumulators: Copy;
+    type Accumulators: Pod;
     /// A table's multipliers, in the form that [`scale`](Self::scale) reads.
     type Factors: Copy;
     /// An output's zero point and limits.
@@ -54,6 +54,9 @@ pub(crate) trait Vectors: Copy {
         values: [Self::Step; P],
         weights: &Self::Weights,
     );
+    /// Turns the accumulators of `P` pixels into the order that [`dense`](Self::dense) keeps them in, or back.
+    #[inline(always)]
+    fn reorder<const P: usize>(self, _accs: &mut [Self::Accumulators; P]) {}
     /// Adds two taps of a depthwise layer to the accumulators of one pixel.
     fn depthwise(
         self,
@@ -134,6 +137,19 @@ pub(crate) trait Stacking: Vectors {
         column: Self::Column,
         weights: &[i32; LANES],
     ) -> Self::Accumulators;
+}
+
+/// A set that multiplies by rows of weights as they lie in a matrix.
+pub(crate) trait DotProducts: Vectors {
+    /// Adds each product to one of the lanes.
+    fn add_products(
+        self,
+        accs: Self::Accumulators,
+        values: &[i16; 2 * LANES],
+        weights: [i8; 2 * LANES],
+    ) -> Self::Accumulators;
+    /// The sums of neighbouring lanes: those of `a`, and then those of `b`.
+    fn add_neighbours(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
 }
 
 /// A value of an input tile, with 128 added.

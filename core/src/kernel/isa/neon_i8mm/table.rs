@@ -1,0 +1,43 @@
+//! The kernels that use `smmla`. For other layers the set has NEON's.
+
+#[cfg(all(int8_vectors, target_arch = "aarch64"))]
+use super::matrix_product::MatrixProduct;
+use crate::DType::{I4, I8, I16};
+use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::nest::spec::Nest::{Gemm, Gemv};
+use crate::kernel::nest::spec::OutputStage::{Requantize, RequantizeRelu};
+use crate::kernel::nest::spec::Spec;
+use crate::kernel::nest::vector_i8::{self, VectorI8, VectorMixed};
+
+pub(super) const NAME: &str = "neon-i8mm";
+
+struct Packing;
+
+impl vector_i8::Packing for Packing {
+    const DENSE_INTERLEAVE: usize = 8;
+    const STEP: usize = 8;
+}
+
+conv_kernels! {
+    set NAME, runs if all(int8_vectors, target_arch = "aarch64");
+
+    /// Int8, with any int8 or int4 weights.
+    INT8: VectorI8<Packing> {
+        neon_i8mm_i8_gemm_4x16: Spec::vector_i8(Gemm, Requantize), [1, 2]
+            => |layer, scratch| layer.dense(MatrixProduct::assumed(), scratch);
+        neon_i8mm_i8_gemm_4x16_relu: Spec::vector_i8(Gemm, RequantizeRelu), [1, 1]
+            => |layer, scratch| layer.dense(MatrixProduct::assumed(), scratch);
+    }
+
+    /// Int16 inputs or outputs, int8 that rounds as `f64`, and one row by int4.
+    MIXED: VectorMixed<Packing> {
+        neon_i8mm_i16_gemm_4x16: Spec::vector_mixed(Gemm, [I16, I16]), [2, 4]
+            => |layer| layer.dense(MatrixProduct::assumed());
+        neon_i8mm_i8_i16_gemm_4x16: Spec::vector_mixed(Gemm, [I8, I16]), [1, 4]
+            => |layer| layer.dense(MatrixProduct::assumed());
+        neon_i8mm_i8_gemm_4x16_f64: Spec::vector_mixed(Gemm, [I8, I8]), [1, 4]
+            => |layer| layer.dense(MatrixProduct::assumed());
+        neon_i8mm_i8_w4_gemv_1x16: Spec::vector_mixed(Gemv, [I8, I8]).with_weights(I4), [1, 0]
+            => |layer| layer.int4_row(MatrixProduct::assumed());
+    }
+}
