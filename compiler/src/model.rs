@@ -58,6 +58,9 @@ impl Model {
             }
             (None, None) => {}
         }
+        if options.input_by_rows {
+            schedule::take_input_by_rows(&mut graph)?;
+        }
         graph.undecided_lstm = graph.undecided_lstm.filter(|_| options.state.is_none());
         let Options { ram_budget, flash_budget, reuse_inputs, .. } = *options;
         let precision =

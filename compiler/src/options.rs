@@ -22,6 +22,7 @@ pub struct Options {
     pub(crate) ram_budget: Option<usize>,
     pub(crate) flash_budget: Option<usize>,
     pub(crate) reuse_inputs: bool,
+    pub(crate) input_by_rows: bool,
     pub(crate) stream: Option<usize>,
     pub(crate) stream_axis: Option<usize>,
     pub(crate) weights_section: Option<String>,
@@ -167,6 +168,13 @@ impl Options {
         Self { reuse_inputs: true, ..self }
     }
 
+    /// Has a run call a function of yours for the rows of the model's one input, in order, as from a camera. Under a
+    /// [budget](Self::ram_budget), it asks for a few at a time, and the input is never whole. The function is supplied
+    /// as that of a [custom operator](Self::custom_output) named `input_rows`, with no inputs and one output.
+    pub fn input_by_rows(self) -> Self {
+        Self { input_by_rows: true, ..self }
+    }
+
     /// Has a model that slides along time take only its newest `frames` in each run. It keeps what it needs of the
     /// earlier ones as state, and gives the outputs for the whole window. Before the first run, and after a reset, that
     /// window holds zeros. Loading fails, with the layer to blame, if the model cannot stream exactly.
@@ -231,6 +239,7 @@ impl Options {
                 self.custom_output(name, CustomOutput::parse(output)?)
             }
             ("--reuse-inputs", "") => self.reuse_inputs(),
+            ("--input-by-rows", "") => self.input_by_rows(),
             ("--stream", frames) => self.stream(frames.parse().ok()?),
             ("--stream-axis", axis) => self.stream_axis(axis.parse().ok()?),
             ("--ram", bytes) => self.ram_budget(bytes.parse().ok()?),

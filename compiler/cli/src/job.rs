@@ -22,6 +22,7 @@ impl Job {
     /// An input that `options` give no shape for takes its open lengths from its file, unless the model streams:
     /// the file then has frames, and says nothing of the window.
     pub fn read(path: &Path, options: &ModelOptions, inputs: &Inputs) -> Result<Self> {
+        options.check_input_is_whole()?;
         let (file, mut options) = (ModelFile::open(path)?, options.clone());
         let declared = file.inputs(&options.options()?)?;
         let is_open = |(index, input): (usize, &DeclaredInput)| {

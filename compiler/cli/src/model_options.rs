@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tensorlet_compiler::{DeclaredInput, Model, Options};
 
 use crate::budgets::Budgets;
@@ -38,6 +38,9 @@ pub struct ModelOptions {
     /// Let a run overwrite its inputs, for a smaller arena
     #[arg(long)]
     pub reuse_inputs: bool,
+    /// Call a function of yours for the input's rows, so that under --ram the input need not be whole
+    #[arg(long)]
+    pub input_by_rows: bool,
     /// Take only the N newest frames of the window in each run, and keep the rest as state
     #[arg(long, value_name = "N")]
     pub stream: Option<usize>,
@@ -80,6 +83,7 @@ impl ModelOptions {
             max_iterations,
             custom_output,
             reuse_inputs,
+            input_by_rows,
             stream,
             stream_axis,
             budgets,
@@ -107,6 +111,7 @@ impl ModelOptions {
                     .into_iter()
                     .chain(precision)
                     .chain(reuse_inputs.then_some("--reuse-inputs"))
+                    .chain(input_by_rows.then_some("--input-by-rows"))
                     .map(String::from),
             )
             .collect()
@@ -133,6 +138,15 @@ impl ModelOptions {
         }
         // The shapes now hold it, and the command takes only one of the two.
         self.batch = None;
+        Ok(())
+    }
+
+    /// For the commands that run a model, and so would have to supply its rows.
+    pub fn check_input_is_whole(&self) -> Result<()> {
+        ensure!(
+            !self.input_by_rows,
+            "--input-by-rows needs a function of yours, so only inspect and compile take it"
+        );
         Ok(())
     }
 

@@ -51,8 +51,13 @@ impl Builder {
         let results = given.iter().zip(stored).map(output).collect::<Result<Vec<_>>>()?;
         let infos =
             |values: &[Value]| values.iter().map(|value| TensorInfo::of(value, String::new())).collect();
-        let custom =
-            Custom { id: absent.buffer.0, settings, inputs: infos(&inputs), outputs: infos(&results) };
+        let custom = Custom {
+            id: absent.buffer.0,
+            settings,
+            inputs: infos(&inputs),
+            outputs: infos(&results),
+            gives_rows: false,
+        };
         self.graph.add_opaque(self.origin, Opaque::Custom(Arc::new(custom)), inputs, &results);
         Ok(results)
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Bytes, TensorInfo};
+use super::{Bytes, TensorInfo, Value};
 
 pub(crate) struct Custom {
     /// Tells it from every other.
@@ -11,6 +11,21 @@ pub(crate) struct Custom {
     pub(crate) inputs: Vec<TensorInfo>,
     /// At least one.
     pub(crate) outputs: Vec<TensorInfo>,
+    /// Whether it gives the next rows of the model's input, and so may be called for any number at a time.
+    pub(crate) gives_rows: bool,
+}
+
+impl Custom {
+    /// The operator that fills `rows`, which are some or all of the model's input.
+    pub(crate) fn giving_rows(rows: &Value) -> Self {
+        let settings = CustomSettings {
+            name: "input_rows".to_owned(),
+            options: Vec::new().into(),
+            attributes: Vec::new(),
+        };
+        let outputs = vec![TensorInfo::of(rows, String::new())];
+        Self { id: rows.buffer.0, settings, inputs: Vec::new(), outputs, gives_rows: true }
+    }
 }
 
 /// What the model file says of a custom operator, beside its operands.

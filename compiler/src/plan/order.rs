@@ -49,7 +49,14 @@ impl Order {
     pub(super) fn of(graph: &Graph) -> Self {
         let mut cuts = BTreeSet::from([0, graph.nodes.len()]);
         cuts.extend(graph.repeats.iter().flat_map(|repeat| [repeat.body.start, repeat.body.end]));
-        for (index, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.is_opaque()) {
+        // Only the repeat of some bands has an opaque node, which gives the input's rows.
+        let is_repeated = |index: &usize| {
+            let later = graph.repeats.partition_point(|repeat| repeat.body.end <= *index);
+            graph.repeats.get(later).is_some_and(|repeat| repeat.body.contains(index))
+        };
+        for (index, node) in
+            graph.nodes.iter().enumerate().filter(|(at, it)| it.is_opaque() && !is_repeated(at))
+        {
             cuts.extend([index, index + 1]);
             cuts.extend(node.test().into_iter().flat_map(|test| test.arms(index)).map(|arm| arm.end));
         }

@@ -7,7 +7,7 @@ use super::custom::Functions;
 use super::program::Program;
 use super::regions::Lent;
 use crate::error::Error;
-use crate::plan::{Exit, Order};
+use crate::plan::{Exit, Order, Step};
 
 /// A run that is under way.
 pub(super) struct Run<'r, B: Backend> {
@@ -45,6 +45,17 @@ impl<B: Backend> Run<'_, B> {
                     if holds { then } else { otherwise }
                 }
             };
+        }
+        Ok(())
+    }
+
+    /// Runs a step of a section that the host takes part in.
+    pub(super) fn step_unrecorded(&mut self, step: Step) -> Result<(), Error> {
+        if self.program.layer(step.layer).0.is_opaque() {
+            return self.call_function(step.layer);
+        }
+        if let Err(fault) = self.program.run(step, &mut self.regions.machine(self.backend)) {
+            self.note(fault);
         }
         Ok(())
     }

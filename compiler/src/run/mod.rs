@@ -243,10 +243,11 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
             run.backend.copy(input, &mut port.within(&mut run.regions.arena)?).map_err(Error::backend)?;
         }
         run.follow(order, &mut self.counts, |run, section| {
-            let first = order.sections()[section].body.start;
-            if run.program.layer(first).0.is_opaque() {
-                observe(Some(first));
-                return run.call_function(first);
+            if order.sections()[section].body.clone().any(|layer| run.program.layer(layer).0.is_opaque()) {
+                return order.steps_of(section..section + 1).try_for_each(|step| {
+                    observe(Some(step.layer));
+                    run.step_unrecorded(step)
+                });
             }
             let (buffers, steps) =
                 (run.regions.addresses().into_iter(), order.steps_of(section..section + 1));

@@ -24,7 +24,7 @@ pub(crate) fn inline_subgraphs(graph: &mut Graph) -> Result<(), Error> {
     // By token.
     let mut results: HashMap<BufferId, Vec<Value>> = HashMap::new();
     while let Some((index, node)) = nodes.next() {
-        // No repeat holds an opaque node, since none is like another.
+        // No rolled loop holds an opaque node, since none is like another.
         if let Some(Repeat { body, .. }) = repeats.peek_mut().filter(|repeat| repeat.body.start == index) {
             *body = graph.nodes.len()..graph.nodes.len() + body.len();
             graph.repeats.extend(repeats.next());

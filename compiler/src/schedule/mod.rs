@@ -4,6 +4,7 @@ mod bands;
 mod fusion;
 mod half_range;
 mod inline;
+mod input_rows;
 mod kernels;
 mod precision;
 mod rows;
@@ -14,6 +15,7 @@ pub(crate) use fusion::fuse;
 #[cfg(test)]
 pub(crate) use fusion::fuse_for;
 pub(crate) use inline::inline_subgraphs;
+pub(crate) use input_rows::take_input_by_rows;
 pub(crate) use kernels::{choose_fused_conv, ranked_convs};
 pub(crate) use precision::halve;
 pub(crate) use stream::stream;

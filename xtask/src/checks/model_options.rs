@@ -61,9 +61,9 @@ fn on_noise(path: PathBuf, options: ModelOptions) -> Result<Job> {
     Ok(Job { path, options, model, inputs })
 }
 
-/// The digit classifier, in the least RAM that it fits.
+/// A residual network, in the least RAM that it fits.
 fn in_bands(board: Board) -> Result<Job> {
-    let path = workspace::digits_folder().join("digits.tflite");
+    let path = workspace::root().join("host-tests/cases/residual/model.tflite");
     let within =
         |bytes| ModelOptions { budgets: Budgets { ram: Some(bytes), flash: None }, ..Default::default() };
     let least = Plan::closest(&within(1).load(&path)?.for_target(board.triple), &board.kernels)?;

@@ -22,6 +22,7 @@ pub fn bench(
     &Bench { ref model, on: target, threads, seconds, json, ref options }: &Bench<Target>,
 ) -> Result<()> {
     // A bad model is reported before anything is built.
+    options.check_input_is_whole()?;
     let loaded = options.with_any_state().load(model)?;
     target.check_threads(threads)?;
     let (mut command, backend) = match target {

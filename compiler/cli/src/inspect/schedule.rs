@@ -33,10 +33,11 @@ impl Bands {
             (first, last) if first == last => format!("operator {first}"),
             (first, last) => format!("operators {first} to {last}"),
         };
-        format!(
-            "To save RAM, layers {first_layer} to {last_layer} run {operators} in bands, for {band_rows} of the \
-             {rows} last rows at a time."
-        )
+        let layers = match first_layer == last_layer {
+            true => format!("layer {first_layer} runs"),
+            false => format!("layers {first_layer} to {last_layer} run"),
+        };
+        format!("To save RAM, {layers} {operators} in bands, and each turn gives {band_rows} of {rows} rows.")
     }
 }
 

@@ -181,16 +181,18 @@ fn code_is_generated_only_within_budget() {
 }
 
 #[test]
-fn a_budget_for_ram_runs_layers_in_bands_with_the_same_weights_and_bits() {
+fn a_budget_for_ram_runs_layers_in_bands_with_shared_weights_and_the_same_bits() {
     let (folder, model) = (Folder::new(), digits("digits.tflite"));
     let whole = report(&model, &["--kernels=dsp"]);
     let budget = format!("--ram={}", figure(&whole, "ram_bytes") - 300);
     let banded = report(&model, &["--kernels=dsp", &budget]);
     assert!(whole["bands"] == json!([]) && banded["bands"] != json!([]));
-    assert_eq!([&banded["macs"], &banded["weight_bytes"]], [&whole["macs"], &whole["weight_bytes"]]);
+    assert_eq!(banded["macs"], whole["macs"]);
+    // Only a band that its layer's kernel does not take has weights of its own.
+    assert!(figure(&banded, "weight_bytes") * 10 < figure(&whole, "weight_bytes") * 11);
     let text =
         assert_success(tensorlet("inspect", &model).args(["--kernels=dsp", &budget]).output().unwrap());
-    assert!(text.contains("To save RAM, layers"), "{text}");
+    assert!(text.contains("To save RAM, layer"), "{text}");
 
     let pixels: Vec<_> = (0..4 * 64_u32).map(|at| (at * at / 3) as u8).collect();
     let input = [folder.file("images.npy", &npy("|i1", false, &[4, 8, 8], &pixels))];

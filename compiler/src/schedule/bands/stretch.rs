@@ -101,7 +101,9 @@ impl<'g> Stages<'g> {
             let reads = stage.cuttable.inputs().iter().map(read).collect::<Option<_>>()?;
             let writes = tensor_of(stage.cuttable.output()).filter(|&it| tensors[it].axis == stage.rows)?;
             let is_ready = stage.cuttable.uncut_inputs().iter().all(|input| tensor_of(input).is_none());
-            is_ready.then_some(Link { stage, reads, writes })
+            // A function of the user's cannot be lent a place that moves.
+            let has_place = !stage.cuttable.node.is_opaque() || tensors[writes].is_inner;
+            (is_ready && has_place).then_some(Link { stage, reads, writes })
         };
         let links = stages.iter().enumerate().map(link).collect::<Option<_>>()?;
         Some(Stretch { graph: self.graph, nodes, links, tensors })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tensorlet::hook::Axis;
 use tensorlet::op::{Conv, Padding, Pool, Window};
 
-use crate::graph::{AnyBound, Argument, ConvLayer, Enum, Node, Op, Recipe, Value, recipe};
+use crate::graph::{AnyBound, Argument, ConvLayer, Custom, Enum, Node, Op, Opaque, Recipe, Value, recipe};
 use crate::passes::LoopNest;
 
 /// A node, with operands that number their axes alike.
@@ -21,9 +21,11 @@ enum Form {
     /// An elementwise op or a reduction.
     Loops(LoopNest),
     /// A convolution or a pool, with both images as `[batch, height, width, channels]`.
-    Windows([Value; 2], [Axis; 2]),
+    Windows(Vec<Value>, [Axis; 2]),
     /// A softmax or a norm, which mixes the elements along the last axis. Its operands have one shape.
     Lines(Vec<Value>),
+    /// The call of the function that gives an input's rows.
+    Source,
 }
 
 /// Which indices of its inputs a node reads along one axis.
@@ -62,7 +64,7 @@ impl<'g> Cuttable<'g> {
         const MAX_REACH: usize = 1 << 15;
         let images = |dims: [[usize; 4]; 2], axes: [Axis; 2]| {
             let is_modest = |it: Reach| it.stride.max(it.span).max(it.before) <= MAX_REACH;
-            let images = [node.inputs[0].reshaped(&dims[0])?, node.output.reshaped(&dims[1])?];
+            let images = vec![node.inputs[0].reshaped(&dims[0])?, node.output.reshaped(&dims[1])?];
             axes.map(Reach::of).into_iter().all(is_modest).then_some(Form::Windows(images, axes))
         };
         let form = match (&node.op, node.bind().ok()?) {
@@ -77,6 +79,7 @@ impl<'g> Cuttable<'g> {
                 let is_alike = node.inputs.iter().all(|input| input.shape() == node.output.shape());
                 is_alike.then(|| Form::Lines(node.values().cloned().collect()))?
             }
+            _ if node.custom().is_some_and(|custom| custom.gives_rows) => Form::Source,
             _ => Form::Loops(LoopNest::of(node)?),
         };
         node.inputs.iter().all(|input| input.elements() > 0).then_some(Self { node, form })
@@ -85,8 +88,8 @@ impl<'g> Cuttable<'g> {
     fn operands(&self) -> &[Value] {
         match &self.form {
             Form::Loops(nest) => &nest.operands,
-            Form::Windows(images, _) => images,
-            Form::Lines(operands) => operands,
+            Form::Windows(operands, _) | Form::Lines(operands) => operands,
+            Form::Source => std::slice::from_ref(&self.node.output),
         }
     }
 
@@ -129,7 +132,7 @@ impl<'g> Cuttable<'g> {
                     *axes = lens.map(|len| Axis { len, positions: len, ..axes[0] });
                 }
             }
-            Form::Lines(_) => {}
+            Form::Lines(_) | Form::Source => {}
         }
     }
 
@@ -172,6 +175,7 @@ impl<'g> Cuttable<'g> {
                 node.op = with_window(&node.op, window(axes, ends))?;
             }
             Form::Lines(_) => {}
+            Form::Source => node.op = Op::Opaque(Opaque::Custom(Custom::giving_rows(&operands[0]).into())),
         }
         node.values_mut().zip(operands).for_each(|(old, new)| *old = new);
         node.bind().is_ok().then_some(node)

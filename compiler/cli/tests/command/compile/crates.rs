@@ -12,6 +12,9 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 const LOOPS: &str = "while_with_rings_and_strides";
 
+/// Its input is far larger than its output, so its least RAM takes that by rows.
+const STRIDED: &str = "conv_1xn_same_stride_4";
+
 const PROGRAM: &str = include_str!("program.rs");
 
 /// Each line that ends in a comment is a mistake, and the comment is part of its error. Type errors would hide
@@ -48,6 +51,10 @@ fn models_share_one_core_and_mistakes_do_not_compile() {
     assert_success(compile(&folder, &folder.file("names.tflite", &hostile::model()), &[]));
     let section = if cfg!(target_vendor = "apple") { "__TEXT,__weights" } else { ".weights" };
     let mut dependencies = "names.path = 'names'\n".to_owned();
+    let refusal =
+        compile(&folder, &case_file(STRIDED, "model.tflite"), &["--input-by-rows", "--ram=1"]).stderr;
+    let least = String::from_utf8(refusal).unwrap().rsplit(' ').next().unwrap().replace(".\n", "");
+    let least_ram = format!("--ram={least}");
     for (name, case) in [
         ("joins", "producers_of_a_concatenation"),
         ("stream", "variables_streaming_buffer"),
@@ -56,12 +63,18 @@ fn models_share_one_core_and_mistakes_do_not_compile() {
         ("mixer", "signature_names"),
         ("looped", LOOPS),
         ("collatz", "while_on_data"),
+        ("camera", STRIDED),
     ] {
         let output = format!("more models/{name}");
         let flags =
             ["--name", name, "--output", &output, "--core=names/tensorlet", "--weights-section", section];
-        let flags = Vec::from_iter(flags.into_iter().chain((name == "mixer").then_some("--reuse-inputs")));
-        let flags = [flags, Vec::from_iter((name == "collatz").then_some("--max-iterations=8"))].concat();
+        let options: &[_] = match name {
+            "mixer" => &["--reuse-inputs"],
+            "collatz" => &["--max-iterations=8"],
+            "camera" => &["--input-by-rows", &least_ram],
+            _ => &[],
+        };
+        let flags = [&flags[..], options].concat();
         assert_success(compile(&folder, &case_file(case, "model.tflite"), &flags));
         dependencies += &format!("{name}.path = '{output}'\n");
     }

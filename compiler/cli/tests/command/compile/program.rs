@@ -1,8 +1,9 @@
 //! A user's program, which `crates.rs` builds. Its arguments are the folder of the recorded cases, and the
 //! name of the outputs of `names`.
 
+use names::tensorlet::custom::Operator;
 use names::tensorlet::sensor::Window;
-use names::tensorlet::{Arena, DType, Layer, f16};
+use names::tensorlet::{Arena, DType, Fault, Layer, f16};
 
 /// The samples of `N` int8 values in a recorded file.
 fn recorded<const N: usize>(file: &str) -> Vec<[i8; N]> {
@@ -153,6 +154,29 @@ fn float16_ports_have_the_cores_type(arena: &mut Arena<8192>) {
     assert!((0..6).all(|at| (f32::from(output[at]) - f32::from(half(&expected, at))).abs() < 0.01));
 }
 
+struct Camera {
+    pixels: std::vec::IntoIter<i8>,
+    calls: usize,
+}
+
+impl camera::CustomOperators for Camera {
+    fn custom_input_rows(&mut self, _: &Operator<'_>, rows: &mut [i8]) -> Result<(), Fault> {
+        self.calls += 1;
+        rows.iter_mut().try_for_each(|pixel| self.pixels.next().map(|next| *pixel = next).ok_or(Fault::new()))
+    }
+}
+
+fn an_input_arrives_by_rows(arena: &mut Arena<8192>) {
+    let images = recorded::<120>("conv_1xn_same_stride_4/input_0");
+    let outputs = recorded::<48>("conv_1xn_same_stride_4/output_0");
+    let mut camera = Camera { pixels: images[..2].concat().into_iter(), calls: 0 };
+    let mut model = camera::Model::new(arena, &mut camera);
+    assert_eq!(*model.run().unwrap(), outputs[0]);
+    assert_eq!(*model.start().finish().unwrap(), outputs[1]);
+    assert!(model.run().is_err());
+    assert!(camera.calls > 3 * 2);
+}
+
 fn main() {
     let arena = &mut Arena::new();
     names_stay_text(arena);
@@ -166,5 +190,6 @@ fn main() {
     a_window_goes_in_and_a_class_for_each_row_comes_out(arena);
     reused_inputs_are_filled_in_turn(arena);
     float16_ports_have_the_cores_type(arena);
+    an_input_arrives_by_rows(arena);
     println!("all agree");
 }
