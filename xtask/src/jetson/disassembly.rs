@@ -91,7 +91,7 @@ impl<'a> Instruction<'a> {
     }
 
     /// A branch's last operand, which a symbol or a comment may follow.
-    fn target(&self) -> Option<u64> {
+    pub fn target(&self) -> Option<u64> {
         (self.mnemonic.starts_with("b.") || ["b", "cbz", "cbnz", "tbz", "tbnz"].contains(&self.mnemonic))
             .then_some(())?;
         let last = self.operands.split(['<', '/']).next()?.rsplit(',').next()?.trim();

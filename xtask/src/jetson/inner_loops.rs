@@ -116,12 +116,22 @@ fn check_listing(listing: &str, kinds: &[Kind]) -> Result<()> {
     Ok(())
 }
 
-/// The accesses to fixed places in the frame, which are the compiler's own. The loop of an exponential may load from
-/// there: its polynomials have more constants than there are registers, and `fmla` needs a copy of each anyway.
+/// The accesses to fixed places in the frame, which are the compiler's own. Two kinds do not count:
+///
+/// - those around a call on a path with no products, as a sine makes for a vast angle;
+/// - the loads of an elementwise loop, which is one that writes its results. Its polynomials may have more constants
+///   than there are registers, and `fmla` needs a copy of each anyway.
 fn spills(body: &[Instruction<'_>]) -> usize {
-    let is_exponential = body.iter().any(|it| it.mnemonic == "shl" && it.operands.ends_with(".4s, #23"));
-    let is_in_frame = |it: &&Instruction<'_>| ["[sp", "[x29"].iter().any(|base| it.operands.contains(base));
-    body.iter().filter(is_in_frame).filter(|it| !is_exponential || it.mnemonic.starts_with("st")).count()
+    let is_in_frame = |it: &Instruction<'_>| ["[sp", "[x29"].iter().any(|base| it.operands.contains(base));
+    let is_store = |it: &Instruction<'_>| it.mnemonic.starts_with("st");
+    let is_slow_path = |block: &[Instruction<'_>]| {
+        block.iter().any(|it| matches!(it.mnemonic, "bl" | "blr"))
+            && !block.iter().any(|it| KINDS.iter().any(|kind| kind.is_product(it)))
+    };
+    let is_elementwise = body.iter().any(|it| is_store(it) && !is_in_frame(it));
+    let usual =
+        body.split_inclusive(|it| it.target().is_some()).filter(|block| !is_slow_path(block)).flatten();
+    usual.filter(|it| is_in_frame(it) && (is_store(it) || !is_elementwise)).count()
 }
 
 #[cfg(test)]
@@ -161,10 +171,17 @@ mod tests {
     }
 
     #[test]
-    fn an_exponential_may_load_its_constants_but_not_store() {
-        let power = "shl\tv1.4s, v1.4s, #23";
-        assert_eq!(outcome(32, &[power, RELOAD], &[]), Ok(()));
-        assert!(outcome(32, &[power, "str\tq0, [sp]"], &[]).unwrap_err().starts_with("1 of the 35"));
+    fn an_elementwise_loop_may_load_its_constants_but_not_store() {
+        let result = "str\tq0, [x2], #16";
+        assert_eq!(outcome(32, &[result, RELOAD], &[]), Ok(()));
+        assert!(outcome(32, &[result, "str\tq0, [sp]"], &[]).unwrap_err().starts_with("1 of the 35"));
+    }
+
+    #[test]
+    fn only_a_call_that_the_loop_can_skip_may_spill() {
+        let call = "bl\t400 <sinf>";
+        assert_eq!(outcome(32, &["cbz\tx0, 94 <kernel+0x94>", call, RELOAD], &[]), Ok(()));
+        assert!(outcome(32, &[call, RELOAD], &[]).unwrap_err().starts_with("1 of the 35"));
     }
 
     #[test]
