@@ -232,6 +232,24 @@ impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 4, WRITE> {
         let dims = [1, images.checked_mul(rows)?.checked_mul(columns)?, channels];
         is_even.then_some(Grid { start: self.start, dims, strides: [0, k, l], borrow: PhantomData })
     }
+
+    /// Images with their rows and columns exchanged.
+    #[inline(always)]
+    pub(crate) fn transposed(mut self) -> Self {
+        self.dims.swap(1, 2);
+        self.strides.swap(1, 2);
+        self
+    }
+}
+
+#[allow(dead_code, reason = "only some kernels ask")]
+impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 3, WRITE> {
+    /// Adds a first axis of length 1.
+    #[inline(always)]
+    pub(crate) fn as_one_image(self) -> Grid<'a, T, 4, WRITE> {
+        let ([a, b, c], [i, j, k]) = (self.dims, self.strides);
+        Grid { start: self.start, dims: [1, a, b, c], strides: [0, i, j, k], borrow: PhantomData }
+    }
 }
 
 impl<'a, T: Element> Grid<'a, T, 3> {

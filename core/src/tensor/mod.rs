@@ -32,9 +32,7 @@ mod walk;
 pub use array::{Array, Array0, Array1, Array2, Array3, Array4, Array5, Array6, Inline};
 pub use erased::TensorRef;
 pub(crate) use fold::{Chunks, Folder, Folds, for_each_plane_of_folds, is_one_plane_of_folds, merge_lanes};
-#[cfg(float_vectors)]
-pub(crate) use grid::step;
-pub(crate) use grid::{Grid, GridMut};
+pub(crate) use grid::{Grid, GridMut, step};
 pub use iter::{Iter, IterMut};
 pub(crate) use map::{Inputs, Plane, for_each_plane, is_one_plane};
 pub use nested::{HasRank, Nested};

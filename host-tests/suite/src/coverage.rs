@@ -13,7 +13,7 @@ use crate::layer_kinds::{self, Layer};
 const ENOUGH_CASES: u32 = 100;
 /// The same for each of those kernels, each way of packing its weights, and each kind of layer.
 pub(crate) const ENOUGH_OF_A_KIND: u32 = 10;
-/// The same for each kind of layer on each vector kernel.
+/// The same for each kind of layer on each vector, sliding or Winograd kernel.
 const ENOUGH_FOR_VECTORS: u32 = 5;
 
 /// No set has more kernels, those that it falls back on included.
@@ -124,13 +124,14 @@ impl Coverage {
                 hardly(total, ENOUGH_OF_A_KIND, "of its nest and type of weights")?;
             }
             Family::GemvF32 | Family::VectorMixed => hardly(cases, ENOUGH_OF_A_KIND, "in all")?,
-            Family::Mixed | Family::VectorI8 | Family::SlidingI8 | Family::VectorF32 => {}
+            Family::Mixed | Family::VectorI8 | Family::SlidingI8 | Family::WinogradI8 | Family::VectorF32 => {
+            }
         }
         for (index, &(kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
             match spec.family {
                 // This set hands those layers to its mixed-precision kernel, which has the same kind.
                 Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
-                Family::VectorI8 | Family::SlidingI8 | Family::VectorF32 => {
+                Family::VectorI8 | Family::SlidingI8 | Family::WinogradI8 | Family::VectorF32 => {
                     hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
                 }
                 _ => hardly(self.total(&is_relative, &|it| it.kinds[index].into()), ENOUGH_OF_A_KIND, kind)?,

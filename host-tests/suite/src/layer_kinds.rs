@@ -40,9 +40,10 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
     match family {
         Family::Int8 => INT8,
         Family::Mixed => MIXED,
+        Family::SlidingI8 => SLIDING_I8,
+        Family::WinogradI8 => WINOGRAD_I8,
         // No board has these, so none links them.
         Family::VectorI8 | Family::VectorMixed if crate::sizes::ON_HOST => VECTOR_I8,
-        Family::SlidingI8 if crate::sizes::ON_HOST => SLIDING_I8,
         Family::VectorF32 if crate::sizes::ON_HOST => VECTOR_F32,
         _ => &[],
     }
@@ -50,6 +51,10 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
 
 const INT8: &[Kind] = &[
     ("of one pixel in whole vectors", |it| it.spec.nest == Gemv && it.conv.depth().is_multiple_of(16)),
+    ("of one pixel and many filters", |it| it.spec.nest == Gemv && it.conv.group_filters > 64),
+    ("of many shallow pixels", |it| {
+        it.spec.nest == Gemm && it.pixels * it.conv.filters() > 96 * (it.conv.depth() + 2)
+    }),
     ("of 3x3 in whole eights of channels", |it| {
         it.is_depthwise(I8) && it.conv.depth() == 9 && it.conv.groups.is_multiple_of(8)
     }),
@@ -94,9 +99,24 @@ const VECTOR_I8: &[Kind] = &[
 const SLIDING_I8: &[Kind] = &[
     ("with part of a panel", |it| !it.conv.filters().is_multiple_of(16)),
     ("with several panels", |it| it.conv.filters() > 16),
-    ("with stride 1", |it| it.conv.axes[1].stride == 1 && it.conv.axes[1].positions > 4),
-    ("with stride 2", |it| it.conv.axes[1].stride == 2 && it.conv.axes[1].positions > 4),
+    ("with stride 1", |it| it.conv.axes[1].stride == 1 && it.conv.axes[1].positions > 8),
+    ("with stride 2", |it| it.conv.axes[1].stride == 2 && it.conv.axes[1].positions > 8),
     ("with padded sides", |it| it.conv.axes.iter().all(|axis| axis.before > 0)),
+    ("with a tall image", |it| {
+        it.conv.axes[0].positions > 8 && it.conv.axes.iter().all(|axis| axis.positions == axis.len)
+    }),
+];
+
+const WINOGRAD_I8: &[Kind] = &[
+    ("with half tiles", |it| it.conv.axes.iter().all(|axis| axis.positions % 2 == 1)),
+    ("with several groups of tiles", |it| it.pixels > 16),
+    ("with several images", |it| it.pixels > it.image_pixels()),
+    ("with whole turns of channels", |it| it.conv.group_channels.is_multiple_of(16)),
+    ("with a turn of channels and a part", |it| {
+        it.conv.group_channels > 16 && it.conv.group_channels % 16 > 0
+    }),
+    ("with whole panels and a part", |it| it.conv.filters() > 2 && it.conv.filters() % 2 == 1),
+    ("with no padding", |it| it.conv.axes.iter().all(|axis| axis.positions + 2 == axis.len)),
 ];
 
 const VECTOR_F32: &[Kind] = &[

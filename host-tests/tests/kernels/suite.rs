@@ -91,5 +91,5 @@ fn the_cases_reach_every_kernel_of_every_set() {
 fn too_few_cases_do_not_pass_for_coverage() {
     let coverage = survey(KernelSet::Dsp, 50, &mut Box::new(Workspace::new())).unwrap();
     let failure = coverage.check().unwrap_err();
-    assert!(failure.to_string().contains("dsp_i8_gemm_2x4 was hardly reached"), "{failure}");
+    assert!(failure.to_string().contains("dsp_i8_winograd_16x2 was hardly reached"), "{failure}");
 }

@@ -57,7 +57,7 @@ fn an_unrolled_int8_gru_holds_its_matrix_once() -> Result<()> {
     assert_eq!(Vec::from_iter(plan.repeats()), [(12..23, 30)]);
     // Of the 32 steps' results only the last is read.
     assert!(plan.layers().iter().all(|layer| layer.operator() != "QUANTIZE"));
-    // Each step has 452 bytes of requantisation for its product, where packing would take 1,204.
+    // Each step has 452 bytes of requantisation for its product, where packing would take 1,348.
     let products = plan.layers().iter().filter(|layer| layer.index() == 82);
     assert_eq!(products.map(Layer::constant_bytes).sum::<usize>(), 48 * 16 + 31 * 452);
     assert!(plan.constant_bytes() <= 48_000, "{}", plan.constant_bytes());

@@ -7,15 +7,29 @@ use crate::quant::Multiplier;
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host};
 
-const HEADROOM: u32 = Add::headroom(DType::I8);
+pub(crate) const HEADROOM: u32 = Add::headroom(DType::I8);
 
 /// Below this many elements, filling the table takes longer than it saves.
 const MIN_ELEMENTS: usize = 32;
 
 /// The first rounding of the output's rescaling, which some cores do faster without a 64-bit product.
-pub(crate) trait HighProduct {
+pub(crate) trait HighProduct: Sized {
     /// `(value * mantissa + 2^31) >> 32`, for a mantissa that is not negative.
     fn rounded_high(value: i32, mantissa: i32) -> i32;
+
+    /// Adds as many of the lines' first elements as it can quickly, and gives their number. `COARSE` is that term's sign.
+    #[inline(always)]
+    fn add_first<const COARSE: i32>(add: &Add, table: &[i32; 256], lines: &Lines<'_>) -> Option<usize> {
+        add_adjacent::<Self, COARSE>(add, table, lines.coarse, lines.fine, lines.output)
+            .map(|()| lines.output.len())
+    }
+}
+
+/// A line of each operand.
+pub(crate) struct Lines<'a> {
+    pub(crate) coarse: Grid<'a, i8, 1>,
+    pub(crate) fine: Grid<'a, i8, 1>,
+    pub(crate) output: GridMut<'a, i8, 1>,
 }
 
 /// For a core with a 32 by 32 to 64-bit multiplication.
@@ -66,8 +80,10 @@ fn by_table<H: HighProduct, const COARSE: i32, const FINE: i32>(call: AddCall<'_
     output.line_starts().try_for_each(|start| {
         let (coarse, fine, output) =
             (inputs[coarse].line(start)?, inputs[fine].line(start)?, output.line(start)?);
-        if add_adjacent::<H, COARSE>(add, &table, coarse, fine, output).is_none() {
-            add_line::<H, COARSE>(add, &table, coarse, fine, output);
+        let done = H::add_first::<COARSE>(add, &table, &Lines { coarse, fine, output }).unwrap_or(0);
+        if let left @ 1.. = output.len().saturating_sub(done) {
+            let (coarse, fine) = (coarse.narrow(0, done, left)?, fine.narrow(0, done, left)?);
+            add_line::<H, COARSE>(add, &table, coarse, fine, output.narrow(0, done, left)?);
         }
         Some(())
     })

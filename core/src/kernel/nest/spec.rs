@@ -17,8 +17,10 @@ pub enum Family {
     VectorI8,
     /// `f32` on long vectors.
     VectorF32,
-    /// A 3x3 depthwise layer of int8 with symmetric weights, on long vectors.
+    /// A 3x3 depthwise layer of int8 with symmetric weights, whose window slides along a line.
     SlidingI8,
+    /// A dense 3x3 layer of int8 with symmetric weights, by Winograd's F(2x2, 3x3).
+    WinogradI8,
     /// Int16 inputs or outputs, and LiteRT's rounding in `f64`, on the micro-kernels of [`Self::VectorI8`].
     VectorMixed,
     /// A fully connected layer on one row of `f32`, on long vectors. Its weights stay narrow.
@@ -123,6 +125,10 @@ impl Spec {
 
     pub(crate) const fn gemv_f32(weights: DType) -> Self {
         Self::new(Family::GemvF32, Nest::Gemv, [F32, weights, F32])
+    }
+
+    pub(crate) const fn winograd_i8(stage: OutputStage) -> Self {
+        Self { stage, ..Self::new(Family::WinogradI8, Nest::Gemm, [I8; 3]) }
     }
 
     pub(crate) const fn vector_f32(nest: Nest) -> Self {

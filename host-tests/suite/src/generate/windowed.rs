@@ -11,6 +11,8 @@ use crate::case::{Case, MAX_TENSOR_BYTES, MAX_WEIGHTS, MAX_WIDE_WEIGHTS, Op, Ope
 
 /// Keeps a case quick on an emulator.
 const MAX_MACS: usize = 16_000;
+/// Several tiles of a deep 3x3 layer take more.
+const MAX_TUNED_MACS: usize = 2 * MAX_MACS;
 
 pub(super) fn conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
     int8_convolution(random, values, Kind::Conv)
@@ -30,8 +32,13 @@ pub(super) fn widening<'a>(random: &mut Random, values: &'a mut Values) -> Resul
     if precision.input == DType::I16 && random.one_in(8) {
         return long_rows(random, values, precision);
     }
-    let (conv, filter, operands) =
-        convolution(random, kind, [precision.input, precision.output], MAX_WIDE_WEIGHTS)?;
+    let (conv, filter, operands) = convolution(
+        random,
+        kind,
+        (any_convolution, MAX_MACS),
+        [precision.input, precision.output],
+        MAX_WIDE_WEIGHTS,
+    )?;
     precisions::weighted(random, values, (kind, precision), conv, filter, operands)
 }
 
@@ -49,7 +56,9 @@ fn long_rows<'a>(
 }
 
 fn int8_convolution<'a>(random: &mut Random, values: &'a mut Values, kind: Kind) -> Result<Case<'a>, Error> {
-    let (conv, filter, operands) = convolution(random, kind, [DType::I8; 2], MAX_WEIGHTS)?;
+    let shape: (Shape, _) =
+        if random.one_in(4) { (tuned_convolution, MAX_TUNED_MACS) } else { (any_convolution, MAX_MACS) };
+    let (conv, filter, operands) = convolution(random, kind, shape, [DType::I8; 2], MAX_WEIGHTS)?;
     weighted(random, values, kind, conv, filter, operands)
 }
 
@@ -57,11 +66,12 @@ fn int8_convolution<'a>(random: &mut Random, values: &'a mut Values, kind: Kind)
 fn convolution(
     random: &mut Random,
     kind: Kind,
+    (shape, max_macs): (Shape, usize),
     [x, y]: [DType; 2],
     max_weights: usize,
 ) -> Result<(Conv, [usize; 4], Operands), Error> {
     loop {
-        let (conv, input) = any_convolution(random, kind);
+        let (conv, input) = shape(random, kind);
         let Ok(output) = conv.output_dims(input) else { continue };
         let (filters, window, groups) = conv.parts();
         let [height, width] = window.parts().0;
@@ -70,7 +80,7 @@ fn convolution(
         let macs = output.iter().product::<usize>() * (weights / filters);
         let bytes =
             [(input, x), (output, y)].map(|(dims, dtype)| dims.iter().product::<usize>() * dtype.size());
-        if bytes[0].max(bytes[1]) <= MAX_TENSOR_BYTES && weights <= max_weights && macs <= MAX_MACS {
+        if bytes[0].max(bytes[1]) <= MAX_TENSOR_BYTES && weights <= max_weights && macs <= max_macs {
             return Ok((
                 conv,
                 filter,
@@ -80,7 +90,46 @@ fn convolution(
     }
 }
 
-/// A convolution, and its input's dims.
+/// Draws a convolution, and its input's dims.
+type Shape = fn(&mut Random, Kind) -> (Conv, [usize; 4]);
+
+/// The shapes that int8 has kernels of its own for, around their tiles and the turns of their loops.
+fn tuned_convolution(random: &mut Random, kind: Kind) -> (Conv, [usize; 4]) {
+    let mut edges = || [random.size(0..=1), random.size(0..=1)];
+    let explicit = Padding::Explicit { before: edges(), after: edges() };
+    let window =
+        Window::new([3, 3]).padding(random.pick(&[Padding::Same, Padding::Same, Padding::Valid, explicit]));
+    match kind {
+        Kind::Conv if random.one_in(4) => {
+            let input = [1, random.size(4..=9), random.size(5..=12), random.size(1..=12)];
+            (Conv::new(random.size(12..=25), Window::new([1, 1])), input)
+        }
+        Kind::Conv => {
+            let channels = 4 * random.size(1..=10);
+            // These are the output's, which is what tiles are cut from.
+            let size = random.pick(&[[2, 7], [4, 4], [3, 8], [6, 4], [7, 7], [7, 4], [3, 7], [7, 9]]);
+            let [rows, columns] = window.output_size([8, 8]).unwrap_or_default();
+            let [height, width] = [size[0] + 8 - rows, size[1] + 8 - columns];
+            (Conv::new(random.size(1..=6), window), [random.pick(&[1, 1, 2]), height, width, channels])
+        }
+        Kind::Depthwise => {
+            let channels = if random.one_in(2) { 4 * random.size(1..=6) } else { random.size(4..=19) };
+            let (short, long) = (random.size(1..=6), random.size(1..=36));
+            let (window, [height, width]) = if random.one_in(5) {
+                (window.padding(Padding::Same), [long, short])
+            } else {
+                let stride = random.pick(&[[1, 1], [1, 1], [2, 2], [2, 2], [1, 2], [2, 1]]);
+                (window.stride(stride), [short, long])
+            };
+            (Conv::depthwise(channels, 1, window), [random.pick(&[1, 1, 2]), height, width, channels])
+        }
+        Kind::FullyConnected => {
+            let units = if random.one_in(3) { random.size(63..=73) } else { 8 * random.size(1..=3) };
+            (Conv::fully_connected(units), [1, 1, 1, 4 * random.size(1..=40)])
+        }
+    }
+}
+
 fn any_convolution(random: &mut Random, kind: Kind) -> (Conv, [usize; 4]) {
     match kind {
         Kind::Conv => {

@@ -1,10 +1,9 @@
 //! The depthwise routines, behind checks of everything that they rely on.
 
+use super::asm::ACC32;
 use super::asm::depthwise::{ANY, Frame, routine};
-use super::asm::{ACC32, rounding};
-use super::pack::BIAS_WORDS;
+use super::format::panels::{BIAS_WORDS, PANEL_SCALING_WORDS};
 use crate::kernel::nest::int8::depthwise::{Accumulators, Taps, first_channel};
-use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::kernel::nest::int8::{LANES, Layer};
 use crate::kernel::nest::sweep::{Segment, sweep};
 use crate::tensor::Grid;
@@ -22,7 +21,7 @@ impl Accumulators for Plain {
         let mut accs = [0; LANES];
         let frame = frame(panel, cells.narrow(2, 0, LANES)?, taps, accs.as_mut_ptr().cast())?;
         // SAFETY: the frame is for one pixel, the panel was just measured, and `accs` is four words.
-        unsafe { routine::<ACC32, ANY, ANY>(any_width(frame)) };
+        unsafe { routine::<ACC32, ANY>(any_width(frame)) };
         Some(accs)
     }
 }
@@ -49,7 +48,7 @@ fn run_channels<const MODE: u8>(
         (segment.cells.narrow(3, first, quads * LANES)?, segment.output.narrow(1, first, quads * LANES)?);
     let [pixels, _, _, channels] = cells.dims();
     let [output_step, channel_step] = output.strides();
-    let panel_words = BIAS_WORDS + TAP_WORDS * taps.size[0] * taps.size[1] + SCALING_WORDS;
+    let panel_words = BIAS_WORDS + TAP_WORDS * taps.size[0] * taps.size[1] + PANEL_SCALING_WORDS;
     let panels = layer.packed.panels.get(first_quad * panel_words..)?.get(..quads * panel_words)?;
     if output.dims() != [pixels, channels] || channel_step != 1 {
         return None;
@@ -58,17 +57,15 @@ fn run_channels<const MODE: u8>(
         pixels,
         next_input: cells.strides()[0].wrapping_sub(channels as isize),
         next_output: output_step.wrapping_sub(channels as isize),
-        rounding: rounding(layer.packed.header.output_zero_point),
         ..frame(panels, cells.at(0)?, taps, output.as_ptr())?
     };
     // SAFETY: there is a pixel, and the steps are the grids' own. The output has the cells' pixels
     // and channels, and there is a panel for each quad. Each routine gets a window of its own shape.
     unsafe {
         match (taps.size, frame.rows, frame.columns) {
-            ([3, 3], 3, 3) => routine::<MODE, 3, 3>(frame),
-            ([_, 3], 1.., 3) => routine::<MODE, ANY, 3>(frame),
-            ([_, 3], 1.., 2) => routine::<MODE, ANY, 2>(frame),
-            _ => routine::<MODE, ANY, ANY>(any_width(frame)),
+            ([_, 3], 1.., 3) => routine::<MODE, 3>(frame),
+            ([_, 3], 1.., 2) => routine::<MODE, 2>(frame),
+            _ => routine::<MODE, ANY>(any_width(frame)),
         }
     }
     Some(())
@@ -108,7 +105,6 @@ fn frame(panels: &[i32], cells: Grid<'_, i8, 3>, taps: &Taps, output: *mut i8) -
         pixels: 1,
         next_input: 0,
         next_output: 0,
-        rounding: 0,
     })
 }
 

@@ -1,24 +1,24 @@
-//! The matrix-product routines, behind checks of everything that they rely on.
+//! The product of one pixel, and those that hand back accumulators, behind checks of everything that they rely on.
 
 use core::ptr;
 
 use super::asm::gemm::Routine;
+use super::asm::widen::{Source, widen};
 use super::asm::{self, ACC32, SIGNED};
+use super::format::panels::{BIAS_WORDS, PANEL_SCALING_WORDS, PIXELS, pair_words};
+use super::format::scaling::ACC_SHIFT;
 use super::load::Loader;
-use super::pack::{BIAS_WORDS, PIXELS, TILE_QUAD_WORDS};
-use super::scaling::ACC_SHIFT;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::gemm::{Accumulators, Filters, Gemv};
 use crate::kernel::nest::int8::patch::Patches;
-use crate::kernel::nest::int8::scaling::SCALING_WORDS;
 use crate::tensor::{Grid, GridMut};
 
 /// The most quads whose total always survives being held shifted: `512 * 128 * 127 < 2^23`.
 const BLOCK_QUADS: usize = 128;
 
-/// Requantises in the assembly. A lone pixel always takes the `SIGNED` routine, even with a ReLU, since that
-/// costs little time and saves flash.
-pub(super) struct Requantizing;
+/// Requantises a lone pixel in the assembly. It takes the `SIGNED` routine even with a ReLU, since that costs little
+/// time and saves flash.
+pub(super) struct Requantizing<const FULL: bool>;
 
 /// Hands back accumulators.
 pub(super) struct Plain;
@@ -29,13 +29,12 @@ pub(super) struct Panels<'a> {
     words: &'a [i32],
     panel_words: usize,
     channels: usize,
-    pub(super) quads: usize,
+    quads: usize,
     /// The scalings, if the panels have none of their own.
-    pub(super) shared: Option<&'a [i32; SCALING_WORDS]>,
-    pub(super) rounding: i32,
+    shared: Option<&'a [i32; PANEL_SCALING_WORDS]>,
 }
 
-impl Gemv for Requantizing {
+impl<const FULL: bool> Gemv for Requantizing<FULL> {
     type Group<'a> = Panels<'a>;
 
     #[inline(always)]
@@ -43,15 +42,14 @@ impl Gemv for Requantizing {
         // Binding keeps these above zero, and their products far from overflow.
         let (channels, quads) = (conv.group_filters, conv.depth().div_ceil(4));
         let shared = packed.table.first_chunk();
-        let panel_words = BIAS_WORDS + 4 * quads + if shared.is_some() { 0 } else { SCALING_WORDS };
+        let panel_words = BIAS_WORDS + 4 * quads + if shared.is_some() { 0 } else { PANEL_SCALING_WORDS };
         let words = packed.panels.get(..channels.div_ceil(LANES) * panel_words)?;
-        let rounding = asm::rounding(packed.header.output_zero_point);
-        Some(Panels { words, panel_words, channels, quads, shared, rounding })
+        Some(Panels { words, panel_words, channels, quads, shared })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn multiply_one(
-        panels: &Panels<'_>,
+        &Panels { words, panel_words, channels, quads, shared }: &Panels<'_>,
         patches: &Patches<'_>,
         pixel: usize,
         scratch: &mut [i32],
@@ -61,59 +59,24 @@ impl Gemv for Requantizing {
             Some(values) => values.as_ptr().cast_const(),
             None => Loader::new(patches)?.copy(pixel, scratch).map(|()| scratch.as_ptr().cast())?,
         };
-        (patches.quads == panels.quads && panels.fits(output)).then_some(())?;
-        let shared = panels.shared.map_or(ptr::null(), |shared| shared.as_ptr());
-        // SAFETY: the values are a whole patch, the output was just measured, and `for_outputs` vouches for
-        // the rest.
-        unsafe {
-            panels.for_outputs([output.as_ptr()], |weights, count, [output]| {
-                asm::gemv::multiply::<SIGNED>(
-                    weights,
-                    count,
-                    shared,
-                    values,
-                    panels.quads,
-                    output,
-                    panels.rounding,
-                );
-            });
+        let output =
+            output.contiguous().filter(|output| patches.quads == quads && output.len() == channels)?;
+        let (whole, shared) = (channels / LANES, shared.map_or(ptr::null(), |shared| shared.as_ptr()));
+        // SAFETY: the values are a whole patch, and each call has its panels and four bytes for each.
+        let multiply = |first: usize, panels, output| unsafe {
+            let weights = words.as_ptr().add(first * panel_words);
+            asm::gemv::multiply::<SIGNED, FULL>(weights, panels, shared, values, quads, output);
+        };
+        if whole > 0 {
+            multiply(0, whole, output.as_ptr());
+        }
+        // A panel with spare lanes goes through a buffer.
+        if let rest @ 1.. = channels % LANES {
+            let mut buffered = [0; LANES];
+            multiply(whole, 1, buffered.as_mut_ptr());
+            output.narrow(0, whole * LANES, rest)?.fill_from(buffered.into_iter());
         }
         Some(())
-    }
-}
-
-impl Panels<'_> {
-    #[inline(always)]
-    pub(super) fn fits(&self, output: GridMut<'_, i8, 1>) -> bool {
-        output.len() == self.channels && output.contiguous().is_some()
-    }
-
-    /// Calls `multiply` with the weights of a positive number of panels, and four bytes for each at
-    /// every output. A last panel with spare lanes goes through a buffer.
-    ///
-    /// # Safety
-    /// Each output has a byte for each channel.
-    #[inline(always)]
-    pub(super) unsafe fn for_outputs<const P: usize>(
-        &self,
-        outputs: [*mut i8; P],
-        multiply: impl Fn(*const i32, usize, [*mut i8; P]),
-    ) {
-        let (whole, rest) = (self.channels / LANES, self.channels % LANES);
-        if whole > 0 {
-            multiply(self.words.as_ptr(), whole, outputs);
-        }
-        if rest > 0 {
-            let mut buffered = [[0; LANES]; P];
-            let last = self.words.as_ptr().wrapping_add(whole * self.panel_words);
-            multiply(last, 1, buffered.each_mut().map(|buffered| buffered.as_mut_ptr()));
-            for lane in (0..rest).inspect(|_| keep_rolled!()) {
-                for (output, buffered) in outputs.iter().zip(&buffered) {
-                    // SAFETY: this is one of the channels.
-                    unsafe { output.add(whole * LANES + lane).write(buffered[lane % LANES]) };
-                }
-            }
-        }
     }
 }
 
@@ -125,31 +88,31 @@ fn whole_quads(values: Grid<'_, i8, 1>) -> Option<usize> {
 }
 
 impl Accumulators<PIXELS> for Plain {
-    #[inline(always)]
-    fn load(patches: &Patches<'_>, pixel: usize, slot: usize, tile: &mut [i32]) -> Option<()> {
-        Loader::new(patches)?.load(pixel, slot, tile)
+    /// The scratch is a tile of one pair, and then room to line a patch up.
+    #[inline(never)]
+    fn load(patches: &Patches<'_>, pixel: usize, slot: usize, scratch: &mut [i32]) -> Option<()> {
+        let (loader, words) = (Loader::new(patches)?, pair_words(2 * patches.quads));
+        let (tile, lined_up) = scratch.split_at_mut_checked(words)?;
+        let source = match loader.in_place().filter(|_| patches.in_words && pixel < patches.runs.dims()[0]) {
+            Some(first) => first.at(pixel),
+            None => loader
+                .copy(pixel, lined_up)
+                .and_then(|()| Source::lined_up(lined_up, 1, 4 * patches.quads))?,
+        };
+        // SAFETY: the source is one patch, which `Loader` has found to lie within the quads that the tile has.
+        unsafe { widen(source, (ptr::null_mut(), 0), (tile.as_mut_ptr(), words), [slot % PIXELS, 1]) };
+        Some(())
     }
 
     #[inline(always)]
     fn tile_accs(panel: &[i32], tile: &[i32]) -> Option<[[i32; LANES]; PIXELS]> {
-        let (panel, tile) = (panel.as_chunks::<4>().0, tile.as_chunks::<TILE_QUAD_WORDS>().0);
+        let (panel, tile) = (panel.as_chunks::<4>().0, tile.get(PIXELS..)?.as_chunks::<4>().0);
         let mut accs = [[0; LANES]; PIXELS];
         for (weights, tile) in panel.chunks(BLOCK_QUADS).zip(tile.chunks(BLOCK_QUADS)) {
-            let tile = tile.get(..weights.len())?;
-            let mut mixed = [[0_i32; LANES]; PIXELS];
-            let output = mixed.as_mut_ptr().cast();
-            // SAFETY: a chunk is never empty, the tile is as long as it, and `mixed` is eight words.
-            unsafe {
-                asm::gemm::multiply(
-                    Routine::of::<ACC32>(),
-                    weights.as_ptr().cast(),
-                    1,
-                    tile.as_ptr().cast(),
-                    tile.len(),
-                    [output; 2],
-                    0,
-                )
-            };
+            let (routine, tile) = (const { Routine::of::<ACC32, false>() }, tile.get(..weights.len())?);
+            // SAFETY: a chunk is never empty, the tile is as long as it, and a quad is two steps.
+            let mixed =
+                unsafe { routine.accs(weights.as_ptr().cast(), tile.as_ptr().cast(), 2 * tile.len()) };
             accs.iter_mut().zip(mixed).for_each(|(accs, mixed)| add_unmixed(accs, mixed));
         }
         Some(accs)
@@ -165,14 +128,13 @@ impl Accumulators<PIXELS> for Plain {
             let output = mixed.as_mut_ptr().cast();
             // SAFETY: there are `quads` of both values and weights, and `mixed` is four words.
             unsafe {
-                asm::gemv::multiply::<ACC32>(
+                asm::gemv::multiply::<ACC32, false>(
                     weights.as_ptr().cast(),
                     1,
                     ptr::null(),
                     values.as_ptr(),
                     quads,
                     output,
-                    0,
                 )
             };
             add_unmixed(&mut accs, mixed);

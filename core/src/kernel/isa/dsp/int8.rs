@@ -1,51 +1,26 @@
-//! Which int8 layers the set takes, and what memory they need.
+//! The families of int8 kernels, as the table asks for them.
 
-use super::pack::{PIXELS, Panels, TILE_QUAD_WORDS, format, pack_tap};
-use crate::call::Overlap;
-use crate::kernel::nest::int8;
-use crate::kernel::nest::int8::{LANES, gemm, patch, requantize, scaling};
+use super::format::panels::{self, Panels};
+#[cfg(kernels = "dsp")]
+use super::format::{sliding::Sliding, widened::Widened, winograd::Winograd};
+#[cfg(kernels = "dsp")]
+use crate::kernel::nest::int8::{Layer, LayerFn, format::Format};
 use crate::kernel::nest::row::Problem;
-use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
+use crate::kernel::nest::spec::{Scales, Spec};
 use crate::op::{BoundConv, CheckedWeights};
-use crate::quant::Clamp;
+#[cfg(kernels = "dsp")]
+use crate::{Host, op::ConvCall};
 
-pub(super) struct Int8;
+/// Panels of four filters. `FULL` is for a matrix that has a weight of -128.
+pub(super) struct Int8<const FULL: bool>;
 
-impl Int8 {
+impl<const FULL: bool> Int8<FULL> {
     pub(super) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
-        let is_depthwise = spec.nest == Nest::Depthwise;
-        // `ssat` is all the clamping that there is.
-        let can_requantize = (!is_depthwise || problem.conv.op().group_filters == 1)
-            && problem.writes_all_adjacent()
-            && problem.weights.clamp() == Clamp::ALL;
-        let suits_stage = match spec.stage {
-            OutputStage::Accumulators => true,
-            OutputStage::Requantize => can_requantize,
-            OutputStage::RequantizeRelu => can_requantize && problem.weights.output_zero_point() == i8::MIN,
-        };
-        let suits = suits_stage && int8::takes(spec, problem) && problem.reads_adjacent()
-// Two filters' weights share a halfword, where -128 has no room.
-&& (is_depthwise || !problem.has_lowest_weight());
-        suits.then(|| match spec.stage {
-            OutputStage::Accumulators => Some(problem.scales()),
-            _ => scaling::prove::<Panels>(spec.nest, problem),
-        })?
+        Panels { spec, conv: problem.conv.op(), is_full: FULL }.accepts(problem)
     }
 
     pub(super) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
-        // After the tile is room to line up patches that do not come in whole words.
-        let lined_up = if patch::comes_in_words(&conv) { 0 } else { PIXELS };
-        let scratch_words = match spec.nest {
-            Nest::Gemm => (TILE_QUAD_WORDS + lined_up) * conv.op().depth().div_ceil(4),
-            Nest::Gemv => gemm::single_words(&conv),
-            Nest::Depthwise => 0,
-        };
-        // The last few channels take a second pass over a row segment.
-        let has_second_pass = matches!(spec.nest, Nest::Depthwise)
-            && !matches!(spec.stage, OutputStage::Accumulators)
-            && !conv.op().groups.is_multiple_of(LANES);
-        let overlap = if has_second_pass { Overlap::Never } else { int8::overlap(spec.nest, &conv) };
-        format(spec, conv.op()).attach(conv, scratch_words, overlap)
+        panels::attach(spec, conv)
     }
 
     pub(super) fn pack(
@@ -54,24 +29,34 @@ impl Int8 {
         weights: &CheckedWeights<'_>,
         words: &mut [i32],
     ) -> Option<()> {
-        let (format, layer) = (format(spec, conv.op()), (conv.op(), weights));
-        match spec.stage {
-            OutputStage::Accumulators => requantize::pack(format, spec, layer, words, |taps, at, weight| {
-                pack_tap(spec, taps, at, weight)
-            }),
-            _ => scaling::pack::<Panels>(format, spec, layer, words),
-        }
+        Panels { spec, conv: conv.op(), is_full: FULL }.pack(weights, words)
     }
 
     #[cfg(kernels = "dsp")]
-    #[inline(never)]
-    pub(super) fn run(
-        spec: &Spec,
-        scales: Scales,
-        call: crate::op::ConvCall<'_, crate::Host>,
-        nest: int8::LayerFn,
-    ) -> Option<()> {
-        let format = format(&spec.with_scales(scales), call.bound().op());
-        nest(&mut int8::Layer::open(format, call)?)
+    #[inline(always)]
+    const fn format(spec: &Spec, conv: &crate::op::ConvGeometry) -> Format {
+        panels::format(spec, conv)
     }
+}
+
+#[cfg(kernels = "dsp")]
+macro_rules! run_by_format {
+    ($($family:ty),*) => {$(
+        impl $family {
+            #[inline(always)]
+            pub(super) fn run(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>, nest: LayerFn) -> Option<()> {
+                open(&Self::format(&spec.with_scales(scales), call.bound().op()), call, nest)
+            }
+        }
+    )*};
+}
+
+#[cfg(kernels = "dsp")]
+run_by_format!(Int8<false>, Int8<true>, Sliding, Widened, Winograd);
+
+/// An image holds this once for all the families.
+#[cfg(kernels = "dsp")]
+#[inline(never)]
+fn open(format: &Format, call: ConvCall<'_, Host>, nest: LayerFn) -> Option<()> {
+    nest(&mut Layer::open(*format, call)?)
 }

@@ -1,11 +1,14 @@
 //! Kernels for Arm's DSP extension.
 
 #[cfg(kernels = "dsp")]
+mod add;
+#[cfg(kernels = "dsp")]
 mod asm;
 #[cfg(kernels = "dsp")]
 mod depthwise;
 #[cfg(all(kernels = "dsp", float_kernels))]
 mod floats;
+mod format;
 #[cfg(kernels = "dsp")]
 mod gemm;
 mod int8;
@@ -14,13 +17,17 @@ mod load;
 #[cfg(kernels = "dsp")]
 mod lstm;
 mod mixed;
-mod pack;
 #[cfg(kernels = "dsp")]
 mod pairs;
 #[cfg(kernels = "dsp")]
 mod routines;
-mod scaling;
+#[cfg(kernels = "dsp")]
+mod sliding;
 pub(crate) mod table;
+#[cfg(kernels = "dsp")]
+mod widened;
+#[cfg(kernels = "dsp")]
+mod winograd;
 
 #[cfg(kernels = "dsp")]
 pub(crate) use self::routines::Routines;
@@ -35,7 +42,11 @@ pub(crate) const SET: Set = Set {
     is_native: cfg!(kernels = "dsp"),
     alignment: portable::SET.alignment,
     convs: &[
+        table::WINOGRAD,
+        table::SLIDING,
+        table::WIDENED,
         table::INT8,
+        table::FULL_RANGE,
         table::MIXED,
         table::FLOATS,
         portable::table::INT8,

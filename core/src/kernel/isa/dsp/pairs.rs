@@ -1,28 +1,29 @@
-//! Feeds the requantising matrix product two pixels at a time. Narrow layers spend much of their time here,
-//! so it checks once for each row segment, where the shared tiler does for each pixel.
+//! Feeds the requantising matrix product a tile of pairs of pixels at a time. Narrow layers spend much of their time
+//! here, so it checks once for each row segment, where the shared tiler does for each pixel.
 
-use super::asm::gemm::{Routine, multiply};
-use super::asm::rows::widen_pair;
-use super::gemm::{Panels, Requantizing};
+use super::asm::gemm::Routine;
+use super::asm::widen::{Source, widen};
+use super::format::panels::{BIAS_WORDS, PANEL_SCALING_WORDS, PIXELS, lined_up_words, pair_words, steps};
 use super::load::Loader;
-use super::pack::TILE_QUAD_WORDS;
-use crate::kernel::nest::int8::Layer;
-use crate::kernel::nest::int8::gemm::{Filters, Gemv, Tiling, run_tiled};
+use crate::kernel::nest::int8::gemm::{Filters, Tiling, run_tiled};
 use crate::kernel::nest::int8::patch::Patches;
+use crate::kernel::nest::int8::{LANES, Layer};
 use crate::kernel::nest::sweep::Segment;
+use crate::op::ConvGeometry;
 use crate::tensor::GridMut;
 
 /// Only the routine differs from mode to mode, so an image holds the loops around it once.
-pub(super) fn run<const MODE: u8>(layer: &mut Layer<'_>) -> Option<()> {
-    run_with(layer, Routine::of::<MODE>())
+pub(super) fn run<const MODE: u8, const FULL: bool>(layer: &mut Layer<'_>) -> Option<()> {
+    run_with(layer, const { &Routine::of::<MODE, FULL>() })
 }
 
 #[inline(never)]
-fn run_with(layer: &mut Layer<'_>, routine: Routine) -> Option<()> {
-    run_tiled(layer, InPairs(routine))
+fn run_with(layer: &mut Layer<'_>, routine: &'static Routine) -> Option<()> {
+    let mut conv = *layer.conv;
+    run_tiled(&mut layer.in_fewest_rows(&mut conv), InPairs(routine))
 }
 
-struct InPairs(Routine);
+struct InPairs(&'static Routine);
 
 impl Tiling for InPairs {
     type Tile<'a, 's> = Pairs<'a, 's>;
@@ -30,115 +31,119 @@ impl Tiling for InPairs {
     #[inline(always)]
     fn start<'a, 's>(
         &self,
-        filters: Filters<'a>,
+        Filters { packed, conv, .. }: Filters<'a>,
         scratch: &'s mut [i32],
         left: usize,
     ) -> Option<Self::Tile<'a, 's>> {
-        let panels = Requantizing::group(filters)?;
-        (panels.shared.is_none() && scratch.len() >= TILE_QUAD_WORDS * panels.quads).then_some(())?;
-        Some(Pairs { panels, routine: self.0, scratch, waiting: None, left })
+        // Binding keeps these above zero, and their products far from overflow.
+        let (channels, steps) = (conv.group_filters, steps(conv));
+        let panel_words = BIAS_WORDS + 2 * steps + PANEL_SCALING_WORDS;
+        let panels = packed.panels.get(..channels.div_ceil(LANES) * panel_words)?;
+        let (whole, last) = panels.split_at_checked(channels / LANES * panel_words)?;
+        let (lined_up, tile) = scratch.split_at_mut_checked(lined_up_words(conv))?;
+        let capacity = PIXELS * tile.len().checked_div(pair_words(steps))?;
+        let routine = self.0;
+        (capacity > 0).then_some(Pairs {
+            conv,
+            routine,
+            whole,
+            last,
+            steps,
+            lined_up,
+            tile,
+            capacity,
+            filled: 0,
+            left,
+        })
     }
 
     #[inline(always)]
     fn add<'a>(pairs: &mut Self::Tile<'a, '_>, patches: &Patches<'_>, segment: &Segment<'a>) -> Option<()> {
-        pairs.run(patches, &segment.output)
+        pairs.add(patches, &segment.output)
     }
 }
 
 struct Pairs<'a, 's> {
-    /// They have scalings of their own.
-    panels: Panels<'a>,
-    routine: Routine,
-    /// It starts with a tile as deep as the panels.
-    scratch: &'s mut [i32],
-    /// The output of the pixel in the tile's first slot, which has a byte for each of the panels' channels.
-    waiting: Option<*mut i8>,
+    conv: &'a ConvGeometry,
+    routine: &'static Routine,
+    /// The panels of four filters, and that of fewer if there is one. They have `steps` steps.
+    whole: &'a [i32],
+    last: &'a [i32],
+    steps: usize,
+    lined_up: &'s mut [i32],
+    /// It has room for `capacity` pixels. Each of the `filled` has the address of a byte for each of the group's filters.
+    tile: &'s mut [i32],
+    capacity: usize,
+    filled: usize,
     /// The pixels still to come.
     left: usize,
 }
 
-impl<'a> Pairs<'a, '_> {
+impl Pairs<'_, '_> {
     #[inline(always)]
-    fn run(&mut self, patches: &Patches<'_>, outputs: &GridMut<'a, i8, 2>) -> Option<()> {
-        let loader = Loader::new(patches)?;
-        self.panels.fits(outputs.at(0)?).then_some(())?;
-        let (pixels, mut pixel) = (outputs.dims()[0], 0);
-        let takes_pairs =
-            patches.quads == self.panels.quads && (!patches.in_words || patches.in_place(0).is_some());
+    fn add(&mut self, patches: &Patches<'_>, outputs: &GridMut<'_, i8, 2>) -> Option<()> {
+        let (loader, [pixels, channels]) = (Loader::new(patches)?, outputs.dims());
+        let fits = channels == self.conv.group_filters && pixels <= patches.runs.dims()[0];
+        outputs.at(0)?.contiguous().filter(|_| fits)?;
+        let (in_place, mut pixel) = (loader.in_place(), 0);
         while pixel < pixels {
-            if takes_pairs && self.waiting.is_none() && pixels - pixel >= 2 {
-                let pairs = (pixels - pixel) / 2;
-                // SAFETY: the outputs fit, and the rest was just checked.
-                unsafe { self.run_pairs(loader, outputs, pixel, pairs) }?;
-                (pixel, self.left) = (pixel + 2 * pairs, self.left - 2 * pairs);
-                continue;
-            }
-            let output = outputs.at(pixel)?;
-            self.left -= 1;
-            if let Some(first) = self.waiting.take() {
-                loader.load(pixel, 1, self.scratch)?;
-                // SAFETY: both outputs are pixels of a row segment that fits the panels.
-                unsafe { self.multiply([first, output.as_ptr()]) };
-            } else if self.left > 0 {
-                loader.load(pixel, 0, self.scratch)?;
-                self.waiting = Some(output.as_ptr());
-            } else {
-                Requantizing::multiply_one(&self.panels, patches, pixel, self.scratch, output)?;
-            }
-            pixel += 1;
-        }
-        Some(())
-    }
-
-    /// Runs whole pairs from pixel `first` on, straight from the input or by way of the scratch after the tile.
-    ///
-    /// # Safety
-    /// The outputs fit the panels and have those pixels. The patches are as deep as the panels, and in
-    /// place if they are in words.
-    #[inline(never)]
-    unsafe fn run_pairs(
-        &mut self,
-        loader: Loader<'_, '_>,
-        outputs: &GridMut<'_, i8, 2>,
-        first: usize,
-        pairs: usize,
-    ) -> Option<()> {
-        let (patches, quads) = (loader.patches(), self.panels.quads);
-        let inputs = patches.runs.narrow(0, first, 2 * pairs)?;
-        let (mut from, mut to) = (inputs.as_ptr().cast_const(), outputs.at(first)?.as_ptr());
-        for pixel in (0..pairs).map(|pair| first + 2 * pair) {
-            let (next_from, next_to) =
-                (from.wrapping_offset(inputs.strides()[0]), to.wrapping_offset(outputs.strides()[0]));
-            let mut values = [from, next_from];
-            if !patches.in_words {
-                let lined_up = self.scratch.get_mut(TILE_QUAD_WORDS * quads..)?;
-                loader.copy(pixel, lined_up)?;
-                loader.copy(pixel + 1, lined_up.get_mut(quads..)?)?;
-                values = [0, quads].map(|start| lined_up.as_ptr().wrapping_add(start).cast());
-            }
-            // SAFETY: the values are two whole patches, and the caller vouches for the outputs.
+            let (source, count) = match in_place {
+                Some(first) => (first.at(pixel), (pixels - pixel).min(self.capacity - self.filled)),
+                None => {
+                    loader.copy(pixel, self.lined_up)?;
+                    (Source::lined_up(self.lined_up, self.conv.axes[0].size, patches.pitch)?, 1)
+                }
+            };
+            (source.rows * source.len <= 2 * self.steps).then_some(())?;
+            let (output, tile) = (outputs.at(pixel)?.as_ptr(), self.tile.as_mut_ptr());
+            // SAFETY: the source has that many patches, and the tile has room for them at their depth.
             unsafe {
-                widen_pair(values, self.scratch.as_mut_ptr(), quads);
-                self.multiply([to, next_to]);
+                widen(
+                    source,
+                    (output, outputs.strides()[0]),
+                    (tile, pair_words(self.steps)),
+                    [self.filled, count],
+                )
+            };
+            (pixel, self.filled, self.left) =
+                (pixel + count, self.filled + count, self.left.saturating_sub(count));
+            if self.filled == self.capacity || self.left == 0 {
+                self.multiply();
             }
-            (from, to) = (
-                next_from.wrapping_offset(inputs.strides()[0]),
-                next_to.wrapping_offset(outputs.strides()[0]),
-            );
         }
         Some(())
     }
 
-    /// # Safety
-    /// Each output has a byte for each of the panels' channels.
+    /// Empties the tile, which has a pixel.
     #[inline(never)]
-    unsafe fn multiply(&self, outputs: [*mut i8; 2]) {
-        let Self { panels, routine, scratch, .. } = self;
-        // SAFETY: the fields' invariants cover the tile and the scalings, and `for_outputs` the rest.
+    fn multiply(&mut self) {
+        let (tile, pairs, words) =
+            (self.tile.as_mut_ptr(), self.filled.div_ceil(PIXELS), pair_words(self.steps));
+        let outputs_of = |pair: usize| tile.wrapping_add(pair * words).cast::<[*mut i8; PIXELS]>();
+        // SAFETY: the fields' invariants. The results of a missing last pixel are stored first, and overwritten.
         unsafe {
-            panels.for_outputs(outputs, |weights, count, outputs| {
-                multiply(*routine, weights, count, scratch.as_ptr(), panels.quads, outputs, panels.rounding);
-            });
+            if self.filled % PIXELS == 1 {
+                let outputs = &mut *outputs_of(pairs - 1);
+                outputs[1] = outputs[0];
+            }
+            if !self.whole.is_empty() {
+                self.routine.multiply(self.whole, tile, self.steps, pairs);
+            }
+        }
+        self.filled = 0;
+        // A panel with spare lanes goes through a buffer.
+        let (first, lanes) = (self.conv.group_filters / LANES * LANES, self.conv.group_filters % LANES);
+        for pair in (0..pairs).take_while(|_| lanes > 0) {
+            let mut buffered = [[0; LANES]; PIXELS];
+            // SAFETY: as above, with the buffers for outputs.
+            unsafe {
+                let outputs = outputs_of(pair).replace(buffered.each_mut().map(|buffer| buffer.as_mut_ptr()));
+                self.routine.multiply(self.last, outputs_of(pair).cast(), self.steps, 1);
+                for lane in (0..lanes).inspect(|_| keep_rolled!()) {
+                    outputs[1].add(first + lane).write(buffered[1][lane]);
+                    outputs[0].add(first + lane).write(buffered[0][lane]);
+                }
+            }
         }
     }
 }

@@ -6,8 +6,8 @@ use crate::Host;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::mixed::Value;
 use crate::kernel::nest::mixed::assembly::{Assembly, Outputs, Window};
-use crate::kernel::nest::{lstm, max_pool, pool, routines, scaled};
-use crate::op::{LstmCall, PoolCall, ScaledCall};
+use crate::kernel::nest::{add, lstm, max_pool, pool, routines, scaled};
+use crate::op::{AddCall, LstmCall, PoolCall, ScaledCall};
 
 pub(crate) struct Routines;
 
@@ -15,6 +15,11 @@ impl routines::Routines for Routines {
     #[inline(always)]
     fn pool(call: PoolCall<'_, Host>) -> Option<()> {
         if max_pool::suits::<Self>(call.bound()) { max_pool::run::<Self>(call) } else { pool::run(call) }
+    }
+
+    #[inline(always)]
+    fn add(call: AddCall<'_, Host>) -> Option<()> {
+        add::run::<super::add::ByFours>(call)
     }
 
     #[inline(always)]

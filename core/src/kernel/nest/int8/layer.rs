@@ -4,10 +4,11 @@ use super::depthwise;
 use super::format::{Format, Header};
 use super::requantize::Requantizer;
 use crate::call::{Operands, Overlap};
+use crate::kernel::nest::axis::is_pointwise;
 use crate::kernel::nest::overlap::overlap_in_order;
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, Spec};
-use crate::op::{BoundConv, ConvCall, ConvGeometry};
+use crate::op::{Axis, BoundConv, ConvCall, ConvGeometry};
 use crate::quant::Clamp;
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host};
@@ -72,6 +73,25 @@ impl<'a> Layer<'a> {
         let [input_zero_point, output_zero_point, min, max] = bytemuck::cast(header);
         let header = Header { input_zero_point, output_zero_point, clamp: Clamp { min, max } };
         Some(Self { conv, input, output, packed: Packed { header, table, panels, panel_words }, scratch })
+    }
+}
+
+impl Layer<'_> {
+    /// A pointwise layer as one long row, if its pixels are evenly spaced, which saves a row segment for each of the
+    /// others. `conv` is a copy of its geometry.
+    #[allow(dead_code, reason = "only some sets ask")]
+    #[inline(always)]
+    pub(crate) fn in_fewest_rows<'b>(&'b mut self, conv: &'b mut ConvGeometry) -> Layer<'b> {
+        let (mut input, mut output) = (self.input, self.output);
+        if conv.axes.iter().all(is_pointwise)
+            && let (Some(inputs), Some(outputs)) = (input.as_one_row(), output.as_one_row())
+        {
+            (input, output) = (inputs.as_one_image(), outputs.as_one_image());
+            for (axis, len) in conv.axes.iter_mut().zip([1, inputs.dims()[1]]) {
+                *axis = Axis { len, positions: len, before: 0, ..*axis };
+            }
+        }
+        Layer { conv, input, output, packed: self.packed, scratch: self.scratch }
     }
 }
 

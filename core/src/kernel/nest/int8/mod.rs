@@ -5,9 +5,11 @@ pub(crate) mod depthwise;
 pub(crate) mod format;
 pub(crate) mod gemm;
 mod layer;
+pub(crate) mod linear;
 pub(crate) mod patch;
 pub(crate) mod requantize;
 pub(crate) mod scaling;
+pub(crate) mod winograd;
 
 pub(crate) use self::format::LANES;
 pub(crate) use self::layer::{Layer, LayerFn, Packed, overlap, takes};

@@ -37,7 +37,7 @@ pub(crate) struct Channel {
     pub(crate) bias: i32,
     pub(crate) scaling: Scaling,
     /// The bias alone gives the output, and the weights are left at zero.
-    is_constant: bool,
+    pub(crate) is_constant: bool,
 }
 
 /// A set's packed form.
@@ -66,12 +66,28 @@ pub(crate) trait Packer {
     }
 }
 
-impl Channel {
-    /// `None` if some input would make the set's form differ from TFLite's.
-    fn new<P: Packer>(nest: Nest, weights: &CheckedWeights<'_>, channel: usize) -> Option<Self> {
+impl Requantization {
+    pub(crate) fn new(weights: &CheckedWeights<'_>, channel: usize, bias: i32) -> Option<Self> {
         let (multiplier, zero_point) = (weights.multiplier(channel)?, weights.output_zero_point());
-        let (bias, range) = (P::bias(nest, weights, channel), weights.accumulator_range(channel));
-        if let Some(scaling) = P::prove(&Requantization { multiplier, zero_point, bias, range }) {
+        Some(Self { multiplier, zero_point, bias, range: weights.accumulator_range(channel) })
+    }
+}
+
+impl Channel {
+    fn new<P: Packer>(nest: Nest, weights: &CheckedWeights<'_>, channel: usize) -> Option<Self> {
+        Self::proved(P::prove, weights, channel, P::bias(nest, weights, channel))
+    }
+
+    /// `None` if some input would make the set's form differ from TFLite's.
+    pub(crate) fn proved(
+        prove: impl Fn(&Requantization) -> Option<Scaling>,
+        weights: &CheckedWeights<'_>,
+        channel: usize,
+        bias: i32,
+    ) -> Option<Self> {
+        let requantization @ Requantization { zero_point, range, .. } =
+            Requantization::new(weights, channel, bias)?;
+        if let Some(scaling) = prove(&requantization) {
             return Some(Self { bias, scaling, is_constant: false });
         }
         // Training leaves dead channels with huge biases, which would take the whole layer off the kernel.
@@ -79,7 +95,7 @@ impl Channel {
         let [least, greatest] = weights.unclamped_range(channel, range)?.map(i8::saturate);
         let bias = (least == greatest).then(|| 4 * (i32::from(least) - i32::from(zero_point)))?;
         let constant = Requantization { multiplier: QUARTER, zero_point, bias, range: [bias.into(); 2] };
-        Some(Self { bias, scaling: P::prove(&constant)?, is_constant: true })
+        Some(Self { bias, scaling: prove(&constant)?, is_constant: true })
     }
 }
 

@@ -9,12 +9,14 @@
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::{ACC32, RELU, SAVED, SIGNED};
+use super::{ACC32, RELU, SAVED};
+use crate::kernel::isa::dsp::format::panels::DEPTHWISE_SHIFT;
+use crate::kernel::isa::dsp::format::scaling::ACC_SHIFT;
 
 /// The frame lies past the saved registers and one word of the routine's own.
 const FRAME: usize = SAVED + 4;
 
-/// A window that is not known when the routine is assembled.
+/// A width that is not known when the routine is assembled.
 pub(crate) const ANY: usize = 0;
 
 /// Steps are in bytes. Those named `next_` start from where the loop before them ended.
@@ -38,7 +40,6 @@ pub(crate) struct Frame {
     pub(crate) pixels: usize,
     pub(crate) next_input: isize,
     pub(crate) next_output: isize,
-    pub(crate) rounding: i32,
 }
 
 macro_rules! multiply_tap {
@@ -53,50 +54,33 @@ macro_rules! multiply_tap {
     };
 }
 
-/// The first `{COLUMNS}` taps of the row at `$input`, whose weights are `$weights` bytes past r0.
-#[rustfmt::skip]
-macro_rules! multiply_row {
-    ($input:literal, $weights:literal) => {
-        concat!(
-            "ldr r2, [", $input, "]\n",
-            "ldr r4, [r0, #", $weights, "]\n",
-            "ldr r5, [r0, #", $weights, " + 4]\n",
-            multiply_tap!(),
-            ".irp column, 1, 2\n",
-            ".if \\column < {COLUMNS}\n",
-            "ldr r2, [", $input, ", r11, lsl #\\column - 1]\n",
-            "ldr r4, [r0, #", $weights, " + 8 * \\column]\n",
-            "ldr r5, [r0, #", $weights, " + 8 * \\column + 4]\n",
-            multiply_tap!(),
-            ".endif\n",
-            ".endr\n",
-        )
-    };
-}
-
 #[rustfmt::skip]
 macro_rules! store_lane {
     ($acc:literal, $lane:literal) => {
         concat!(
-            load_scaling!("r0", $lane),
-            ".if {mode} == {SIGNED}\n",
+            ".if {mode} == {RELU}\n",
+            "ldr r2, [r0, #8 * ", $lane, "]\n",
+            "ldr r3, [r0, #8 * ", $lane, " + 4]\n",
+            "smmla ", $acc, ", ", $acc, ", r2, r3\n",
+            "ssat ", $acc, ", #8, ", $acc, ", asr #{shift}\n",
+            ".else\n",
+            load_scaling!("r0", $lane, 0),
             "cmp ", $acc, ", #0\n",
+            requantize!($acc),
             ".endif\n",
-            requantize!($acc, "r5", $lane),
+            "strb ", $acc, ", [r5, #", $lane, "]\n",
         )
     };
 }
 
-/// `<3, 3>` is a whole 3x3 filter. `<ANY, 2 or 3>` is that many columns of a filter three wide.
+/// `COLUMNS` is [`ANY`], or 2 or 3 of a filter three wide.
 ///
 /// # Safety
-/// The frame's counts are positive, but for `rows` with `<ANY, ANY>`, and its steps stay within the
+/// The frame's counts are positive, but for `rows` with `ANY`, and its steps stay within the
 /// input, the output and panels for `MODE`. For `ACC32` there is one pixel of one panel, and the
 /// output has four aligned words.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const COLUMNS: usize>(
-    frame: Frame,
-) {
+pub(crate) unsafe extern "C" fn routine<const MODE: u8, const COLUMNS: usize>(frame: Frame) {
     naked_asm!(
         enable_dsp!(),
         "push {{r0-r3}}",
@@ -118,21 +102,23 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         "ldm r0!, {{r6-r9}}",
         ".endif",
 
-        ".if {ROWS} == 3",
-        multiply_row!("r1", 0),
-        "add r12, r1, lr",
-        multiply_row!("r12", 24),
-        "add r12, lr",
-        multiply_row!("r12", 48),
-        "adds r0, #72",
-        "adds r1, #4",
-        ".else",
         "ldr r2, [sp, #{leading}]",
         "ldr r12, [sp, #{rows}]",
         "add r0, r2",
         ".if {COLUMNS} != {ANY}",
         "4:", // Each row.
-        multiply_row!("r1", 0),
+        ".irp column, 0, 1, 2",
+        r".if \column < {COLUMNS}",
+        r".if \column == 0",
+        "ldr r2, [r1]",
+        ".else",
+        r"ldr r2, [r1, r11, lsl #\column - 1]",
+        ".endif",
+        r"ldr r4, [r0, #8 * \column]",
+        r"ldr r5, [r0, #8 * \column + 4]",
+        multiply_tap!(),
+        ".endif",
+        ".endr",
         "adds r0, #24",
         "add r1, lr",
         ".else",
@@ -160,19 +146,17 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         "ldr r3, [sp, #{next_quad}]",
         "add r0, r2",
         "add r1, r3",
-        ".endif",
 
         "ldr r5, [sp, #{output}]",
         ".if {mode} == {ACC32}",
         "stm r5, {{r6-r9}}",
         ".else",
         "ldr r12, [sp]",
-        begin_requantize!(),
         store_lane!("r6", 0),
         store_lane!("r7", 1),
         store_lane!("r8", 2),
         store_lane!("r9", 3),
-        "adds r0, #20",
+        "adds r0, #32",
         "adds r5, #4",
         "str r5, [sp, #{output}]",
         "cmp r5, r12",
@@ -193,13 +177,11 @@ pub(crate) unsafe extern "C" fn routine<const MODE: u8, const ROWS: usize, const
         "add sp, #16",
         "bx lr",
         mode = const MODE,
-        ROWS = const ROWS,
         COLUMNS = const COLUMNS,
         ANY = const ANY,
         ACC32 = const ACC32,
-        SIGNED = const SIGNED,
         RELU = const RELU,
-        rounding = const FRAME + offset_of!(Frame, rounding),
+        shift = const ACC_SHIFT + DEPTHWISE_SHIFT,
         weights = const FRAME + offset_of!(Frame, weights),
         output = const FRAME + offset_of!(Frame, output),
         output_bytes = const FRAME + offset_of!(Frame, output_bytes),

@@ -18,52 +18,51 @@ macro_rules! enable_dsp {
     };
 }
 
-/// Comes before a panel's `load_scaling`s. For `RELU`, the addend in r3 is the same in every lane.
-macro_rules! begin_requantize {
-    () => {
-        ".if {mode} == {RELU}
-         movs r3, #64
-         .endif"
-    };
-}
-
-/// Loads a lane's mantissa, addend and shift into r2, r3 and r4, from the scalings at `$base`.
+/// Loads a lane's mantissa, addend and shift into r2, r3 and r4, from the scalings that start `$at` bytes past `$base`.
 #[rustfmt::skip]
 macro_rules! load_scaling {
-    ($base:literal, $lane:literal) => {
+    ($base:literal, $lane:literal, $at:literal) => {
         concat!(
-            "ldr r2, [", $base, ", #4 * ", $lane, "]\n",
-            "ldrb r4, [", $base, ", #16 + ", $lane, "]\n",
-            ".if {mode} == {SIGNED}\n",
-            "ldr r3, [sp, #{rounding}]\n",
-            "lsls r3, r4\n",
-            "adds r3, #64\n",
-            ".endif\n",
+            "ldr r2, [", $base, ", #8 * ", $lane, " + ", $at, "]\n",
+            "ldr r3, [", $base, ", #8 * ", $lane, " + ", $at, " + 4]\n",
+            "and r4, r3, #31\n",
+            "bic r3, #31\n",
         )
     };
 }
 
-/// Requantises and stores `$acc`, as `scaling` derives it. For `SIGNED`, the N flag must hold the
-/// accumulator's sign.
+/// Requantises `$acc` as TFLite does, in the form that `scaling` derives. The N flag must hold its sign.
 #[rustfmt::skip]
 macro_rules! requantize {
-    ($acc:literal, $output:literal, $lane:literal) => {
+    ($acc:literal) => {
+        requantize!($acc, "r2", "r3", "r4")
+    };
+    ($acc:literal, $mantissa:literal, $addend:literal, $shift:literal) => {
         concat!(
-            "smmla ", $acc, ", ", $acc, ", r2, r3\n",
-            ".if {mode} == {SIGNED}\n",
+            "smmla ", $acc, ", ", $acc, ", ", $mantissa, ", ", $addend, "\n",
             "it mi\n",
             "submi ", $acc, ", #128\n",
-            ".endif\n",
-            "asrs ", $acc, ", ", $acc, ", r4\n",
-            ".if {mode} == {RELU}\n",
-            "subs ", $acc, ", #255\n",
-            ".endif\n",
+            "asrs ", $acc, ", ", $acc, ", ", $shift, "\n",
             "ssat ", $acc, ", #8, ", $acc, ", asr #1\n",
-            "strb ", $acc, ", [", $output, ", #", $lane, "]\n",
         )
     };
 }
 
+/// Makes an odd lane's accumulator its own total, shifted left by 8, and sets the flags.
+#[rustfmt::skip]
+macro_rules! unmix {
+    ($odd:literal, $even:literal) => {
+        concat!(
+            ".if {full}\n",
+            "lsls ", $odd, ", ", $odd, ", #8\n",
+            ".else\n",
+            "subs ", $odd, ", ", $odd, ", ", $even, "\n",
+            ".endif\n",
+        )
+    };
+}
+
+pub(super) mod add;
 pub(super) mod depthwise;
 #[cfg(float_kernels)]
 pub(super) mod floats;
@@ -73,18 +72,17 @@ pub(super) mod gemv;
 pub(super) mod max;
 pub(super) mod mixed;
 pub(super) mod rows;
+pub(super) mod sliding;
+pub(super) mod widen;
+pub(super) mod widened;
+pub(super) mod winograd;
 
 /// Starts from zero and stores the accumulators of one panel as they are.
 pub(super) const ACC32: u8 = 0;
 /// Requantises, rounding negative accumulators exactly.
 pub(super) const SIGNED: u8 = 1;
-/// Requantises, where every negative accumulator gives the lowest.
+/// Requantises in two instructions, where every negative accumulator gives the lowest output.
 pub(super) const RELU: u8 = 2;
-
-/// What a routine's `rounding` holds: the output's zero point and a half, in halves.
-pub(super) const fn rounding(zero_point: i8) -> i32 {
-    2 * zero_point as i32 + 1
-}
 
 /// The bytes of saved registers between the stack pointer and the frame.
 const SAVED: usize = 9 * 4;
