@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tensorlet::hook::Kernels;
+use tensorlet::hook::{Fusion, Kernels};
 use tensorlet::{Allocate, KernelSet};
 
 use crate::emit::{CInterface, CTarget, Generated};
@@ -41,7 +41,13 @@ impl Plan<'_> {
         {
             return Ok(plan);
         }
-        Self::scheduled(graph.clone(), settings, kernels)
+        let plan = Self::scheduled(graph.clone(), settings, kernels)?;
+        if plan.excess(settings) == 0 || settings.is_for_tracing || kernels.fusion() == Fusion::default() {
+            return Ok(plan);
+        }
+        // A fused layer has neither bands nor a smaller kernel.
+        let apart = Self::closest_for(graph, Settings { is_for_tracing: true, ..settings }, kernels).ok();
+        Ok(apart.filter(|it| it.excess(settings) < plan.excess(settings)).unwrap_or(plan))
     }
 
     fn scheduled<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {

@@ -26,5 +26,5 @@ pub(crate) fn choose_fused_conv<K: Kernels>(
     kernels.choose_fused_conv(&conv, &node.weights(&conv.unfused().ok()?).ok()?)
 }
 
-/// Whether the backend can run a node that is a fused convolution.
+/// Whether the backend gains by a node that is a fused convolution or a chain.
 pub(super) type Accepts<'a> = &'a dyn Fn(&Node) -> bool;

@@ -52,6 +52,11 @@ pub trait Kernels: Sealed {
         Fusion::default()
     }
 
+    /// Whether `chain` takes less time than its ops would apart.
+    fn gains_by_chain(&self, _chain: &BoundChain) -> bool {
+        true
+    }
+
     /// Picks a kernel that does all of `conv`, if there is one, and gives `conv` back with that kernel's needs.
     fn choose_fused_conv(
         &self,

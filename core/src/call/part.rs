@@ -78,11 +78,11 @@ impl<O: Divisible<N, R>, const N: usize, const R: usize> Part<O, N, R> {
     pub(crate) fn of(whole: &Bound<O, N, R>, axis: usize, indices: Range<usize>) -> Option<Self> {
         let output = whole.output();
         let is_apart = |(input, overlap): (&Operand<R>, Overlap)| match overlap {
-            Overlap::Never => true,
+            Overlap::Never | Overlap::Interleaved => true,
             Overlap::InPlace => {
                 input.layout.matches(&output.layout) && input.dtype().size() == output.dtype().size()
             }
-            Overlap::Lead(_) | Overlap::Interleaved | Overlap::Updated => false,
+            Overlap::Lead(_) | Overlap::Updated => false,
         };
         whole.inputs().iter().zip(whole.overlaps()).all(is_apart).then_some(())?;
 
@@ -93,7 +93,7 @@ impl<O: Divisible<N, R>, const N: usize, const R: usize> Part<O, N, R> {
         O::narrow(&mut part, axis, indices)?;
 
         let stays_in_place = |(input, overlap): (&Region<R>, Overlap)| {
-            overlap == Overlap::Never
+            overlap != Overlap::InPlace
                 || (input.skipped == part.output.skipped
                     && input.operand.layout.matches(&part.output.operand.layout))
         };

@@ -143,6 +143,9 @@ pub type BoundChain = Bound<Chain, 4, MAX_RANK>;
 /// A run of [`Chain`].
 pub type ChainCall<'a, M> = Call<'a, Chain, 4, MAX_RANK, M>;
 
+#[cfg(feature = "rayon")]
+crate::call::part::divisible_anywhere!(Chain, 4, 4);
+
 impl Op for Chain {
     const NAME: &str = NAME;
     const IS_ELEMENTWISE: bool = true;

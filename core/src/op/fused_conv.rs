@@ -103,6 +103,8 @@ impl BoundFusedConv {
         let dtype = if self.inputs()[0].dtype() == DType::I8 { DType::I8 } else { DType::F32 };
         let [input, output] = [&self.inputs()[0], self.output()].map(|it| Operand::new(dtype, it.layout()));
         let conv = Bound::new(NAME, self.op().conv, [input?.with_rank(NAME)?], output?.with_rank(NAME)?)?;
+        #[cfg(feature = "rayon")]
+        let conv = self.cut().map_or(conv, |cut| conv.with_cut(cut));
         Ok(conv.for_kernel(self.needs(), [Overlap::Never]))
     }
 }

@@ -35,7 +35,7 @@ mod pair;
 pub(crate) mod pool;
 pub(crate) mod preprocess;
 mod ravel;
-mod resize;
+pub(crate) mod resize;
 pub(crate) mod scaled;
 mod softmax;
 pub(crate) mod sum;
@@ -139,7 +139,7 @@ macro_rules! for_each_op {
                 Add => add(lhs, rhs): <Merged<Add>, 2, MAX_RANK>, tuned;
                 Arithmetic => arithmetic(lhs, rhs): <Merged<Arithmetic>, 2, MAX_RANK>, tuned;
                 Attention => attention(query, key, value, mask): <Attention, 4, MAX_RANK>, tuned;
-                Chain => chain(a, b, c, d): <Chain, 4, MAX_RANK>, reference;
+                Chain => chain(a, b, c, d): <Chain, 4, MAX_RANK>, tuned;
                 Convert => convert(input): <Merged<Convert>, 1, MAX_RANK>, tuned;
                 Fft => fft(input, twiddles): <Fft, 2, MAX_RANK>, reference;
                 Forest => forest(input, table): <Forest, 2, 2>, tuned;
@@ -151,7 +151,7 @@ macro_rules! for_each_op {
                 Matmul => quantized_matmul(lhs, rhs): <Matmul, 2, MAX_RANK>, tuned;
                 Pool => pool(input): <PoolGeometry, 1, 4>, tuned;
                 Ravel => ravel(tuples): <Ravel, 1, MAX_RANK>, reference;
-                Resize => resize(input): <ResizeGeometry, 1, 4>, reference;
+                Resize => resize(input): <ResizeGeometry, 1, 4>, tuned;
                 Scaled => scaled(lhs, rhs, parameters): <Scaled, 3, 2>, tuned;
                 Softmax => softmax(input): <Softmax, 1, MAX_RANK>, reference;
                 Sum => sum(input): <SumGeometry, 1, MAX_RANK>, tuned;

@@ -60,8 +60,7 @@ impl Pool {
         Self { limits: within(range, UNLIMITED), ..self }
     }
 
-    /// Lets the output lie between the pixels of the input, as two parts of one concatenation do. On the host, one thread
-    /// then does all the work.
+    /// Lets the output lie between the pixels of the input, as two parts of one concatenation do.
     #[doc(hidden)]
     pub const fn interleaving(self) -> Self {
         Self { interleaves: true, ..self }

@@ -138,7 +138,7 @@ impl Op for Resize {
 
     #[inline(always)]
     fn reference(call: ResizeCall<'_, Host>) -> Result<(), Error> {
-        completed(NAME, run(call))
+        completed(NAME, run(EachPixel, call))
     }
 }
 
@@ -147,55 +147,70 @@ const ONE: i32 = Sampling::ONE;
 const FRACTION_BITS: u32 = 2 * ONE.ilog2();
 
 #[inline(always)]
-fn run(call: ResizeCall<'_, Host>) -> Option<()> {
+pub(crate) fn run(loops: impl Resampler, call: ResizeCall<'_, Host>) -> Option<()> {
     match call.bound().output().dtype() {
-        DType::F32 => resize(call, Sampling::real, blend),
-        DType::F16 => resize(call, Sampling::real, |corners: [f16; 4], shares| {
+        DType::F32 => loops.resize(call, Sampling::real, blend),
+        DType::F16 => loops.resize(call, Sampling::real, |corners: [f16; 4], shares| {
             blend(corners.map(Cast::cast_to), shares).cast_to()
         }),
-        DType::U8 => resize(call, Sampling::real, |corners: [u8; 4], shares| {
+        DType::U8 => loops.resize(call, Sampling::real, |corners: [u8; 4], shares| {
             (blend(corners.map(f32::from), shares) + 0.5) as u8
         }),
-        DType::I16 => resize(call, Sampling::fixed, |corners: [i16; 4], [down, across]| {
+        DType::I16 => loops.resize(call, Sampling::fixed, |corners: [i16; 4], [down, across]| {
             let [top, bottom] = blend_rows(corners.map(i32::from), across).map(i64::from);
             let total = top * i64::from(ONE - down) + bottom * i64::from(down);
             ((total + (1 << FRACTION_BITS >> 1) - i64::from(total < 0)) >> FRACTION_BITS) as i16
         }),
-        _ => resize(call, Sampling::fixed, |corners: [i8; 4], [down, across]| {
+        _ => loops.resize(call, Sampling::fixed, |corners: [i8; 4], [down, across]| {
             let [top, bottom] = blend_rows(corners.map(i32::from), across);
             shift_right(top * (ONE - down) + bottom * down, FRACTION_BITS) as i8
         }),
     }
 }
 
-/// `blend` takes the left corners from the top down, then the right ones, and the shares of the bottom
-/// and of the right.
-#[inline(never)]
-fn resize<T: Element, Share: Copy>(
-    call: ResizeCall<'_, Host>,
-    locate: impl Fn(&Sampling, usize) -> ([usize; 2], Share),
-    blend: impl Fn([T; 4], [Share; 2]) -> T,
-) -> Option<()> {
-    let Operands { op: resize, inputs: [input], output, .. } = call.open::<T, T>()?;
-    let [images, height, width, channels] = output.dims();
-    for [image, y] in indices([images, height]) {
-        let ([top, bottom], down) = locate(&resize.axes[0], y);
-        let (top, bottom, results) =
-            (input.at(image)?.at(top)?, input.at(image)?.at(bottom)?, output.at(image)?.at(y)?);
-        for x in 0..width {
-            let ([left, right], across) = locate(&resize.axes[1], x);
-            for c in 0..channels {
-                let corners = [
-                    top.get([left, c])?,
-                    bottom.get([left, c])?,
-                    top.get([right, c])?,
-                    bottom.get([right, c])?,
-                ];
-                results.set([x, c], blend(corners, [down, across]))?;
+/// A way to visit the pixels of a resized image.
+pub(crate) trait Resampler {
+    /// `blend` takes the left corners from the top down, then the right ones, and the shares of the bottom
+    /// and of the right.
+    fn resize<T: Element, Share: Copy + Default>(
+        self,
+        call: ResizeCall<'_, Host>,
+        locate: impl Fn(&Sampling, usize) -> ([usize; 2], Share),
+        blend: impl Fn([T; 4], [Share; 2]) -> T,
+    ) -> Option<()>;
+}
+
+struct EachPixel;
+
+impl Resampler for EachPixel {
+    #[inline(never)]
+    fn resize<T: Element, Share: Copy + Default>(
+        self,
+        call: ResizeCall<'_, Host>,
+        locate: impl Fn(&Sampling, usize) -> ([usize; 2], Share),
+        blend: impl Fn([T; 4], [Share; 2]) -> T,
+    ) -> Option<()> {
+        let Operands { op: resize, inputs: [input], output, .. } = call.open::<T, T>()?;
+        let [images, height, width, channels] = output.dims();
+        for [image, y] in indices([images, height]) {
+            let ([top, bottom], down) = locate(&resize.axes[0], y);
+            let (top, bottom, results) =
+                (input.at(image)?.at(top)?, input.at(image)?.at(bottom)?, output.at(image)?.at(y)?);
+            for x in 0..width {
+                let ([left, right], across) = locate(&resize.axes[1], x);
+                for c in 0..channels {
+                    let corners = [
+                        top.get([left, c])?,
+                        bottom.get([left, c])?,
+                        top.get([right, c])?,
+                        bottom.get([right, c])?,
+                    ];
+                    results.set([x, c], blend(corners, [down, across]))?;
+                }
             }
         }
+        Some(())
     }
-    Some(())
 }
 
 /// In TFLite's order, on which the rounding of uint8 depends.

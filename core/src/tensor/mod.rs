@@ -38,7 +38,7 @@ pub(crate) use map::{Inputs, Plane, for_each_plane, is_one_plane};
 pub use nested::{HasRank, Nested};
 pub use packed::Packed;
 #[cfg(float_vectors)]
-pub(crate) use planes::{Products, for_each_transposition};
+pub(crate) use planes::{Products, for_each_matrix, for_each_transposition, innermost_loop};
 pub use storage::{Borrowed, BorrowedMut, HoldsLayout, Storage, StorageMut};
 pub use uninit::Uninit;
 pub(crate) use walk::CHUNK;

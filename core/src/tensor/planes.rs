@@ -99,6 +99,56 @@ pub(crate) fn for_each_transposition<'a, T: Element>(
     Some(())
 }
 
+type VisitMatrices<'v, 'a, T> = &'v mut dyn FnMut([Grid<'a, T, 2>; 4], GridMut<'a, T, 2>) -> Option<()>;
+
+/// Visits an elementwise op of four inputs as matrices, whose rows lie along the output's densest axis and are as long as
+/// the strides allow.
+pub(crate) fn for_each_matrix<'a, T: Element>(
+    inputs: [Grid<'a, T, MAX_RANK>; 4],
+    output: GridMut<'a, T, MAX_RANK>,
+    visit: VisitMatrices<'_, 'a, T>,
+) -> Option<()> {
+    let mut outcome = inputs.iter().all(|input| input.dims() == output.dims()).then_some(());
+    if outcome.is_none() || output.dims().contains(&0) {
+        return outcome;
+    }
+    let [a, b, c, d] = inputs.map(Grid::strides);
+    let walk = in_order(output.dims(), [output.strides(), a, b, c, d]);
+    let loops = [walk.loops[1], walk.loops[0]];
+    Turns::new(walk.beyond(2)).for_each(|at| {
+        // SAFETY: the walk's offsets and its first two loops make indices within the dims.
+        let (inputs, output) = unsafe {
+            (
+                core::array::from_fn(|i| {
+                    Grid::of_loops(inputs[i].as_ptr().wrapping_offset(at[i + 1]), loops, i + 1)
+                }),
+                Grid::of_loops(output.as_ptr().wrapping_offset(at[0]), loops, 0),
+            )
+        };
+        outcome = outcome.and_then(|()| visit(inputs, output));
+    });
+    outcome
+}
+
+/// The length of the rows of [`for_each_matrix`], and each operand's stride along them. The output is the first.
+pub(crate) fn innermost_loop(
+    dims: [usize; MAX_RANK],
+    strides: [[isize; MAX_RANK]; 5],
+) -> (usize, [isize; 5]) {
+    if dims.contains(&0) {
+        return (0, [0; 5]);
+    }
+    let Loop { len, strides } = in_order(dims, strides).loops[0];
+    (len, strides)
+}
+
+/// The loops, in the order of the first operand's memory.
+fn in_order(dims: [usize; MAX_RANK], strides: [[isize; MAX_RANK]; 5]) -> Walk<5> {
+    let axes: [_; MAX_RANK] =
+        core::array::from_fn(|axis| Loop { len: dims[axis], strides: strides.map(|it| it[axis]) });
+    Walk::new(&axes, |axis| axis.strides[0].unsigned_abs())
+}
+
 impl<const N: usize> Walk<N> {
     /// Moves the longest loop that suits to `place`, from there or further out.
     fn bring_forward(&mut self, place: usize, suits: impl Fn(&Loop<N>) -> bool) -> Option<Loop<N>> {

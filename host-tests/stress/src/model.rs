@@ -31,7 +31,7 @@ pub fn exercise(bytes: &[u8]) -> Outcome {
         if Plan::new(&model, &kernels).is_ok() {
             Generated::new("damaged", &model, kernels).expect("what can be planned can be generated");
         }
-        compare_backends(&model)
+        compare_backends(model)
     });
     outcome.unwrap_or_else(|error| {
         let message = error.to_string();
@@ -57,16 +57,16 @@ fn load(bytes: &[u8]) -> Result<Model, Error> {
     file.load(&options)
 }
 
-fn compare_backends(model: &Model) -> Result<Outcome, Error> {
-    let plan = Plan::new(model, &Cpu::detect())?;
+fn compare_backends(model: Model) -> Result<Outcome, Error> {
+    let plan = Plan::new(&model, &Cpu::detect())?;
     let macs: u64 = plan.layers().iter().map(Layer::macs).fold(0, u64::saturating_add);
     if plan.memory_bytes() > MAX_BYTES_TO_RUN || macs > MAX_MACS_TO_RUN {
         return Ok(Outcome::Planned);
     }
-    Ok(match (run(model, Cpu::detect(), Give::Outputs), run(model, Reference, Give::Outputs)) {
+    Ok(match (run(&model, Cpu::detect(), Give::Outputs), run(&model, Reference, Give::Outputs)) {
         (Ok(cpu), Ok(reference)) => {
             if cpu != reference {
-                check_first_difference(model, &plan)?;
+                check_first_difference(&model.for_tracing())?;
             }
             Outcome::Ran(reference)
         }
@@ -80,7 +80,8 @@ fn compare_backends(model: &Model) -> Result<Outcome, Error> {
 
 /// The order of a sum of floats is the backend's own, and damage leaves no bound on what that changes. A function of
 /// floats may differ in its last bits.
-fn check_first_difference(model: &Model, plan: &Plan<'_>) -> Result<(), Error> {
+fn check_first_difference(model: &Model) -> Result<(), Error> {
+    let plan = Plan::new(model, &Cpu::detect())?;
     let (cpu, reference) = (run(model, Cpu::detect(), Give::Layers)?, run(model, Reference, Give::Layers)?);
     let first = cpu.iter().zip(&reference).position(|(cpu, reference)| cpu != reference);
     let layer = first.and_then(|step| plan.steps().nth(step));

@@ -124,13 +124,19 @@ impl Coverage {
                 hardly(total, ENOUGH_OF_A_KIND, "of its nest and type of weights")?;
             }
             Family::GemvF32 | Family::VectorMixed => hardly(cases, ENOUGH_OF_A_KIND, "in all")?,
-            Family::Mixed | Family::VectorI8 | Family::SlidingI8 | Family::WinogradI8 | Family::VectorF32 => {
-            }
+            Family::Mixed
+            | Family::VectorI8
+            | Family::SlidingI8
+            | Family::WinogradI8
+            | Family::VectorF32
+            | Family::WinogradF32 => {}
         }
         for (index, &(kind, _)) in layer_kinds::of(spec.family).iter().enumerate() {
             match spec.family {
                 // This set hands those layers to its mixed-precision kernel, which has the same kind.
                 Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
+                // It has no panels.
+                Family::VectorF32 if spec.nest == Nest::Gemv => {}
                 Family::VectorI8 | Family::SlidingI8 | Family::WinogradI8 | Family::VectorF32 => {
                     hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
                 }

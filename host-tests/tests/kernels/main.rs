@@ -4,3 +4,4 @@ mod foreign_kernels;
 mod guard_pages;
 mod network;
 mod suite;
+mod winograd;

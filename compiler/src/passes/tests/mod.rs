@@ -110,7 +110,7 @@ fn moves_between_quantizations_keep_their_bits_as_integers() -> Result<(), Error
 fn joining_elementwise_ops_changes_no_result() -> Result<(), Error> {
     let (fusion, mut chains) = (Fusion { constants: true, chains: true, ..Fusion::default() }, 0);
     check_schedule(GRAPHS_WITH_FLOAT_OPS, generate::graph_with_float_ops, |graph| {
-        schedule::fuse_for(graph, fusion, &|_| false);
+        schedule::fuse_for(graph, fusion, &|_| true);
         chains += graph.nodes.iter().filter(|node| matches!(node.op, Op::Chain(_))).count();
     })?;
     assert!(chains > GRAPHS_WITH_FLOAT_OPS as usize / 2, "{chains}");

@@ -6,6 +6,7 @@ use tensorlet::hook::{Chain, Link, Term};
 use super::dataflow::Dataflow;
 use crate::graph::{Graph, MapOp, Node, Op, Recipe, Value};
 use crate::passes::Relocation;
+use crate::schedule::kernels::Accepts;
 
 /// A chain whose links and inputs may be too many. It starts with a load, and no two inputs are equal.
 #[derive(Clone)]
@@ -14,7 +15,7 @@ pub(in crate::schedule) struct Draft {
     inputs: Vec<Value>,
 }
 
-pub(super) fn join(graph: &mut Graph) {
+pub(super) fn join(graph: &mut Graph, accepts: Accepts<'_>) {
     let (mut flow, mut drafts) = (Dataflow::of(graph), Vec::<Option<Draft>>::new());
     for index in 0..graph.nodes.len() {
         let mut draft = Draft::of(graph, &graph.nodes[index]);
@@ -26,7 +27,9 @@ pub(super) fn join(graph: &mut Graph) {
                 earlier.inputs.iter().all(|it| flow.stays(it, writer, index)).then_some(())?;
                 let longer =
                     own.after(&earlier.viewed_as(graph, &graph.nodes[writer].output, input)?, position)?;
-                let node = longer.replacing(&graph.nodes[index]).filter(Node::operands_are_apart)?;
+                let node = longer
+                    .replacing(&graph.nodes[index])
+                    .filter(|node| node.operands_are_apart() && accepts(node))?;
                 Some((writer, longer, node))
             })
         {

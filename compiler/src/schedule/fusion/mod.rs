@@ -10,12 +10,15 @@ use tensorlet::hook::{Fusion, Kernels};
 
 use super::choose_fused_conv;
 use super::kernels::Accepts;
-use crate::graph::{Graph, Op};
+use crate::graph::{AnyBound, Graph, Op};
 use crate::passes::copies;
 
 /// It comes before loops are rolled up.
 pub(crate) fn fuse(graph: &mut Graph, kernels: &impl Kernels) {
-    fuse_for(graph, kernels.fusion(), &|node| choose_fused_conv(kernels, node).is_some());
+    fuse_for(graph, kernels.fusion(), &|node| match node.op {
+        Op::Chain(_) => matches!(node.bind(), Ok(AnyBound::Chain(chain)) if kernels.gains_by_chain(&chain)),
+        _ => choose_fused_conv(kernels, node).is_some(),
+    });
 }
 
 pub(crate) fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) {
@@ -30,7 +33,7 @@ pub(crate) fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) 
         siblings::merge(graph, accepts);
     }
     if fusion.chains {
-        chains::join(graph);
+        chains::join(graph, accepts);
     }
     if fusion.epilogues {
         // A fused layer or a pool may read one part of a concatenation and write another.

@@ -4,11 +4,15 @@ mod run;
 #[cfg(feature = "rayon")]
 pub(super) mod threads;
 
+#[cfg(float_vectors)]
+use super::Fusion;
 use super::host::host_memory;
 use super::{Execute, Kernels};
 use crate::call::completed;
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::registry::{Candidate, KernelSet, Processor};
+#[cfg(float_vectors)]
+use crate::op::{BoundChain, BoundFusedConv, FusedConvCall};
 use crate::op::{BoundConv, CheckedWeights, ConvCall};
 use crate::sealed::Sealed;
 use crate::{Error, Host, ViewMut};
@@ -138,6 +142,35 @@ impl Kernels for Cpu {
             offer(candidate);
         });
     }
+
+    /// Only what keeps every bit. Constants would be computed by `Reference`, whose functions round otherwise.
+    #[cfg(float_vectors)]
+    fn fusion(&self) -> Fusion {
+        let fuses = self.processor.has_vectors();
+        Fusion { epilogues: fuses, chains: fuses, ..Fusion::default() }
+    }
+
+    #[cfg(float_vectors)]
+    fn gains_by_chain(&self, chain: &BoundChain) -> bool {
+        self.processor.gains_by_chain(chain)
+    }
+
+    #[cfg(float_vectors)]
+    fn choose_fused_conv(
+        &self,
+        conv: &BoundFusedConv,
+        weights: &CheckedWeights<'_>,
+    ) -> Option<(ConvKernel, BoundFusedConv)> {
+        self.processor.with_epilogue(conv, || {
+            let (kernel, alone) = self.choose_conv(&conv.unfused().ok()?, weights);
+            let conv = conv.needing(alone.needs());
+            #[cfg(feature = "rayon")]
+            if let Some(cut) = alone.cut() {
+                return Some((kernel, threads::conv::attach_fused(cut, &kernel, conv)?));
+            }
+            Some((kernel, conv))
+        })
+    }
 }
 
 impl Sealed for KernelSet {}
@@ -191,5 +224,14 @@ impl Execute for Cpu {
             return threads::conv::run(self.threads, self.processor, cut, kernel, &call);
         }
         completed("conv", self.processor.conv(kernel, call))
+    }
+
+    #[cfg(float_vectors)]
+    fn run_fused_conv(&mut self, kernel: &ConvKernel, call: FusedConvCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(feature = "rayon")]
+        if let Some(cut) = call.bound().cut() {
+            return threads::conv::run_fused(self.threads, self.processor, cut, kernel, &call);
+        }
+        completed("conv", self.processor.fused_conv(kernel, call))
     }
 }

@@ -6,9 +6,9 @@ use crate::backend::{Run, RunGeneric};
 use crate::call::Call;
 use crate::call::completed;
 use crate::op::{
-    self, Add, AddCall, Arithmetic, ArithmeticCall, Attention, AttentionCall, CallOf, Convert, ConvertCall,
-    Forest, ForestCall, GenericOp, Lookup, LookupCall, Lstm, LstmCall, Matmul, MatmulCall, Op, Pool,
-    PoolCall, Sum, SumCall,
+    self, Add, AddCall, Arithmetic, ArithmeticCall, Attention, AttentionCall, CallOf, Chain, ChainCall,
+    Convert, ConvertCall, Forest, ForestCall, GenericOp, Lookup, LookupCall, Lstm, LstmCall, Matmul,
+    MatmulCall, Op, Pool, PoolCall, Sum, SumCall,
 };
 use crate::{Error, Host};
 
@@ -89,6 +89,18 @@ impl Run<Attention> for Cpu {
     }
 }
 
+impl Run<Chain> for Cpu {
+    #[inline(always)]
+    fn run(&mut self, call: ChainCall<'_, Host>) -> Result<(), Error> {
+        share!(self, call, Run::<Chain>::run);
+        #[cfg(float_vectors)]
+        if self.processor.has_chain(call.bound()) {
+            return completed("chain", self.processor.chain(call));
+        }
+        Chain::reference(call)
+    }
+}
+
 impl Run<Forest> for Cpu {
     #[inline(always)]
     fn run(&mut self, call: ForestCall<'_, Host>) -> Result<(), Error> {
@@ -123,6 +135,17 @@ impl Run<op::Scaled> for Cpu {
     #[inline(always)]
     fn run(&mut self, call: op::ScaledCall<'_, Host>) -> Result<(), Error> {
         completed("scaled", self.processor.scaled(call))
+    }
+}
+
+impl Run<op::Resize> for Cpu {
+    #[inline(always)]
+    fn run(&mut self, call: op::ResizeCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(float_vectors)]
+        if self.processor.has_vectors() {
+            return completed("resize", self.processor.resize(call));
+        }
+        op::Resize::reference(call)
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Family {
     VectorI8,
     /// `f32` on long vectors.
     VectorF32,
+    /// A dense 3x3 layer of `f32` on long vectors, by Winograd's transform.
+    WinogradF32,
     /// A 3x3 depthwise layer of int8 with symmetric weights, whose window slides along a line.
     SlidingI8,
     /// A dense 3x3 layer of int8 with symmetric weights, by Winograd's F(2x2, 3x3).
@@ -32,7 +34,8 @@ pub enum Family {
 pub enum Nest {
     /// A tile of pixels by a panel of filters, which all read the same inputs.
     Gemm,
-    /// The same for a layer with one pixel, such as a fully connected one.
+    /// The same for a layer with one pixel, such as a fully connected one. In [`Family::VectorF32`], a tile of pixels by one
+    /// filter after another.
     Gemv,
     /// Each filter of a panel reads a channel of its own.
     Depthwise,
@@ -133,6 +136,10 @@ impl Spec {
 
     pub(crate) const fn vector_f32(nest: Nest) -> Self {
         Self::new(Family::VectorF32, nest, [F32; 3])
+    }
+
+    pub(crate) const fn winograd_f32() -> Self {
+        Self::new(Family::WinogradF32, Nest::Gemm, [F32; 3])
     }
 
     pub(crate) const fn deep(self) -> Self {

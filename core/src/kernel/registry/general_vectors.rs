@@ -4,12 +4,12 @@ use super::Processor;
 use super::sets::{Floats, WideFloats};
 use crate::kernel::nest::elementwise::{self, PlaneLoops, Strided};
 use crate::kernel::nest::vector_f32::general::{Wider, changes_dense_axis};
-use crate::kernel::nest::vector_f32::{self, Vectors, contract};
+use crate::kernel::nest::vector_f32::{self, Vectors, contract, repeat};
 use crate::kernel::nest::{cumulative, gather, unprepared_conv};
 use crate::op::loops::{Input, Loops, Output, Tunable};
 use crate::op::{
     AlongCall, AttentionCall, Combine, FloatConvCall, FoldCall, LstmCall, MapCall, Math, PoolCall,
-    PreprocessCall, Unpack, along, attention, camera, fold, indexed, map, norm,
+    PreprocessCall, ResizeCall, Unpack, along, attention, camera, fold, indexed, map, norm, resize,
 };
 use crate::tensor::{Folder, Folds, Plane};
 use crate::{Activation, DType, Element, Error, Float, Host, Integer, Number};
@@ -27,9 +27,11 @@ macro_rules! on_widest_floats {
     };
 }
 
+pub(super) use on_widest_floats;
+
 impl Processor {
     #[inline(always)]
-    fn floats(self) -> Option<Floats> {
+    pub(super) fn floats(self) -> Option<Floats> {
         // SAFETY: the processor has them.
         self.has_vectors().then(|| unsafe { Floats::assumed() })
     }
@@ -50,6 +52,12 @@ impl Processor {
     #[inline(never)]
     pub(super) fn float_gate(self, call: crate::op::GateCall<'_, Host>) -> Option<()> {
         on_widest_floats!(self, |isa| vector_f32::gate::run(isa, call))?
+    }
+
+    /// `None` if the processor has no vectors.
+    #[inline(never)]
+    pub(crate) fn resize(self, call: ResizeCall<'_, Host>) -> Option<()> {
+        resize::run(vector_f32::resize::Strips(self.floats()?), call)
     }
 
     #[inline(never)]
@@ -99,7 +107,7 @@ impl PlaneLoops for Processor {
 impl Tunable for Processor {
     #[inline(always)]
     fn float_conv(&self, activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
-        unprepared_conv::run(activation, call)
+        float_conv(*self, activation, call)
     }
 
     #[inline(always)]
@@ -107,8 +115,9 @@ impl Tunable for Processor {
         if let Some(isa) = self.floats()
             && let Some((input, output)) =
                 call.input::<T>(0)?.as_floats().zip(call.output::<T>()?.as_floats())
-            && changes_dense_axis(&input, &output)
-            && permute(isa, &{ input }, &{ output }).is_some()
+            && (changes_dense_axis(&input, &output) && permute(isa, &{ input }, &{ output }).is_some()
+                || repeat::repeats_elements(&input, &output)
+                    && repeat::repeat(&{ input }, &{ output }).is_some())
         {
             return Some(());
         }
@@ -193,6 +202,14 @@ impl Tunable for Processor {
 #[inline(never)]
 fn permute(isa: Floats, input: &Input<'_, f32>, output: &Output<'_, f32>) -> Option<()> {
     vector_f32::general::permute(isa, *input, *output)
+}
+
+#[inline(never)]
+fn float_conv(processor: Processor, activation: Activation, call: FloatConvCall<'_, Host>) -> Option<()> {
+    if !(processor.has_vectors() && vector_f32::unprepared::suits(call.bound())) {
+        return unprepared_conv::run(activation, call);
+    }
+    on_widest_floats!(processor, |isa| vector_f32::unprepared::run(isa, activation, call))?
 }
 
 #[inline(never)]

@@ -1,6 +1,8 @@
 //! Which instruction sets there are, and which kernel runs an op. No other code outside `isa` names a set.
 
 mod convs;
+#[cfg(float_vectors)]
+mod fused;
 #[cfg(not(float_vectors))]
 mod general;
 #[cfg(float_vectors)]

@@ -235,7 +235,7 @@ impl Processor {
 impl Processor {
     /// Whether [`Int8`] and [`Floats`] may be assumed.
     #[inline(always)]
-    pub(super) fn has_vectors(self) -> bool {
+    pub(crate) fn has_vectors(self) -> bool {
         self.is_among(const { sets_including(VECTORS[0]) })
     }
 

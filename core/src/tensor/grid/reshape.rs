@@ -49,6 +49,14 @@ impl<'a, T: Element, const R: usize, const WRITE: bool> Grid<'a, T, R, WRITE> {
         self.strides[R - 1] == 1 || self.dims[R - 1] <= 1
     }
 
+    /// Index 0 of `axis`, `len` times over.
+    #[inline(always)]
+    pub(crate) fn repeating_first(self, axis: usize, len: usize) -> Option<Grid<'a, T, R>> {
+        let mut grid = self.narrow(axis, 0, 1)?.read_only();
+        (*grid.dims.get_mut(axis)?, *grid.strides.get_mut(axis)?) = (len, 0);
+        Some(grid)
+    }
+
     /// Exchanges two axes, which are constants.
     #[inline(always)]
     pub(crate) fn swapped(mut self, a: usize, b: usize) -> Self {
@@ -91,6 +99,14 @@ impl<'a, T: Element, const WRITE: bool> Grid<'a, T, 1, WRITE> {
             len = len.checked_mul(dims[axis])?;
         }
         (len <= self.len()).then_some(Grid { start: self.start, dims, strides, borrow: PhantomData })
+    }
+
+    /// Row-major matrices that start `pitch` elements apart.
+    #[inline(always)]
+    pub(crate) fn matrices(self, dims: [usize; 3], pitch: usize) -> Option<Grid<'a, T, 3, WRITE>> {
+        let Grid { start, strides: [next, across], borrow, .. } = self.shaped([dims[0], pitch])?;
+        let strides = [next, across.wrapping_mul(dims[2] as isize), across];
+        (dims[1].checked_mul(dims[2])? <= pitch).then_some(Grid { start, dims, strides, borrow })
     }
 }
 

@@ -27,6 +27,8 @@ pub(super) fn conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Ca
 pub(super) fn float_conv<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
     let (kind, conv, filter, operands) = if random.one_in(12) {
         one_row(random, DType::F32, MAX_WIDE_WEIGHTS)?
+    } else if random.one_in(100) {
+        winograd_layer(random)?
     } else {
         layer(random, [DType::F32; 2], MAX_WIDE_WEIGHTS)?
     };
@@ -57,6 +59,14 @@ fn one_row(
         operand(random, dtype, [1, 1, 1, filters])?,
     );
     Ok((Kind::FullyConnected, Conv::fully_connected(filters), [filters, 1, 1, depth], operands))
+}
+
+/// One of the smallest that gain by Winograd's transform, which chance alone hardly gives.
+fn winograd_layer(random: &mut Random) -> Result<(Kind, Conv, [usize; 4], Operands), Error> {
+    let (filters, input) = (random.size(13..=16), [1, random.size(8..=10), random.size(8..=10), 16]);
+    let conv = Conv::new(filters, Window::new([3, 3]).padding(Padding::Same));
+    let [input, output] = [input, conv.output_dims(input)?].map(|dims| operand(random, DType::F32, dims));
+    Ok((Kind::Conv, conv, [filters, 3, 3, 16], Operands::unary(input?, output?)))
 }
 
 /// A convolution that fits the buffers, with its filter's dims.

@@ -1,13 +1,15 @@
 //! Ops on tensors that are too large for a board, with sizes around the vector kernels' tiles and blocks.
-//! Outside `functions`, `Cpu` must give [`Reference`](tensorlet::Reference)'s bits, so floats that are summed are small
+//! Outside `functions` and `fused`, `Cpu` must give [`Reference`](tensorlet::Reference)'s bits, so floats that are summed are small
 //! whole numbers.
 
 mod convolutions;
 mod elementwise;
 mod functions;
+mod fused;
 mod products;
 mod quantized;
 mod recurrent;
+mod sampling;
 
 use tensorlet::{Cast, Code, Cpu, Error, Layout, Plain, Tensor, View, ViewMut};
 
@@ -26,6 +28,8 @@ pub fn check_large_ops(cpu: Cpu) -> Result<(), Failure> {
     convolutions::check(cpu, random)?;
     elementwise::check(cpu, random)?;
     functions::check(cpu, random)?;
+    fused::check(cpu, random)?;
+    sampling::check(cpu, random)?;
     quantized::check(cpu, random)?;
     recurrent::check(cpu, random)
 }
@@ -98,4 +102,9 @@ fn whole_number(random: &mut Random) -> f32 {
 fn extreme_or_any<T: Code>(random: &mut Random) -> T {
     let any = random.bits().cast_signed() >> (32 - 8 * size_of::<T>());
     random.pick(&[T::LOWEST, T::HIGHEST, any.cast_to(), any.cast_to(), any.cast_to(), (any >> 4).cast_to()])
+}
+
+/// Sums of these round differently in any other order.
+fn any_float(random: &mut Random) -> f32 {
+    random.scale(-3..=1, false) * random.pick(&[-1.0, 1.0])
 }

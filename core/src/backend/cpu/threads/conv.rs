@@ -6,12 +6,17 @@
 use core::ops::Range;
 
 use super::{CACHE_LINE, Origin, Threads};
+#[cfg(float_vectors)]
+use crate::call::part::Region;
 use crate::call::part::{Cut, Part};
 use crate::call::{Call, Overlap, completed};
 use crate::kernel::nest::row::ConvKernel;
+use crate::kernel::nest::spec::Family;
 use crate::kernel::registry::Processor;
 use crate::op::window::CHANNELS;
 use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
+#[cfg(float_vectors)]
+use crate::op::{BoundFusedConv, FusedConv, FusedConvCall};
 use crate::{Error, ErrorKind, Host, ViewMut};
 
 /// Filters are handed out in whole panels of the widest kernel.
@@ -31,7 +36,11 @@ pub(crate) fn attach(
     }
     let conv = conv.for_kernel(conv.needs(), [Overlap::Never]);
     let (parts, filters) = (threads.parts(&conv), conv.op().filters());
-    let by_pixels = Cut::best(&conv.flattened(), parts);
+    let pixels = conv.flattened();
+    let by_pixels = Cut::best(&pixels, parts).map(|Cut { axis, parts }| Cut {
+        axis,
+        parts: parts.min(pixels.output().layout().dims()[axis] / pixel_unit(kernel, axis)),
+    });
     let by_filters = Some(Cut { axis: CHANNELS, parts: parts.min(filters / PANEL) })
         .filter(|cut| cut.parts > 1 && weights.of_filters(0..PANEL).is_some());
     // One cut has every thread read all the weights, and the other all the input.
@@ -82,6 +91,40 @@ pub(crate) fn run(
     })
 }
 
+/// Records on `conv` the `cut` of its convolution. `None` if its residual cannot be cut alike.
+#[cfg(float_vectors)]
+pub(crate) fn attach_fused(cut: Cut, kernel: &ConvKernel, conv: BoundFusedConv) -> Option<BoundFusedConv> {
+    Parts::new(kernel, &conv.unfused().ok()?, cut).fused_part(0, &conv).map(|_| conv.with_cut(cut))
+}
+
+#[cfg(float_vectors)]
+#[inline(never)]
+pub(crate) fn run_fused(
+    threads: Threads,
+    processor: Processor,
+    cut: Cut,
+    kernel: &ConvKernel,
+    call: &FusedConvCall<'_, Host>,
+) -> Result<(), Error> {
+    let fused = call.bound();
+    let (parts, origin) = (Parts::new(kernel, &fused.unfused()?, cut), Origin(call.addresses()));
+    threads.run_parts(cut.parts, &|index| {
+        let (part, bound) = parts.fused_part(index, fused).ok_or(MISMATCH)?;
+        let [packed, scratch] = parts.slots(index, bound.needs()).ok_or(MISMATCH)?;
+        // SAFETY: as in `run`. The output shares no byte with the residual either.
+        completed(
+            "conv",
+            processor.fused_conv(kernel, unsafe { Call::new(&bound, origin.of(&part, packed, scratch)) }),
+        )
+    })
+}
+
+/// Parts start at multiples of this along an axis of the pixels. A Winograd output's rounding depends on its place in
+/// a tile.
+fn pixel_unit(kernel: &ConvKernel, axis: usize) -> usize {
+    if kernel.spec().family == Family::WinogradF32 && axis > 0 { 2 } else { 1 }
+}
+
 struct Parts<'a> {
     kernel: &'a ConvKernel,
     whole: BoundConv,
@@ -94,7 +137,7 @@ impl<'a> Parts<'a> {
     }
 
     fn range(&self, index: usize) -> Range<usize> {
-        let unit = if self.cut.axis == CHANNELS { PANEL } else { 1 };
+        let unit = if self.cut.axis == CHANNELS { PANEL } else { pixel_unit(self.kernel, self.cut.axis) };
         self.cut.range(index, self.whole.output().layout().dims()[self.cut.axis], unit)
     }
 
@@ -104,6 +147,25 @@ impl<'a> Parts<'a> {
         let part = Part::of(&self.whole, self.cut.axis, self.range(index))?;
         let bound = self.kernel.attach(part.bound(&self.whole));
         Some((part, bound))
+    }
+
+    /// As [`part`](Self::part), with the epilogue of `fused`.
+    #[cfg(float_vectors)]
+    fn fused_part(
+        &self,
+        index: usize,
+        fused: &BoundFusedConv,
+    ) -> Option<(Part<FusedConv<ConvGeometry>, 3, 4>, BoundFusedConv)> {
+        let (Part { op: conv, inputs: [image], output }, alone) = self.part(index)?;
+        let [_, mut residual, table] = fused.inputs().map(|operand| Region { operand, skipped: 0 });
+        if fused.op().epilogue.residual.is_some() {
+            let layout = residual.operand.layout().reshape(self.whole.output().layout().dims()).ok()?;
+            residual.operand = residual.operand.with_layout(layout);
+            residual.narrow(self.cut.axis, self.range(index))?;
+        }
+        let op = FusedConv { conv, ..*fused.op() };
+        let bound = fused.with_operands(op, [image, residual, table].map(|it| it.operand), output.operand);
+        Some((Part { op, inputs: [image, residual, table], output }, bound.needing(alone.needs())))
     }
 
     fn attach(&self, conv: BoundConv) -> Option<BoundConv> {

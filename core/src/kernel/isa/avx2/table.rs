@@ -4,13 +4,13 @@
 use super::{Floats, Int8};
 use crate::DType::{F32, I8, I16};
 use crate::kernel::nest::row::ConvKernel;
-use crate::kernel::nest::spec::Nest::{Depthwise, Gemm};
+use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
 use crate::kernel::nest::spec::OutputStage::{Requantize, RequantizeRelu};
 use crate::kernel::nest::spec::Spec;
-use crate::kernel::nest::vector_f32::VectorF32;
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 use crate::kernel::nest::vector_f32::Vectors;
 use crate::kernel::nest::vector_f32::gemv::GemvF32;
+use crate::kernel::nest::vector_f32::{VectorF32, WinogradF32};
 use crate::kernel::nest::vector_i8::{self, VectorI8, VectorMixed};
 
 pub(super) const NAME: &str = "avx2";
@@ -56,6 +56,12 @@ conv_kernels! {
     FLOATS: VectorF32 {
         avx2_f32_gemm_6x16: Spec::vector_f32(Gemm), [1, 1] => Floats::assumed();
         avx2_f32_depthwise_4x16: Spec::vector_f32(Depthwise), [3, 1] => Floats::assumed();
+        avx2_f32_dots_2x4: Spec::vector_f32(Gemv), [0, 1], if VectorF32::has_few_filters => Floats::assumed();
+    }
+
+    /// Dense 3x3 layers of floats.
+    WINOGRAD: WinogradF32 {
+        avx2_f32_winograd_6x16: Spec::winograd_f32(), [0, 2], if WinogradF32::pays => Floats::assumed();
     }
 
     /// One row of floats.

@@ -21,6 +21,7 @@ pub(crate) const SET: Set = Set {
     convs: &[
         table::FLOATS,
         table::FLOAT_ROWS,
+        table::WINOGRAD,
         avx2::table::INT8,
         avx2::table::MIXED,
         portable::table::INT8,

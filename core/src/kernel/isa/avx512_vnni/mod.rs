@@ -24,6 +24,7 @@ pub(crate) const SET: Set = Set {
         table::SLIDING,
         avx512::table::FLOATS,
         avx512::table::FLOAT_ROWS,
+        avx512::table::WINOGRAD,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

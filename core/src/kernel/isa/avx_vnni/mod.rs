@@ -21,6 +21,7 @@ pub(crate) const SET: Set = Set {
         avx2::table::MIXED,
         avx2::table::FLOATS,
         avx2::table::FLOAT_ROWS,
+        avx2::table::WINOGRAD,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

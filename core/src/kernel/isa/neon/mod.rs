@@ -33,6 +33,7 @@ pub(crate) const SET: Set = Set {
         table::MIXED,
         table::FLOATS,
         table::FLOAT_ROWS,
+        table::WINOGRAD,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

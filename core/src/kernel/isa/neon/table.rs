@@ -4,13 +4,13 @@
 use super::{Floats, Int8, int8};
 use crate::DType::{F16, I8, I16};
 use crate::kernel::nest::row::ConvKernel;
-use crate::kernel::nest::spec::Nest::{Depthwise, Gemm};
+use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
 use crate::kernel::nest::spec::OutputStage::{Requantize, RequantizeRelu};
 use crate::kernel::nest::spec::Spec;
-use crate::kernel::nest::vector_f32::VectorF32;
 #[cfg(all(int8_vectors, target_arch = "aarch64"))]
 use crate::kernel::nest::vector_f32::Vectors;
 use crate::kernel::nest::vector_f32::gemv::GemvF32;
+use crate::kernel::nest::vector_f32::{VectorF32, WinogradF32};
 use crate::kernel::nest::vector_i8::{self, VectorI8, VectorMixed};
 
 pub(super) const NAME: &str = "neon";
@@ -53,6 +53,12 @@ conv_kernels! {
     FLOATS: VectorF32 {
         neon_f32_gemm_6x16: Spec::vector_f32(Gemm), [3, 1] => Floats::assumed();
         neon_f32_depthwise_4x16: Spec::vector_f32(Depthwise), [5, 1] => Floats::assumed();
+        neon_f32_dots_2x4: Spec::vector_f32(Gemv), [1, 1], if VectorF32::has_few_filters => Floats::assumed();
+    }
+
+    /// Dense 3x3 layers of floats.
+    WINOGRAD: WinogradF32 {
+        neon_f32_winograd_6x16: Spec::winograd_f32(), [1, 2], if WinogradF32::pays => Floats::assumed();
     }
 
     /// One row of floats.

@@ -21,6 +21,7 @@ pub(crate) const SET: Set = Set {
         neon::table::MIXED,
         neon::table::FLOATS,
         neon::table::FLOAT_ROWS,
+        neon::table::WINOGRAD,
         portable::table::INT8,
         portable::table::INTEGERS,
         portable::table::FLOATS,

@@ -7,22 +7,30 @@
 use crate::call::Overlap;
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
-use crate::op::{BoundConv, CheckedWeights, Needs};
+use crate::op::{BoundConv, CheckedWeights, ConvGeometry, Needs};
 use crate::{DType, ViewMut};
 
-/// The filters of a full panel. A depthwise layer has one panel, of any width.
+/// The filters of a full panel. A depthwise layer has one panel, of any width, and [`Nest::Gemv`] has one for each filter.
 pub(crate) const PANEL: usize = 16;
 
 /// The family. It takes weights of any type, and widens them as it packs.
 pub(crate) struct VectorF32;
 
 impl VectorF32 {
+    /// Whether vectors along the channels beat vectors of filters. Adding up each output's lanes must be little of the work.
+    pub(crate) fn has_few_filters(conv: &ConvGeometry) -> bool {
+        conv.groups == 1
+            && conv.filters() <= 4
+            && conv.group_channels >= PANEL
+            && conv.depth() >= PANEL * conv.filters()
+    }
+
     pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
         let (conv, input) = (problem.conv.op(), &problem.conv.inputs()[0]);
         let has_channel_for_each_lane = conv.group_filters == 1 && input.layout().strides()[3] == 1;
         let nest = if has_channel_for_each_lane { Nest::of(conv) } else { Nest::Gemm };
-        (spec.nest == nest && input.dtype() == DType::F32 && problem.writes_all_adjacent())
-            .then_some(Scales::PerChannel)
+        let fits = if spec.nest == Nest::Gemv { problem.reads_adjacent() } else { spec.nest == nest };
+        (fits && input.dtype() == DType::F32 && problem.writes_all_adjacent()).then_some(Scales::PerChannel)
     }
 
     pub(crate) const fn attach(_: &Spec, conv: BoundConv) -> BoundConv {
@@ -44,7 +52,8 @@ impl VectorF32 {
         let (biases, limits) = rest.split_last_chunk_mut()?;
         *limits = weights.activation().limits().into();
         let (bank, width) = match spec.nest {
-            Nest::Gemm | Nest::Gemv => (conv.group_filters, PANEL),
+            Nest::Gemm => (conv.group_filters, PANEL),
+            Nest::Gemv => (filters, 1),
             Nest::Depthwise => (filters, filters),
         };
         for (channel, bias) in biases.iter_mut().enumerate() {

@@ -6,7 +6,7 @@ use crate::tensor::{Grid, GridMut};
 
 /// Calls `visit` with the index of each vector's first float, and the lanes of the last if that is not whole.
 #[inline(always)]
-fn for_each_vector<I: Vectors>(len: usize, mut visit: impl FnMut(usize, Option<usize>)) {
+pub(super) fn for_each_vector<I: Vectors>(len: usize, mut visit: impl FnMut(usize, Option<usize>)) {
     each!(index < len / I::LANES => { visit(index * I::LANES, None) });
     if !len.is_multiple_of(I::LANES) {
         visit(len / I::LANES * I::LANES, Some(len % I::LANES));

@@ -1,6 +1,6 @@
 //! The functions of [`Math`] that have a vector form, on tensors of any strides.
 
-use super::{Vectors, lines};
+use super::{Vectors, blocks};
 use crate::ViewMut;
 use crate::op::Math;
 use crate::tensor::{Grid, GridMut, Plane};
@@ -9,19 +9,26 @@ use crate::tensor::{Grid, GridMut, Plane};
 const GATHERED: usize = 64;
 
 macro_rules! functions {
-    ($($variant:ident => $function:ident),*) => {
+    (always { $($variant:ident => $function:ident),* } joined { $($op:pat => $formula:expr,)* }) => {
+        /// Whether the function runs here even as an op of its own. The plain loops vectorise the others as well.
         #[inline(always)]
         pub(crate) fn suits(op: Math) -> bool {
             matches!(op, $(Math::$variant)|*)
         }
 
-        /// `None` unless both lines are contiguous.
+        #[allow(unused_variables, reason = "the patterns name what their formulas need")]
+        pub(super) fn has_vector_form(op: Math) -> bool {
+            suits(op) $(|| matches!(op, $op))*
+        }
+
+        /// `None` unless the function [`has_vector_form`], and [`blocks::map`] takes the operands.
         #[inline(never)]
-        pub(super) fn of_line(isa: impl Vectors, op: Math, from: Grid<'_, f32, 1>, to: GridMut<'_, f32, 1>) -> Option<()> {
+        pub(super) fn of_block<I: Vectors>(isa: I, op: Math, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) -> Option<()> {
             isa.enable(
                 #[inline(always)]
-                || match op {
-                    $(Math::$variant => lines::map(isa, [from], to, #[inline(always)] |[x]| x.$function()),)*
+                move || match op {
+                    $(Math::$variant => blocks::map(isa, [from], to, #[inline(always)] |[x]| x.$function()),)*
+                    $($op => blocks::map(isa, [from], to, #[inline(always)] $formula),)*
                     _ => None,
                 },
             )
@@ -29,10 +36,28 @@ macro_rules! functions {
     };
 }
 
-functions!(
-    Exp => exp, Tanh => tanh, Erf => erf, Sigmoid => sigmoid, Silu => silu, Gelu => gelu, GeluTanh => gelu_tanh,
-    Ln => ln, Sin => sin, Cos => cos, Recip => recip, Sqrt => sqrt, Rsqrt => rsqrt, Floor => floor, Ceil => ceil, Round => round
-);
+functions! {
+    always {
+        Exp => exp, Tanh => tanh, Erf => erf, Sigmoid => sigmoid, Silu => silu, Gelu => gelu, GeluTanh => gelu_tanh,
+        Ln => ln, Sin => sin, Cos => cos, Recip => recip, Sqrt => sqrt, Rsqrt => rsqrt, Floor => floor, Ceil => ceil, Round => round
+    }
+    joined {
+        Math::HardSwish => |[x]| x * (x + 3.0).clamp(0.0, 6.0) / 6.0,
+        Math::LeakyRelu(slope) => |[x]| x.if_below(0.0, x * slope as f32, x),
+        Math::Clamp(low, high) => |[x]| x.limited(low as f32, high as f32),
+    }
+}
+
+/// `None` unless both lines are contiguous.
+#[inline(always)]
+pub(super) fn of_line(
+    isa: impl Vectors,
+    op: Math,
+    from: Grid<'_, f32, 1>,
+    to: GridMut<'_, f32, 1>,
+) -> Option<()> {
+    of_block(isa, op, from.lifted(), to.lifted())
+}
 
 /// An element's result does not depend on the strides, or on how threads cut the tensor.
 #[inline(always)]

@@ -144,6 +144,7 @@ impl<I: Vectors> Matmul<'_, I> {
             },
             output: self.output,
             limits: None,
+            epilogue: None,
             order: if columns * self.lhs.dims()[1] <= CACHED_FLOATS {
                 Order::RowsFirst
             } else {

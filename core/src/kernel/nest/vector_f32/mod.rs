@@ -4,16 +4,26 @@
 #[cfg(float_vectors)]
 pub(crate) mod attention;
 #[cfg(float_vectors)]
+mod blocks;
+#[cfg(float_vectors)]
+pub(crate) mod chain;
+#[cfg(float_vectors)]
 pub(crate) mod contract;
 #[cfg(float_vectors)]
 mod conv;
 #[cfg(float_vectors)]
 mod depthwise;
 #[cfg(float_vectors)]
+mod dots;
+#[cfg(float_vectors)]
 mod elementary;
+#[cfg(float_vectors)]
+mod epilogue;
 mod family;
 #[cfg(float_vectors)]
 mod functions;
+#[cfg(float_vectors)]
+pub(crate) mod fused;
 #[cfg(float_vectors)]
 pub(crate) mod gate;
 pub(crate) mod gemv;
@@ -40,16 +50,24 @@ pub(crate) mod preprocess;
 #[cfg(float_vectors)]
 mod product;
 #[cfg(float_vectors)]
+pub(crate) mod repeat;
+#[cfg(float_vectors)]
+pub(crate) mod resize;
+#[cfg(float_vectors)]
 pub(crate) mod softmax;
 #[cfg(float_vectors)]
 mod tile;
 #[cfg(float_vectors)]
 mod transpose;
 #[cfg(float_vectors)]
+pub(crate) mod unprepared;
+#[cfg(float_vectors)]
 mod vectors;
+mod winograd;
 
 pub(crate) use self::family::VectorF32;
 #[cfg(float_vectors)]
 use self::vectors::{CACHED_FLOATS, LINE};
 #[cfg(float_vectors)]
 pub(crate) use self::vectors::{COLUMNS, Transposing, Vectors};
+pub(crate) use self::winograd::WinogradF32;

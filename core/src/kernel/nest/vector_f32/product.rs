@@ -6,6 +6,7 @@
 
 use core::ops::Range;
 
+use super::epilogue::Epilogue;
 use super::family::PANEL;
 use super::tile::{Tile, advance, offsets};
 use super::{LINE, Vectors};
@@ -39,6 +40,8 @@ pub(super) struct Product<'a> {
     /// As `start`.
     pub(super) output: GridMut<'a, f32, 2>,
     pub(super) limits: Option<[f32; 2]>,
+    /// It follows the limits.
+    pub(super) epilogue: Option<Epilogue<'a, 2>>,
     pub(super) order: Order,
 }
 
@@ -61,7 +64,7 @@ impl Product<'_> {
                     #[inline(always)]
                     // SAFETY: the operands fit each other, and each call keeps within `panels` and `lanes`.
                     || unsafe { self.blocks::<I, $vectors>(isa, $panels, $lane, $part) },
-                )
+                )?
             };
         }
         let mut done = 0;
@@ -95,7 +98,7 @@ impl Product<'_> {
         panels: Range<usize>,
         lane: usize,
         part: Option<usize>,
-    ) {
+    ) -> Option<()> {
         let (rows, [.., lanes], span) = (self.lhs.dims()[0], self.rhs.dims(), (V * I::LANES).div_ceil(PANEL));
         let (block_rows, lead) = match self.order {
             Order::RowsFirst => (TILE_ROWS, 0),
@@ -115,6 +118,9 @@ impl Product<'_> {
                     if !is_last {
                         self.prefetch(isa, [row + block_rows, column], span, panel == panels.end);
                     }
+                    if let Some(epilogue) = &self.epilogue {
+                        epilogue.prefetch(isa, [row, column], [TILE_ROWS, span]);
+                    }
                     // SAFETY: no tile is higher than the rows that are left.
                     row += unsafe {
                         match end - row {
@@ -131,9 +137,17 @@ impl Product<'_> {
                         }
                     };
                 }
+                if let Some(epilogue) = &self.epilogue {
+                    let width = part.unwrap_or(V * I::LANES);
+                    let results = self.output.narrow(0, first, end - first)?.narrow(1, column, width)?;
+                    epilogue
+                        .of(|it| it.narrow(0, first, end - first)?.narrow(1, column, width))?
+                        .apply(isa, results)?;
+                }
             }
             first = end;
         }
+        Some(())
     }
 
     /// Asks for a later tile's outputs, and for the start of its rows. The hardware follows on from there.
