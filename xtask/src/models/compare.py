@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-TURN_SECONDS = 0.2
 FEWEST_RUNS = 5
 
 
@@ -38,6 +37,7 @@ class Job:
     package: str
     flags: list[str]
     turns: int
+    seconds: float
     threads: list[int]
     models: list[Model]
 
@@ -109,7 +109,7 @@ PEERS = {"ai-edge-litert": ("LiteRT", litert), "onnxruntime": ("ONNX Runtime", o
 
 
 def our_turn(command: str, job: Job, model: Model, threads: int) -> dict[str, Any]:
-    flags = [*job.flags, "--json", f"--threads={threads}", f"--seconds={TURN_SECONDS}"]
+    flags = [*job.flags, "--json", f"--threads={threads}", f"--seconds={job.seconds}"]
     done = subprocess.run(
         [command, "bench", model.path, *flags], stdout=subprocess.PIPE, check=True
     )
@@ -117,11 +117,11 @@ def our_turn(command: str, job: Job, model: Model, threads: int) -> dict[str, An
     return report
 
 
-def peer_turn(peer: Peer) -> float:
+def peer_turn(peer: Peer, seconds: float) -> float:
     """The median of one inference, in microseconds."""
     times: list[int] = []
     began = time.perf_counter()
-    while len(times) < FEWEST_RUNS or time.perf_counter() - began < TURN_SECONDS:
+    while len(times) < FEWEST_RUNS or time.perf_counter() - began < seconds:
         start = time.perf_counter_ns()
         peer.infer()
         times.append(time.perf_counter_ns() - start)
@@ -136,7 +136,7 @@ def compare(command: str, job: Job, model: Model) -> list[Row]:
         row.ours_us.append(report["median_us"])
         row.load_ms.append((report["load_us"] + report["prepare_us"]) / 1e3)
         peer = PEERS[job.package][1](model, threads)
-        row.theirs_us.append(peer_turn(peer))
+        row.theirs_us.append(peer_turn(peer, job.seconds))
         row.kernels, row.note = report["kernels"], row.note or peer.note
         # Its threads would spin into our turn.
         del peer
@@ -151,19 +151,24 @@ def main(command: str, job: Job) -> None:
 
     def show(name: str, cells: tuple[str, ...], note: str = "") -> None:
         columns = (
-            cell.rjust(len(heading) + 2) for cell, heading in zip(cells, headings, strict=True)
+            cell.rjust(len(heading) + 2) for cell, heading in zip(cells, headings, strict=False)
         )
         print(f"{name:{width}}{''.join(columns)}{note}", flush=True)
 
     show("", headings)
+    kernels, failed = "", []
     for model in job.models:
         try:
             rows = compare(command, job, model)
         except subprocess.CalledProcessError:
-            sys.exit(f"error: tensorlet cannot time {model.name()}")
+            show(model.name(), (), "  tensorlet cannot time it")
+            failed.append(model.name())
+            continue
         # ONNX Runtime's errors have no narrower class in common.
         except Exception as error:
-            sys.exit(f"error: {peer} cannot time {model.name()}: {str(error)!r}")
+            show(model.name(), (), f"  {peer} cannot time it: {str(error)!r}")
+            continue
+        kernels = rows[0].kernels
         for threads, row in zip(job.threads, rows, strict=True):
             ours, theirs = statistics.median(row.ours_us), statistics.median(row.theirs_us)
             cells = (
@@ -177,8 +182,12 @@ def main(command: str, job: Job) -> None:
                 f"{statistics.median(row.load_ms):.1f}",
             )
             show(model.name(), cells, row.note)
+    if failed:
+        sys.exit(f"error: tensorlet cannot time {', '.join(failed)}")
+    if not kernels:
+        sys.exit(f"error: {peer} can time none of the models")
     print(
-        f"\nThe {rows[0].kernels} kernels, and {peer} {version(job.package)}. "
+        f"\nThe {kernels} kernels, and {peer} {version(job.package)}. "
         "The ratio is our time over theirs,\n"
         "and the speed-up is ours over one thread. Our time includes the copies in and out,\n"
         "and theirs the call from Python. Loading includes preparing."

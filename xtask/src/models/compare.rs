@@ -3,9 +3,11 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use tensorlet_cli::arguments::seconds;
 use tensorlet_cli::model_options::ModelOptions;
 
 use crate::models::command;
@@ -20,9 +22,12 @@ pub struct Compare {
     /// .tflite files, for LiteRT, and .onnx files, for ONNX Runtime
     #[arg(required = true)]
     models: Vec<PathBuf>,
-    /// How often each side runs each model, for a fifth of a second
+    /// How often each side runs each model
     #[arg(long, default_value = "7")]
     turns: NonZeroU32,
+    /// How long each of those turns is
+    #[arg(long, default_value = "0.2", value_parser = seconds)]
+    seconds: Duration,
     /// Leave out the runs on two threads
     #[arg(long)]
     one_thread: bool,
@@ -33,7 +38,7 @@ pub struct Compare {
     options: ModelOptions,
 }
 
-pub fn compare(Compare { models, turns, one_thread, models_only, options }: &Compare) -> Result<()> {
+pub fn compare(Compare { models, turns, seconds, one_thread, models_only, options }: &Compare) -> Result<()> {
     ensure!(
         options.signature.is_none(),
         "compare takes no --signature, since LiteRT is timed on the default"
@@ -54,6 +59,7 @@ pub fn compare(Compare { models, turns, one_thread, models_only, options }: &Com
             "package": package,
             "flags": options.flags(),
             "turns": turns,
+            "seconds": seconds.as_secs_f64(),
             "threads": if *one_thread { &[1][..] } else { &[1, 2] },
             "models": models,
         });
