@@ -32,6 +32,13 @@ pub struct Instance<'a> {
 pub trait AnyRunner {
     /// As [`infer`].
     fn infer(&mut self, inputs: &Samples, outputs: &mut Samples, sample: usize) -> Result<()>;
+    /// Runs one sample into the bytes of each output.
+    fn infer_into(
+        &mut self,
+        inputs: &Samples,
+        sample: usize,
+        outputs: &mut dyn Iterator<Item = &mut [u8]>,
+    ) -> Result<()>;
     /// Runs the first sample as [`Runner::run_observed`] does.
     fn run_observed(&mut self, inputs: &Samples, observe: &mut dyn FnMut(Option<usize>)) -> Result<()>;
     /// As [`infer`], and gives each layer's output.
@@ -43,6 +50,17 @@ impl<'m, B: Backend + 'm> AnyRunner for Runner<'m, B> {
         infer(self, inputs, outputs, sample)
     }
 
+    fn infer_into(
+        &mut self,
+        inputs: &Samples,
+        sample: usize,
+        outputs: &mut dyn Iterator<Item = &mut [u8]>,
+    ) -> Result<()> {
+        write_inputs(self, inputs, sample)?;
+        self.run()?;
+        read_outputs(self, outputs)
+    }
+
     fn run_observed(&mut self, inputs: &Samples, observe: &mut dyn FnMut(Option<usize>)) -> Result<()> {
         write_inputs(self, inputs, 0)?;
         Ok(Runner::run_observed(self, observe)?)
@@ -51,7 +69,7 @@ impl<'m, B: Backend + 'm> AnyRunner for Runner<'m, B> {
     fn trace(&mut self, inputs: &Samples, outputs: &mut Samples, sample: usize) -> Result<Vec<Vec<u8>>> {
         write_inputs(self, inputs, sample)?;
         let layers = self.run_traced()?;
-        read_outputs(self, outputs, sample)?;
+        read_outputs(self, outputs.sample_mut(sample))?;
         Ok(layers)
     }
 }
@@ -126,7 +144,7 @@ pub fn infer<'m, B: Backend + 'm>(
 ) -> Result<()> {
     write_inputs(runner, inputs, sample)?;
     runner.run()?;
-    read_outputs(runner, outputs, sample)
+    read_outputs(runner, outputs.sample_mut(sample))
 }
 
 fn write_inputs<'m, B: Backend + 'm>(
@@ -140,12 +158,11 @@ fn write_inputs<'m, B: Backend + 'm>(
     Ok(())
 }
 
-fn read_outputs<'m, B: Backend + 'm>(
+fn read_outputs<'m, 'o, B: Backend + 'm>(
     runner: &mut Runner<'m, B>,
-    outputs: &mut Samples,
-    sample: usize,
+    outputs: impl Iterator<Item = &'o mut [u8]>,
 ) -> Result<()> {
-    for (index, bytes) in outputs.sample_mut(sample).enumerate() {
+    for (index, bytes) in outputs.enumerate() {
         runner.read_output_bytes(index, bytes)?;
     }
     Ok(())

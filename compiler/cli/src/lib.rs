@@ -14,6 +14,7 @@ mod messages;
 pub mod model_options;
 pub mod npy;
 mod number;
+pub mod parallel;
 pub mod samples;
 pub mod summary;
 pub mod table;

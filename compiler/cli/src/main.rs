@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use clap::builder::RangedU64ValueParser;
 use tensorlet_cli::arguments::{Bench, Run};
 use tensorlet_cli::compile::{CargoSetup, Compile};
 use tensorlet_cli::host::HostTarget;
@@ -32,6 +33,9 @@ enum Command {
         /// Also write every layer's output into this folder
         #[arg(long, value_name = "DIR")]
         trace: Option<PathBuf>,
+        /// The most samples that run at once, if the model has no state [default: as many as the cores allow]
+        #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024), conflicts_with = "trace")]
+        jobs: Option<usize>,
         #[command(flatten)]
         run: Run<HostTarget>,
     },
@@ -48,7 +52,7 @@ fn execute(command: Command, out: &mut impl Write) -> Result<()> {
     match command {
         Command::Inspect(arguments) => inspect::inspect(&arguments, out)?,
         Command::Compile(compile) => compile.execute(&CargoSetup::default(), out)?,
-        Command::Run { run, trace } => run::run(&run, trace.as_deref(), out)?,
+        Command::Run { run, trace, jobs } => run::run(&run, trace.as_deref(), jobs, out)?,
         Command::Bench(Bench { model, on, threads, seconds, json, options }) => {
             if on != HostTarget::Cuda {
                 options.warn_if_half_precision();

@@ -5,16 +5,22 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tensorlet_cli::arguments::Run;
 use tensorlet_cli::host::{HostTarget, Instance};
 use tensorlet_cli::job::Job;
+use tensorlet_cli::parallel::{self, Parallelism};
 use tensorlet_cli::samples::{self, Samples};
 use tensorlet_cli::writing::Results;
 use tensorlet_cli::{escape, summary};
 use tensorlet_compiler::Plan;
 
-pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) -> Result<()> {
+pub fn run(
+    run: &Run<HostTarget>,
+    trace: Option<&Path>,
+    jobs: Option<usize>,
+    out: &mut impl Write,
+) -> Result<()> {
     let Job { model, inputs, .. } = Job::read(&run.model, &run.options, &run.inputs)?;
     if run.on != HostTarget::Cuda {
         run.options.warn_if_half_precision();
@@ -22,23 +28,29 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
     let model = if trace.is_some() { model.for_tracing() } else { model };
     let mut files = Results::default();
 
-    let outputs = run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {
-        let mut outputs = inputs.blank_outputs(&model);
-        let mut samples = with_progress(inputs.count())?;
-        let Some(folder) = trace else {
-            samples.try_for_each(|sample| runner.infer(&inputs, &mut outputs, sample))?;
-            return Ok(outputs);
-        };
-        let names = trace_files(plan);
-        check_for_other_trace(folder, &names)?;
-        let mut layers = blank_trace(plan, &inputs)?;
-        for sample in samples {
-            let written = runner.trace(&inputs, &mut outputs, sample)?;
-            layers.sample_mut(sample).zip(written).for_each(|(kept, written)| kept.copy_from_slice(&written));
+    let bar = progress_bar(inputs.count())?;
+    let outputs = match trace {
+        None => {
+            let parallelism = Parallelism { threads: run.threads, jobs };
+            parallel::run(run.on, parallelism, &model, &inputs, &|samples| bar.inc(samples as u64))?
         }
-        files.add(&layers, folder, |number| names[number].clone())?;
-        Ok(outputs)
-    })?;
+        Some(folder) => run.on.with_instance(run.threads, &model, |Instance { runner, plan, .. }| {
+            let (mut outputs, names) = (inputs.blank_outputs(&model), trace_files(plan));
+            check_for_other_trace(folder, &names)?;
+            let mut layers = blank_trace(plan, &inputs)?;
+            for sample in 0..inputs.count() {
+                let written = runner.trace(&inputs, &mut outputs, sample)?;
+                layers
+                    .sample_mut(sample)
+                    .zip(written)
+                    .for_each(|(kept, written)| kept.copy_from_slice(&written));
+                bar.inc(1);
+            }
+            files.add(&layers, folder, |number| names[number].clone())?;
+            Ok(outputs)
+        })?,
+    };
+    drop(bar);
 
     if let Some(folder) = &run.output {
         files.add_outputs(&model, &outputs, folder)?;
@@ -50,11 +62,11 @@ pub fn run(run: &Run<HostTarget>, trace: Option<&Path>, out: &mut impl Write) ->
     Ok(())
 }
 
-/// Each sample's index. The bar shows only on a terminal.
-fn with_progress(samples: usize) -> Result<impl Iterator<Item = usize>> {
+/// It shows only on a terminal, and until it is dropped.
+fn progress_bar(samples: usize) -> Result<ProgressBar> {
     let bar = if samples > 1 { ProgressBar::new(samples as u64) } else { ProgressBar::hidden() };
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len} samples, {eta} left")?;
-    Ok((0..samples).progress_with(bar.with_style(style).with_finish(ProgressFinish::AndClear)))
+    Ok(bar.with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 /// Its files would pass for some of this one's.

@@ -1,6 +1,7 @@
 //! A model's inputs and outputs over one or more runs, and their files.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -190,6 +191,43 @@ impl Samples {
         self.arrays.iter_mut().map(move |array| {
             let bytes = array.bytes.len() / count;
             &mut array.bytes[index * bytes..][..bytes]
+        })
+    }
+
+    /// The samples from `first` on, `len` at a time, for several threads to write.
+    pub fn batches(&mut self, first: usize, len: usize) -> impl Iterator<Item = Batch<'_>> + Send {
+        let count = self.count();
+        let mut rests = Vec::from_iter(self.arrays.iter_mut().map(|array| {
+            let bytes = array.bytes.len() / count;
+            (&mut array.bytes[first * bytes..], bytes)
+        }));
+        (first..count).step_by(len).map(move |start| {
+            let samples = start..count.min(start + len);
+            let arrays =
+                rests.iter_mut().filter_map(|(rest, bytes)| rest.split_off_mut(..samples.len() * *bytes));
+            Batch { arrays: arrays.collect(), samples }
+        })
+    }
+}
+
+/// Some consecutive [`Samples`], to write.
+pub struct Batch<'a> {
+    samples: Range<usize>,
+    arrays: Vec<&'a mut [u8]>,
+}
+
+impl Batch<'_> {
+    /// Their indices among all the samples.
+    pub fn samples(&self) -> Range<usize> {
+        self.samples.clone()
+    }
+
+    /// As [`Samples::sample_mut`], with the same index.
+    pub fn sample_mut(&mut self, index: usize) -> impl Iterator<Item = &mut [u8]> {
+        let (count, index) = (self.samples.len(), index - self.samples.start);
+        self.arrays.iter_mut().map(move |array| {
+            let bytes = array.len() / count;
+            &mut array[index * bytes..][..bytes]
         })
     }
 }
