@@ -94,6 +94,9 @@ pub enum ErrorKind {
     Unending { bound: u32 },
     /// A kernel was given operands or weights that were prepared for another.
     WrongKernel,
+    /// The system refused to start the threads that were to share the op.
+    #[cfg(feature = "rayon")]
+    NoThreads,
 }
 
 impl ErrorKind {
@@ -158,6 +161,10 @@ impl fmt::Display for ErrorKind {
                 write!(f, "it had not ended after {bound} iterations, the model's `max_iterations`")
             }
             Self::WrongKernel => write!(f, "the op was prepared for another kernel"),
+            #[cfg(feature = "rayon")]
+            Self::NoThreads => {
+                write!(f, "the system refused to start them; raise its limits, or use one thread")
+            }
         }
     }
 }

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use host_tests::{Case, Loaded};
-use tensorlet::hook::Tally;
+use tensorlet::hook::{Execute, Tally};
 use tensorlet::op::{Binary, Conv, Padding, Weights, Window};
 use tensorlet::{Backend, Cpu, KernelSet, Layout, Tensor, View};
 use tensorlet_cli::host::{HostTarget, infer};
+use tensorlet_cli::parallel::{self, Parallelism};
 use tensorlet_cli::samples::Samples;
-use tensorlet_compiler::{HostMemory, Model, Plan, Runner};
+use tensorlet_compiler::{HostMemory, Model, Plan, Runner, Session};
 use tensorlet_suite::{DEVICE_BYTES, Random, Workspace, check, check_general_ops, check_large_ops};
 
 /// For each kernel set of this machine, a `Cpu` with one thread and one that cuts every op.
@@ -244,6 +245,91 @@ fn other_threads_take_parts_of_large_ops_and_none_of_small_ones() -> Result<()> 
         rounds += 1.0;
     }
     assert!(cells.iter().all(|&cell| cell == rounds));
+    Ok(())
+}
+
+#[test]
+fn a_run_is_handed_over_once_and_follows_its_buffers() -> Result<()> {
+    let model = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/residual/model.tflite"))?;
+    let (random, sizes) = (&mut Random::new(1), [model.inputs().next(), model.outputs().next()]);
+    let [Some(from), Some(to)] = sizes.map(|port| Some(port?.bytes())) else { panic!("it has both") };
+    let mut buffers = [(); 2].map(|()| (vec![0; from], vec![0; to]));
+    let mut one = Session::from_model(&model, Cpu::detect())?;
+    let mut many = Session::from_model(&model, Cpu::threaded(3).sharing_everything())?;
+    for turn in [0, 0, 1, 0, 1, 1] {
+        let ((input, output), mut expected) = (&mut buffers[turn], vec![0; to]);
+        input.fill_with(|| random.size(0..=255) as u8);
+        one.submit(&[input[..].into()], &mut [(&mut expected[..]).into()])?;
+        let before = Tally::of_this_thread();
+        many.submit(&[input[..].into()], &mut [(&mut output[..]).into()])?;
+        let after = Tally::of_this_thread();
+        ensure!(*output == expected, "the outputs differ");
+        ensure!(after.jobs - before.jobs == 1 && after.ops - before.ops > 2, "{before:?}, then {after:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_run_that_is_too_long_to_record_is_handed_over_op_by_op() -> Result<()> {
+    let (mut cpu, mut recording, mut cells) =
+        (Cpu::threaded(2).sharing_everything(), Default::default(), [0_i32; 8]);
+    for runs in 1..=2 {
+        let (buffers, before) = ([cells.as_mut_ptr().cast()].into_iter(), Tally::of_this_thread().jobs);
+        let work = |cpu: &mut Cpu| {
+            let (mut tensor, one) =
+                (Tensor::from_mut_slice(&mut cells, [8])?, Tensor::from_slice(&[1], [1])?);
+            (0..8200).try_for_each(|_| cpu.binary_in_place(Binary::Add, &mut tensor, &one))
+        };
+        // SAFETY: both runs make the same calls, on `cells` and on a constant.
+        unsafe { cpu.replay(&mut recording, buffers, work) }?;
+        assert_eq!(
+            (cells, Tally::of_this_thread().jobs - before),
+            ([8200 * runs; 8], [8, 8200][runs as usize - 1])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn softmax_and_norms_give_the_same_bits_along_any_axis() -> Result<()> {
+    let mut cut = 0;
+    for seed in 0..100 {
+        let random = &mut Random::new(seed);
+        let (dims, axis) = ([3, 5, 40].map(|most| random.size(1..=most)), random.size(0..=2));
+        let [cells, scales] = [dims.iter().product(), dims[axis]].map(|len| floats(random, len));
+        let (input, scales) = (Tensor::from_slice(&cells, dims)?, Tensor::from_slice(&scales, [dims[axis]])?);
+        let run = |mut cpu: Cpu| {
+            let mut outputs = [(); 2].map(|()| vec![f32::NAN; cells.len()]);
+            cpu.softmax(axis as isize, &input, &mut Tensor::from_mut_slice(&mut outputs[0], dims)?)?;
+            let mut normalized = Tensor::from_mut_slice(&mut outputs[1], dims)?;
+            cpu.layer_norm(axis as isize, 1e-5, &input, &scales, &scales, &mut normalized)?;
+            anyhow::Ok(outputs.concat())
+        };
+        for [one, many] in pairs(random.size(2..=5)) {
+            cut += shared(|| {
+                assert!(bits(&run(many)?) == bits(&run(one)?), "seed {seed}, {many:?}");
+                Ok(())
+            })?;
+        }
+    }
+    ensure!(cut > 150, "only {cut} ops were cut");
+    Ok(())
+}
+
+#[test]
+fn the_recorded_cases_give_the_same_bits_with_several_samples_at_once() -> Result<()> {
+    for case in Case::own()? {
+        let Some(Loaded { model, inputs, .. }) = case.load()? else { continue };
+        if inputs.count() > 2 {
+            let parallelism = Parallelism { threads: 1, jobs: Some(2) };
+            let outputs = parallel::run(HostTarget::Cpu, parallelism, &model, &inputs, &|_| ())?;
+            ensure!(
+                outputs == HostTarget::Cpu.run(&model, &inputs)?,
+                "the outputs of {} differ",
+                case.name()
+            );
+        }
+    }
     Ok(())
 }
 

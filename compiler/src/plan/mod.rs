@@ -3,6 +3,7 @@
 mod arena;
 mod branches;
 mod budget;
+mod by_size;
 mod faults;
 mod fitting;
 mod footprint;
@@ -42,6 +43,9 @@ const MAX_REGION_BYTES: usize = 1 << 30;
 
 /// Past it, each layer fills a GPU by itself, so memory is better saved than spent on keeping branches apart.
 const MAX_ROOMY_ARENA_BYTES: usize = 256 << 20;
+
+/// How many times as large an arena may be, to keep each thread to its own cache lines.
+const MAX_GROWTH_FOR_THREADS: usize = 4;
 
 /// What the user asks of a plan.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,7 +123,13 @@ impl<'m> Plan<'m> {
         };
         let roomy = (kernels.runs_branches_at_once() && settings.ram_budget.is_none()).then(|| lay_out(true));
         let roomy = roomy.filter(|&(.., arena)| arena <= MAX_ROOMY_ARENA_BYTES);
-        let (lifetimes, offsets, arena) = roomy.unwrap_or_else(|| lay_out(false));
+        let (lifetimes, mut offsets, mut arena) = roomy.unwrap_or_else(|| lay_out(false));
+        if kernels.threads() > 1 && settings.ram_budget.is_none() {
+            let by_size = by_size::place(&lifetimes.buffers);
+            if by_size.1 <= MAX_ROOMY_ARENA_BYTES.min(arena.saturating_mul(MAX_GROWTH_FOR_THREADS)) {
+                (offsets, arena) = by_size;
+            }
+        }
         let mut lasting = Lasting::default();
         for (layer, node) in layers.iter_mut().zip(&graph.nodes) {
             let before = lasting.constants.bytes;

@@ -14,7 +14,7 @@ mod trace;
 use std::cell::RefCell;
 
 use tensorlet::hook::{Allocation, Execute};
-use tensorlet::{Allocate, Backend, Plain, View, ViewMut};
+use tensorlet::{Allocate, Backend, Memory, Plain, View, ViewMut};
 
 pub use self::custom::CustomCall;
 use self::custom::{Failure, Functions};
@@ -33,8 +33,8 @@ type Bytes<'m, B> = ViewMut<'m, u8, 1, <B as Execute>::Memory>;
 
 /// A model that is ready to run on a backend. It owns its memory, so a struct can keep it and a thread can take it.
 ///
-/// Running it allocates nothing, once a GPU has recorded the run: the first time, and the first time with each set
-/// of buffers. Threads allocate a little whenever they are called from their pool, and so does a custom operator.
+/// Running it allocates nothing, once a GPU or several threads have recorded the run: the first time, and for new
+/// buffers. Threads allocate a little whenever they are called from their pool, and so does a custom operator.
 ///
 /// ```
 /// use tensorlet::Cpu;
@@ -162,14 +162,14 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
     /// - On the second run after a [`reset`](Self::reset), if the model needs [`Options::state`](crate::Options::state)
     ///   and lacks it.
     pub fn run(&mut self) -> Result<(), Error> {
-        self.run_observed(&mut |_| {})
+        self.replay(&[], &mut [], None)
     }
 
-    /// As [`run`](Self::run), calling `observe` before each step, with its layer, and after the last. A backend that
-    /// replays a recording does not call it.
+    /// As [`run`](Self::run), calling `observe` before each step, with its layer, and after the last. The backend
+    /// gets the steps one by one, and replays no recording.
     #[doc(hidden)]
     pub fn run_observed(&mut self, observe: &mut dyn FnMut(Option<usize>)) -> Result<(), Error> {
-        self.replay(&[], &mut [], observe)
+        self.replay(&[], &mut [], Some(observe))
     }
 
     /// Runs the model from and into buffers of your own, one for each input and output, which
@@ -187,7 +187,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         self.inputs.check_buffers(inputs.iter().map(View::layout))?;
         self.outputs.check_buffers(outputs.iter().map(ViewMut::layout))?;
         self.freshness.wrote_every_input();
-        self.replay(inputs, outputs, &mut |_| {})
+        self.replay(inputs, outputs, None)
     }
 
     /// Waits for every run so far.
@@ -203,11 +203,16 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         &mut self,
         inputs: &[View<'_, u8, 1, B::Memory>],
         outputs: &mut [Bytes<'_, B>],
-        observe: &mut dyn FnMut(Option<usize>),
+        observer: Option<&mut dyn FnMut(Option<usize>)>,
     ) -> Result<(), Error> {
         self.begin_run()?;
+        let (is_observed, ignore) = (observer.is_some(), &mut |_| {});
+        let observe: &mut dyn FnMut(Option<usize>) = match observer {
+            Some(observe) => observe,
+            None => ignore,
+        };
         if self.has_host_layers {
-            return self.replay_sections(inputs, outputs, observe);
+            return self.replay_sections(inputs, outputs, is_observed, observe);
         }
         let mut regions = self.regions.lend()?;
         // One cell, since the addresses are listed before the work that writes through them is done.
@@ -227,7 +232,8 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
             outcome
         };
         // SAFETY: the steps never change, and the ports fix each buffer's layout but for its address.
-        unsafe { self.backend.replay(&mut self.recordings[0], buffers, work) }.map_err(Error::backend)
+        unsafe { replay_unless(is_observed, &mut self.backend, &mut self.recordings[0], buffers, work) }
+            .map_err(Error::backend)
     }
 
     /// As [`replay`](Self::replay), a section at a time.
@@ -235,6 +241,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         &mut self,
         inputs: &[View<'_, u8, 1, B::Memory>],
         outputs: &mut [Bytes<'_, B>],
+        is_observed: bool,
         observe: &mut dyn FnMut(Option<usize>),
     ) -> Result<(), Error> {
         let Self { backend, program, functions, order, recordings, .. } = self;
@@ -253,8 +260,12 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
                 (run.regions.addresses().into_iter(), order.steps_of(section..section + 1));
             let work =
                 |backend: &mut B| run.program.run_all(steps, &mut run.regions.machine(backend), observe);
-            // SAFETY: a section's steps never change.
-            if let Err(fault) = unsafe { run.backend.replay(&mut recordings[section], buffers, work) } {
+            if let Err(fault) =
+                // SAFETY: a section's steps never change.
+                unsafe {
+                    replay_unless(is_observed, run.backend, &mut recordings[section], buffers, work)
+                }
+            {
                 run.note(fault);
             }
             Ok(())
@@ -296,4 +307,17 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         self.freshness.check_outputs()?;
         self.backend.read(&port.within(&mut self.regions.lend()?.arena)?, bytes).map_err(Error::backend)
     }
+}
+
+/// # Safety
+/// As [`Execute::replay`].
+unsafe fn replay_unless<B: Backend>(
+    is_observed: bool,
+    backend: &mut B,
+    recording: &mut B::Recording,
+    buffers: impl Iterator<Item = <B::Memory as Memory>::Address> + Clone,
+    work: impl FnOnce(&mut B) -> Result<(), B::Error>,
+) -> Result<(), B::Error> {
+    // SAFETY: the caller's promise.
+    if is_observed { work(backend) } else { unsafe { backend.replay(recording, buffers, work) } }
 }

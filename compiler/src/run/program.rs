@@ -19,6 +19,7 @@ pub(super) struct Program<B: Backend> {
 /// A layer where it last ran.
 struct Placed<B: Backend> {
     site: Site,
+    moves: bool,
     step: AnyStep,
     kernel: Option<B::ConvKernel>,
 }
@@ -27,15 +28,21 @@ impl<B: Backend> Program<B> {
     pub(super) fn new(plan: &Plan<'_>) -> Result<Self, tensorlet::Error> {
         let place = |layer: &Layer<'_>| {
             let step = layer.bound.place(&layer.site, plan.regions)?;
-            Ok(Placed { site: layer.site.clone(), step, kernel: layer.conv_kernel::<B>() })
+            Ok(Placed {
+                site: layer.site.clone(),
+                moves: layer.moves(),
+                step,
+                kernel: layer.conv_kernel::<B>(),
+            })
         };
         let placed = plan.layers.iter().map(place).collect::<Result<_, tensorlet::Error>>()?;
         Ok(Self { layers: Arc::clone(&plan.layers), regions: plan.regions, is_half: plan.is_half, placed })
     }
 
+    #[inline(always)]
     pub(super) fn run(&mut self, step: Step, machine: &mut Machine<'_, B>) -> Result<(), B::Error> {
         let (layer, placed) = (&self.layers[step.layer], &mut self.placed[step.layer]);
-        if layer.moves() {
+        if placed.moves {
             layer.locate(step.iteration, &mut placed.site);
             placed.step = layer.bound.place(&placed.site, self.regions)?;
         }
@@ -50,11 +57,16 @@ impl<B: Backend> Program<B> {
         machine: &mut Machine<'_, B>,
         observe: &mut dyn FnMut(Option<usize>),
     ) -> Result<(), B::Error> {
-        let outcomes = steps.map(|step| {
+        let mut outcome = Ok(());
+        steps.for_each(|step| {
             observe(Some(step.layer));
-            self.run(step, machine)
+            if let Err(fault) = self.run(step, machine)
+                && outcome.is_ok()
+            {
+                outcome = Err(fault);
+            }
         });
-        outcomes.fold(Ok(()), Result::and)
+        outcome
     }
 
     /// A layer, and where it last ran.

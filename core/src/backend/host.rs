@@ -11,7 +11,6 @@ macro_rules! host_memory {
     () => {
         type Memory = $crate::Host;
         type Error = $crate::Error;
-        type Recording = ();
 
         fn finish(&mut self) -> Result<(), Self::Error> {
             Ok(())

@@ -30,6 +30,8 @@ impl Kernels for Reference {
 impl Execute for Reference {
     host_memory!();
 
+    type Recording = ();
+
     fn pack_conv(
         &mut self,
         _: &&'static str,

@@ -5,6 +5,9 @@ use core::ops::Range;
 
 use super::{Bound, Operand, Overlap};
 
+/// The [depth](Divisible::depth) that stands for an op's several passes over a line, as in a softmax.
+pub(crate) const LINE_WORK: usize = 24;
+
 /// So many parts, of nearly one length along an axis of the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Cut {

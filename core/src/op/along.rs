@@ -3,7 +3,7 @@
 use super::loops::Tunable;
 use super::{Binary, GenericOp, Math};
 #[cfg(feature = "rayon")]
-use crate::call::part::Divisible;
+use crate::call::part::{Divisible, LINE_WORK, Part};
 use crate::call::{Bound, Call, Operand, completed};
 use crate::{Cast, DType, Error, Float, Host, MAX_RANK, Number, Real};
 
@@ -51,9 +51,26 @@ impl Operand {
     }
 }
 
-/// Which of several bad indices is reported, and which of several updates wins, depends on the order.
+/// Each line is apart from the others.
 #[cfg(feature = "rayon")]
-impl<const N: usize> Divisible<N, MAX_RANK> for Along {}
+impl<const N: usize> Divisible<N, MAX_RANK> for Along {
+    fn depth(_: &BoundAlong<N>) -> usize {
+        LINE_WORK
+    }
+
+    /// An axis of adjacent elements stays one, since a kernel may have its vectors along it.
+    fn shortest(bound: &BoundAlong<N>, axis: usize) -> Option<usize> {
+        (axis != bound.op().0).then(|| if bound.output().layout().strides()[axis] == 1 { 2 } else { 1 })
+    }
+
+    fn narrow(
+        part: &mut Part<Self, N, MAX_RANK>,
+        axis: usize,
+        indices: core::ops::Range<usize>,
+    ) -> Option<()> {
+        part.inputs.iter_mut().try_for_each(|input| input.narrow(axis, indices.clone()))
+    }
+}
 
 impl<T: Float> GenericOp<T> for FloatSoftmax {
     const NAME: &str = "softmax";

@@ -87,6 +87,7 @@ const fn index_for(
 impl<T: Element, I: Integer> GenericOp<(T, I)> for Gather {
     const NAME: &str = "gather";
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
+    const KEEPS_ORDER: bool = true;
 
     #[inline(always)]
     fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
@@ -97,6 +98,7 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for Gather {
 impl<T: Element, I: Integer> GenericOp<(T, I)> for Scatter {
     const NAME: &str = "scatter";
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
+    const KEEPS_ORDER: bool = true;
 
     #[inline(always)]
     fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
@@ -107,6 +109,7 @@ impl<T: Element, I: Integer> GenericOp<(T, I)> for Scatter {
 impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterAdd {
     const NAME: &str = "scatter_add";
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE];
+    const KEEPS_ORDER: bool = true;
 
     #[inline(always)]
     fn on_host<H: Tunable>(self, _: H, call: AlongCall<'_, 2, Host>) -> Result<(), Error> {
@@ -117,6 +120,7 @@ impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterAdd {
 impl<T: Number, I: Integer> GenericOp<(T, I)> for ScatterOnto {
     const NAME: &str = "scatter_onto";
     const DTYPES: &[DType] = &[T::DTYPE, I::DTYPE, T::DTYPE, T::DTYPE];
+    const KEEPS_ORDER: bool = true;
 
     #[inline(always)]
     fn on_host<H: Tunable>(self, host: H, call: AlongCall<'_, 3, Host>) -> Result<(), Error> {

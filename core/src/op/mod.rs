@@ -37,7 +37,7 @@ pub(crate) mod preprocess;
 mod ravel;
 pub(crate) mod resize;
 pub(crate) mod scaled;
-mod softmax;
+pub(crate) mod softmax;
 pub(crate) mod sum;
 mod suppression;
 mod top_k;
@@ -153,7 +153,7 @@ macro_rules! for_each_op {
                 Ravel => ravel(tuples): <Ravel, 1, MAX_RANK>, reference;
                 Resize => resize(input): <ResizeGeometry, 1, 4>, tuned;
                 Scaled => scaled(lhs, rhs, parameters): <Scaled, 3, 2>, tuned;
-                Softmax => softmax(input): <Softmax, 1, MAX_RANK>, reference;
+                Softmax => softmax(input): <Softmax, 1, MAX_RANK>, tuned;
                 Sum => sum(input): <SumGeometry, 1, MAX_RANK>, tuned;
                 Suppression => suppress(boxes, scores): <Suppression, 2, 3>, reference;
             }

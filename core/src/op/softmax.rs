@@ -1,6 +1,8 @@
 //! Quantised softmax.
 
 use super::Op;
+#[cfg(feature = "rayon")]
+use crate::call::part::{Divisible, LINE_WORK, Part};
 use crate::call::{Bound, Call, Operand, Operands, completed};
 use crate::quant::Multiplier;
 use crate::quant::fixed::{exp_of_negative, multiply, reciprocal_of_one_plus, shift_right};
@@ -138,11 +140,11 @@ impl Op for Softmax {
 }
 
 /// The integer bits of the sum of exponentials.
-const SUM_BITS: u32 = 12;
+pub(crate) const SUM_BITS: u32 = 12;
 
 /// Int8 is computed in gemmlowp's fixed point, and int16 through tables.
 #[inline(always)]
-fn run(call: SoftmaxCall<'_, Host>) -> Option<()> {
+pub(crate) fn run(call: SoftmaxCall<'_, Host>) -> Option<()> {
     match (call.bound().op().kind, call.bound().output().dtype()) {
         (SoftmaxKind::Int8, DType::I16) => each_row(call, of_int8::<i16>),
         (SoftmaxKind::Int8, _) => each_row(call, of_int8::<i8>),
@@ -174,15 +176,20 @@ fn of_int8<Y: Code>(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'
         _ => halved_sum(exponentials.clone()),
     };
 
-    // The peak alone adds 1, so the sum is (1 + fraction) * 2^doublings.
-    let doublings = SUM_BITS.checked_sub(sum.leading_zeros())? + halvings;
-    let reciprocal = reciprocal_of_one_plus((sum << sum.leading_zeros()) & i32::MAX);
-    let to_steps = doublings + 31 - 8 * size_of::<Y>() as u32;
+    let (reciprocal, doublings) = normalizer(sum)?;
+    let to_steps = doublings + halvings + 31 - 8 * size_of::<Y>() as u32;
     output.fill_from(exponentials.map(|exp| {
         let steps = if to_steps < 32 { shift_right(multiply(reciprocal, exp), to_steps) } else { 0 };
         Y::saturate(steps + Y::LOWEST.cast_to::<i32>())
     }));
     Some(())
+}
+
+/// The peak alone adds 1, so a row's sum is `(1 + fraction) * 2^doublings`. This gives `1 / (1 + fraction)` and those.
+#[inline(always)]
+pub(crate) fn normalizer(sum: i32) -> Option<(i32, u32)> {
+    let doublings = SUM_BITS.checked_sub(sum.leading_zeros())?;
+    Some((reciprocal_of_one_plus((sum << sum.leading_zeros()) & i32::MAX), doublings))
 }
 
 #[inline(never)]
@@ -244,4 +251,23 @@ fn of_int16(softmax: &Softmax, input: Grid<'_, i16, 1>, output: GridMut<'_, i16,
 #[inline(never)]
 fn tabled_exponential(softmax: &Softmax, offset: i32) -> i32 {
     EXPONENTIAL.at(softmax.to_exponent.apply(offset.max(-i32::from(softmax.radius))) + i32::from(i16::MAX))
+}
+
+#[cfg(feature = "rayon")]
+impl Divisible<1, MAX_RANK> for Softmax {
+    fn depth(_: &BoundSoftmax) -> usize {
+        LINE_WORK
+    }
+
+    fn shortest(_: &BoundSoftmax, axis: usize) -> Option<usize> {
+        (axis + 1 < MAX_RANK).then_some(1)
+    }
+
+    fn narrow(
+        part: &mut Part<Self, 1, MAX_RANK>,
+        axis: usize,
+        indices: core::ops::Range<usize>,
+    ) -> Option<()> {
+        part.inputs[0].narrow(axis, indices)
+    }
 }

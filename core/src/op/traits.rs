@@ -43,6 +43,8 @@ pub trait GenericOp<T>: Signature {
     const NAME: &str;
     /// The types of the inputs, and then of the output.
     const DTYPES: &[DType];
+    /// Whether its result or its error depends on the order of its elements, so that threads cannot share it.
+    const KEEPS_ORDER: bool = false;
 
     /// The multiply-adds of one output, if the op is a product.
     fn macs_per_output(_: &Self::Bound) -> usize {

@@ -14,6 +14,9 @@ pub const fn shift_right(value: i32, bits: u32) -> i32 {
     if value < 0 { magnitude.wrapping_neg() } else { magnitude }
 }
 
+/// `e^(-2^k)` for `k` from -2 to 4.
+const EXP_OF_BIT: [i32; 7] = [1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242];
+
 /// `e^x` in Q0, for `x <= 0` in Q5.
 pub(crate) fn exp_of_negative(x: i32) -> i32 {
     exp_of_negative_in::<5>(x)
@@ -22,9 +25,6 @@ pub(crate) fn exp_of_negative(x: i32) -> i32 {
 /// `e^x` in Q0, for `x <= 0` with up to 5 integer bits.
 #[inline(always)]
 pub fn exp_of_negative_in<const BITS: u32>(x: i32) -> i32 {
-    /// `e^(-2^k)` for `k` from -2 to 4.
-    const EXP_OF_BIT: [i32; 7] = [1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242];
-
     if x == 0 {
         return i32::MAX;
     }
@@ -39,7 +39,22 @@ pub fn exp_of_negative_in<const BITS: u32>(x: i32) -> i32 {
     result
 }
 
+/// As [`exp_of_negative`], for a loop that is to be vectorised.
+#[cfg(int8_vectors)]
+#[inline(always)]
+pub(crate) fn exp_of_negative_without_branches(x: i32) -> i32 {
+    const QUARTER_BIT: usize = 24;
+    let remainder = x | -1 << QUARTER_BIT;
+    let mut result = exp_within_a_quarter(remainder << 5);
+    each!(bit < EXP_OF_BIT.len() => {
+        let is_set = remainder.wrapping_sub(x) & 1 << (QUARTER_BIT + bit) != 0;
+        result = if is_set { multiply(result, EXP_OF_BIT[bit]) } else { result };
+    });
+    if x == 0 { i32::MAX } else { result }
+}
+
 /// `e^x` for `x` in `-1/4..0`, both in Q0: four terms of the Taylor series around -1/8.
+#[cfg_attr(int8_vectors, inline(always))]
 fn exp_within_a_quarter(x: i32) -> i32 {
     const EXP_OF_MINUS_EIGHTH: i32 = 1895147668;
     const THIRD: i32 = 715827883;

@@ -2,6 +2,7 @@
 
 mod foreign_kernels;
 mod guard_pages;
+mod long_lines;
 mod network;
 mod suite;
 mod winograd;

@@ -28,4 +28,5 @@ mod state;
 mod stream;
 mod summary;
 mod support;
+mod threads;
 mod trace;

@@ -77,9 +77,8 @@ impl Cpu {
     /// Prepare and plan with this backend, since it needs more memory than one thread does. The other
     /// threads wait a fraction of a millisecond for the next op before they go back to the pool.
     ///
-    /// # Panics
-    /// Rayon panics, here or in an op, if the system refuses it the threads of its global pool. To get an
-    /// error instead, build that pool first.
+    /// If the system refuses rayon the threads of its global pool, each op that would be shared fails with
+    /// [`ErrorKind::NoThreads`](crate::ErrorKind::NoThreads), and so does a model's run that has such an op.
     pub fn threaded(threads: usize) -> Self {
         Self { threads: threads::Threads::new(threads), ..Self::detect() }
     }
@@ -88,11 +87,6 @@ impl Cpu {
     #[doc(hidden)]
     pub const fn sharing_everything(self) -> Self {
         Self { threads: self.threads.sharing_everything(), ..self }
-    }
-
-    #[inline]
-    const fn alone(self) -> Self {
-        Self { threads: threads::Threads::ONE, ..self }
     }
 }
 
@@ -203,6 +197,20 @@ impl Kernels for KernelSet {
 impl Execute for Cpu {
     host_memory!();
 
+    type Recording = core::cfg_select! { feature = "rayon" => threads::Recording, _ => () };
+
+    #[cfg(feature = "rayon")]
+    unsafe fn replay(
+        &mut self,
+        recording: &mut threads::Recording,
+        buffers: impl Iterator<Item = *mut u8> + Clone,
+        work: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let threads = self.threads;
+        // SAFETY: the caller's promise.
+        unsafe { threads.replay(recording, buffers, || work(self)) }
+    }
+
     fn pack_conv(
         &mut self,
         kernel: &ConvKernel,
@@ -220,8 +228,8 @@ impl Execute for Cpu {
     #[inline(always)]
     fn run_conv(&mut self, kernel: &ConvKernel, call: ConvCall<'_, Host>) -> Result<(), Error> {
         #[cfg(feature = "rayon")]
-        if let Some(cut) = call.bound().cut() {
-            return threads::conv::run(self.threads, self.processor, cut, kernel, &call);
+        if self.threads.count() > 1 || call.bound().cut().is_some() {
+            return threads::conv::run(self.threads, self.processor, kernel, call);
         }
         completed("conv", self.processor.conv(kernel, call))
     }
@@ -229,8 +237,8 @@ impl Execute for Cpu {
     #[cfg(float_vectors)]
     fn run_fused_conv(&mut self, kernel: &ConvKernel, call: FusedConvCall<'_, Host>) -> Result<(), Error> {
         #[cfg(feature = "rayon")]
-        if let Some(cut) = call.bound().cut() {
-            return threads::conv::run_fused(self.threads, self.processor, cut, kernel, &call);
+        if self.threads.count() > 1 || call.bound().cut().is_some() {
+            return threads::conv::run_fused(self.threads, self.processor, kernel, call);
         }
         completed("conv", self.processor.fused_conv(kernel, call))
     }

@@ -18,7 +18,7 @@ impl Processor {
     }
 
     #[inline(never)]
-    pub(crate) fn chain(self, call: ChainCall<'_, Host>) -> Option<()> {
+    pub(crate) fn vector_chain(self, call: ChainCall<'_, Host>) -> Option<()> {
         on_widest_floats!(self, |isa| chain::run(isa, call))?
     }
 

@@ -56,7 +56,7 @@ impl Processor {
 
     /// `None` if the processor has no vectors.
     #[inline(never)]
-    pub(crate) fn resize(self, call: ResizeCall<'_, Host>) -> Option<()> {
+    pub(crate) fn vector_resize(self, call: ResizeCall<'_, Host>) -> Option<()> {
         resize::run(vector_f32::resize::Strips(self.floats()?), call)
     }
 

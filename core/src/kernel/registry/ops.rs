@@ -1,16 +1,20 @@
-//! Chooses the routine of each quantised op that has no rows. All is inlined, so that a `static` step links
+//! Chooses the routine of each op that has no rows and is not generic. All is inlined, so that a `static` step links
 //! only the routine that it takes.
 
 use super::Processor;
 use super::sets::Routines;
+#[cfg(int8_vectors)]
+use crate::call::completed;
 use crate::kernel::nest::elementwise::EachLine;
 use crate::kernel::nest::routines::Routines as _;
 #[cfg(float_vectors)]
 use crate::kernel::nest::vector_f32;
+#[cfg(int8_vectors)]
+use crate::kernel::nest::vector_i8;
 use crate::kernel::nest::{matmul, sum};
 use crate::op::{
-    self, AddCall, ArithmeticCall, ConvertCall, GateCall, LookupCall, LstmCall, MatmulCall, PoolCall,
-    ScaledCall, SumCall,
+    self, AddCall, ArithmeticCall, ChainCall, ConvertCall, GateCall, LookupCall, LstmCall, MatmulCall,
+    PoolCall, ResizeCall, ScaledCall, SoftmaxCall, SumCall,
 };
 use crate::{DType, Error, Host};
 
@@ -78,9 +82,27 @@ impl Processor {
     pub(crate) fn gate(self, call: GateCall<'_, Host>) -> Result<(), Error> {
         #[cfg(float_vectors)]
         if self.has_vectors() && vector_f32::gate::suits(call.bound()) {
-            return crate::call::completed("gate", self.float_gate(call));
+            return completed("gate", self.float_gate(call));
         }
         <op::Gate as op::Op>::reference(call)
+    }
+
+    #[inline(always)]
+    pub(crate) fn chain(self, call: ChainCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(float_vectors)]
+        if self.has_chain(call.bound()) {
+            return completed("chain", self.vector_chain(call));
+        }
+        <op::Chain as op::Op>::reference(call)
+    }
+
+    #[inline(always)]
+    pub(crate) fn resize(self, call: ResizeCall<'_, Host>) -> Result<(), Error> {
+        #[cfg(float_vectors)]
+        if self.has_vectors() {
+            return completed("resize", self.vector_resize(call));
+        }
+        <op::Resize as op::Op>::reference(call)
     }
 
     #[inline(always)]
@@ -119,8 +141,11 @@ impl Processor {
     #[inline(always)]
     pub(crate) fn arithmetic(self, call: ArithmeticCall<'_, Host>) -> Result<(), Error> {
         #[cfg(int8_vectors)]
-        if self.has_vectors() && crate::kernel::nest::vector_i8::pairwise::suits_product(call.bound()) {
-            return crate::call::completed("arithmetic", self.product(call));
+        if self.has_vectors()
+            && (vector_i8::arithmetic::suits(call.bound())
+                || vector_i8::pairwise::suits_product(call.bound()))
+        {
+            return completed("arithmetic", self.product(call));
         }
         op::arithmetic::run::<EachLine>(call)
     }
@@ -129,7 +154,14 @@ impl Processor {
     #[cfg(int8_vectors)]
     #[inline(always)]
     fn product(self, call: ArithmeticCall<'_, Host>) -> Option<()> {
+        try_widest_vectors!(self, call: ArithmeticCall, arithmetic::{suits, run});
         try_widest_vectors!(self, call: ArithmeticCall, pairwise::{suits_product, product});
         None
+    }
+
+    #[inline(always)]
+    pub(crate) fn quantized_softmax(self, call: SoftmaxCall<'_, Host>) -> Option<()> {
+        try_widest_vectors!(self, call: SoftmaxCall, softmax::{suits, run});
+        op::softmax::run(call)
     }
 }

@@ -5,11 +5,12 @@
 
 use core::ops::Range;
 
-use super::{CACHE_LINE, Origin, Threads};
+use super::task::{self, Applied, Task};
+use super::{CACHE_LINE, Threads};
 #[cfg(float_vectors)]
 use crate::call::part::Region;
 use crate::call::part::{Cut, Part};
-use crate::call::{Call, Overlap, completed};
+use crate::call::{Overlap, completed};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Family;
 use crate::kernel::registry::Processor;
@@ -21,6 +22,9 @@ use crate::{Error, ErrorKind, Host, ViewMut};
 
 /// Filters are handed out in whole panels of the widest kernel.
 const PANEL: usize = 16;
+
+/// A value from another core's cache costs about as much as this many weights from the shared one.
+const COST_OF_MOVING: usize = 4;
 
 const MISMATCH: Error = Error::new("conv", ErrorKind::WrongKernel);
 
@@ -43,8 +47,10 @@ pub(crate) fn attach(
     });
     let by_filters = Some(Cut { axis: CHANNELS, parts: parts.min(filters / PANEL) })
         .filter(|cut| cut.parts > 1 && weights.of_filters(0..PANEL).is_some());
-    // One cut has every thread read all the weights, and the other all the input.
-    let has_few_pixels = conv.output().layout().len() / filters < filters / 2;
+    // One cut has every thread read all the weights, which no core writes. The other has it read all the input, and
+    // the next layer all the output, which mostly come from other cores' caches.
+    let moved = conv.inputs()[0].layout().len().saturating_add(conv.output().layout().len());
+    let has_few_pixels = moved.saturating_mul(COST_OF_MOVING) < filters.saturating_mul(conv.op().depth());
     let most_parts = |cut: Option<Cut>| cut.map_or(1, |cut| cut.parts);
     let prefers_filters = (most_parts(by_filters), has_few_pixels) > (most_parts(by_pixels), false);
     let cuts = if prefers_filters { [by_filters, by_pixels] } else { [by_pixels, by_filters] };
@@ -74,21 +80,21 @@ pub(crate) fn pack(
 pub(crate) fn run(
     threads: Threads,
     processor: Processor,
-    cut: Cut,
     kernel: &ConvKernel,
-    call: &ConvCall<'_, Host>,
+    call: ConvCall<'_, Host>,
 ) -> Result<(), Error> {
-    let (parts, origin) = (Parts::new(kernel, call.bound(), cut), Origin(call.addresses()));
-    threads.run_parts(cut.parts, &|index| {
-        let (part, bound) = parts.part(index).ok_or(MISMATCH)?;
-        let [packed, scratch] = parts.slots(index, bound.needs()).ok_or(MISMATCH)?;
-        // SAFETY: a part's operands are within the call's, and overlap no more than they do (C1, C2). Each
-        // index runs once, `Part::of` keeps the parts apart, and `slots` gives each its own scratch (C3).
-        completed(
-            "conv",
-            processor.conv(kernel, unsafe { Call::new(&bound, origin.of(&part, packed, scratch)) }),
-        )
-    })
+    let routine = Applied((processor, *kernel), |(processor, kernel), call| {
+        completed("conv", processor.conv(kernel, call))
+    });
+    let Some(cut) = call.bound().cut() else { return threads.keep_whole(call, &routine) };
+    let (parts, origin) = (Parts::new(kernel, call.bound(), cut), Task::of(&call));
+    let task = |index| {
+        let (part, bound) = parts.part(index)?;
+        Some(origin.part(&part, bound, parts.slots(index, bound.needs())?))
+    };
+    // SAFETY: a part's operands are within the call's, and overlap no more than they do (C1, C2). `Part::of` keeps
+    // the parts apart, and `slots` gives each its own scratch (C3).
+    unsafe { task::submit(threads, cut.parts, &task, &routine) }
 }
 
 /// Records on `conv` the `cut` of its convolution. `None` if its residual cannot be cut alike.
@@ -102,21 +108,21 @@ pub(crate) fn attach_fused(cut: Cut, kernel: &ConvKernel, conv: BoundFusedConv) 
 pub(crate) fn run_fused(
     threads: Threads,
     processor: Processor,
-    cut: Cut,
     kernel: &ConvKernel,
-    call: &FusedConvCall<'_, Host>,
+    call: FusedConvCall<'_, Host>,
 ) -> Result<(), Error> {
+    let routine = Applied((processor, *kernel), |(processor, kernel), call| {
+        completed("conv", processor.fused_conv(kernel, call))
+    });
     let fused = call.bound();
-    let (parts, origin) = (Parts::new(kernel, &fused.unfused()?, cut), Origin(call.addresses()));
-    threads.run_parts(cut.parts, &|index| {
-        let (part, bound) = parts.fused_part(index, fused).ok_or(MISMATCH)?;
-        let [packed, scratch] = parts.slots(index, bound.needs()).ok_or(MISMATCH)?;
-        // SAFETY: as in `run`. The output shares no byte with the residual either.
-        completed(
-            "conv",
-            processor.fused_conv(kernel, unsafe { Call::new(&bound, origin.of(&part, packed, scratch)) }),
-        )
-    })
+    let Some(cut) = fused.cut() else { return threads.keep_whole(call, &routine) };
+    let (parts, origin) = (Parts::new(kernel, &fused.unfused()?, cut), Task::of(&call));
+    let task = |index| {
+        let (part, bound) = parts.fused_part(index, fused)?;
+        Some(origin.part(&part, bound, parts.slots(index, bound.needs())?))
+    };
+    // SAFETY: as in `run`. The output shares no byte with the residual either.
+    unsafe { task::submit(threads, cut.parts, &task, &routine) }
 }
 
 /// Parts start at multiples of this along an axis of the pixels. A Winograd output's rounding depends on its place in

@@ -1,34 +1,37 @@
-//! Hands the parts of one op after another to rayon's threads.
+//! Hands jobs to rayon's threads.
 //!
-//! Waking a thread takes longer than many a layer. So a *leader* posts each op on a board of its own,
-//! and its *helpers*, which are jobs of the pool, stay to watch that for the next. The leader takes
+//! Waking a thread takes longer than many a layer. So a *leader* posts each job on a board of its own,
+//! and its *helpers*, which are tasks of the pool, stay to watch that for the next. The leader takes
 //! any part that no helper has, and so never waits for a busy pool.
 
 use core::cell::Cell;
-use core::hint::spin_loop;
+use core::error::Error as _;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::time::Duration;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, LazyLock, RwLock};
+use std::thread::yield_now;
 use std::time::Instant;
 
-/// Each has a bit of a word.
-pub(super) const MAX_THREADS: usize = usize::BITS as usize;
+use super::job::{Job, RunPart, spin};
+use crate::{Error, ErrorKind};
 
-/// How long a helper waits for another op.
+/// How long a helper waits for more to do.
 const PATIENCE: Duration = Duration::from_micros(300);
 
-/// After this long a helper leaves even a busy leader, so that the pool's other jobs get a turn.
+/// After this long a helper leaves even a busy leader between two jobs, so that the pool's other tasks get a turn.
 const SHIFT: Duration = Duration::from_millis(50);
 
 std::thread_local! {
     static BOARD: Arc<Board> = Arc::default();
-    static TALLY: Cell<Tally> = const { Cell::new(Tally { ops: 0, parts_helped: 0 }) };
+    static TALLY: Cell<Tally> = const { Cell::new(Tally { jobs: 0, ops: 0, parts_helped: 0 }) };
 }
 
 /// What the calling thread has shared so far, for tests to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tally {
+    /// The times that it handed work over.
+    pub jobs: u64,
     /// The ops that were cut.
     pub ops: u64,
     /// The parts that other threads ran.
@@ -52,30 +55,34 @@ struct Board {
     seats: AtomicUsize,
 }
 
-struct Job<'a> {
-    run: &'a (dyn Fn(usize) + Sync),
-    parts: usize,
-    threads: usize,
-    /// A bit for each part that a thread has taken.
-    taken: AtomicUsize,
-}
-
-/// Calls `run` once with each index below `parts`, on up to `threads` threads. Neither passes [`MAX_THREADS`].
-pub(super) fn run(threads: usize, parts: usize, run: &(dyn Fn(usize) + Sync)) {
-    let job = Job { run, parts, threads: threads.min(parts), taken: AtomicUsize::new(0) };
-    // A thread that is ending may have no board any more.
-    let own = BOARD.try_with(|board| board.lead(&job)).unwrap_or_else(|_| job.work(0));
-    let Tally { ops, parts_helped } = TALLY.get();
-    TALLY.set(Tally { ops: ops + 1, parts_helped: parts_helped + (parts - own) as u64 });
-}
-
-impl Job<'_> {
-    /// Runs the parts that nobody has taken, and counts them. Each seat starts with its own, so that the
-    /// same rows of one layer after another meet the same cache.
-    fn work(&self, seat: usize) -> usize {
-        let take = |&part: &usize| self.taken.fetch_or(1 << part, Relaxed) & 1 << part == 0;
-        (seat..self.parts).chain(0..seat).filter(take).map(self.run).fold(0, |count, ()| count + 1)
+/// Runs a [`Job`] on up to `threads` threads. It runs nothing if it needs others and cannot have them.
+pub(super) fn run(threads: usize, stages: &[usize], run: RunPart<'_>) -> Result<(), Error> {
+    let job = Job::new(threads, stages, run);
+    if job.threads() == 1 {
+        count(stages, 0, job.lead(|| ()));
+        return job.outcome();
     }
+    ensure!(has_pool(), "threads", ErrorKind::NoThreads);
+    // A thread that is ending may have no board any more.
+    count(stages, 1, BOARD.try_with(|board| board.lead(&job)).unwrap_or_else(|_| job.lead(|| ())));
+    job.outcome()
+}
+
+fn count(stages: &[usize], jobs: u64, own_parts: usize) {
+    let mut tally = TALLY.get();
+    tally.jobs += jobs;
+    tally.ops += stages.iter().filter(|&&parts| parts > 1).count() as u64;
+    tally.parts_helped += (stages.iter().sum::<usize>() - own_parts) as u64;
+    TALLY.set(tally);
+}
+
+/// Starts rayon's global pool if that is the current one. Left to itself, rayon would panic if the system refused.
+pub(super) fn has_pool() -> bool {
+    // The error of a pool that was there already has no source.
+    static HAS_GLOBAL_POOL: LazyLock<bool> = LazyLock::new(|| {
+        !rayon_core::ThreadPoolBuilder::new().build_global().is_err_and(|error| error.source().is_some())
+    });
+    rayon_core::current_thread_index().is_some() || *HAS_GLOBAL_POOL
 }
 
 impl Board {
@@ -93,54 +100,57 @@ impl Board {
         // and the job down, and helpers use it only while they hold the read lock.
         self.post(Some(unsafe { core::mem::transmute::<&Job<'_>, &'static Job<'static>>(job) }));
         self.round.fetch_add(1, Release);
-        for seat in (1..job.threads).filter(|seat| self.seats.load(Relaxed) & 1 << seat == 0) {
-            self.seats.fetch_or(1 << seat, Relaxed);
-            let board = Arc::clone(self);
-            rayon_core::spawn(move || board.help(seat));
-        }
-        job.work(0)
+        job.lead(|| {
+            for seat in (1..job.threads()).filter(|seat| self.seats.load(Relaxed) & 1 << seat == 0) {
+                self.seats.fetch_or(1 << seat, Relaxed);
+                let board = Arc::clone(self);
+                rayon_core::spawn(move || board.help(seat));
+            }
+        })
     }
 
-    /// Waits for the helpers that are in the last job. The lock also brings their results to this thread.
+    /// Waits for the helpers that are in the last job.
     fn post(&self, job: Option<&'static Job<'static>>) {
         loop {
             // Only a panic under the write lock could poison it.
-            if let Some(mut posted) = spin(|| self.job.try_write().ok()) {
-                return *posted = job;
+            match spin(|| self.job.try_write().ok()) {
+                Some(mut posted) => return *posted = job,
+                None => yield_now(),
             }
         }
     }
 
+    /// It gives up the lock before it gives up the core, or the leader would have to wait for it to be run again.
     fn help(&self, seat: usize) {
         let arrived = Instant::now();
-        let (mut seen, mut worked) = (None, arrived);
-        while worked.elapsed() < PATIENCE && worked - arrived < SHIFT {
+        let (mut worked, mut finished) = (arrived, None);
+        // The round and the stage that it last waited at.
+        let mut place = (0, 0);
+        while worked.elapsed() < PATIENCE {
             let news = || {
-                let round = Some(self.round.load(Acquire));
-                (round != seen).then(|| self.job.try_read().ok())?.map(|posted| (round, posted))
+                let round = self.round.load(Acquire);
+                (Some(round) != finished).then(|| self.job.try_read().ok())?.map(|posted| (round, posted))
             };
-            let Some((round, posted)) = spin(news) else { continue };
-            seen = round;
-            let is_needed = posted.filter(|job| seat < job.threads).map(|job| job.work(seat)).is_some();
+            let Some((round, posted)) = spin(news) else {
+                yield_now();
+                continue;
+            };
+            let first = if place.0 == round { place.1 } else { 0 };
+            let job = posted.filter(|job| seat < job.threads());
+            let (is_needed, stalled) = (job.is_some(), job.and_then(|job| job.help(seat, first)));
             drop(posted);
-            if is_needed {
+            if is_needed && stalled != Some(first) {
                 worked = Instant::now();
+            }
+            match stalled {
+                Some(stage) => {
+                    place = (round, stage);
+                    yield_now();
+                }
+                None if worked - arrived < SHIFT => finished = Some(round),
+                None => break,
             }
         }
         self.seats.fetch_and(!(1 << seat), Relaxed);
     }
-}
-
-/// Tries for some microseconds. If that is in vain, it lets another thread have the core, which may be
-/// the one that it waits for.
-fn spin<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    const ATTEMPTS: usize = 256;
-    for _ in 0..ATTEMPTS {
-        if let outcome @ Some(_) = attempt() {
-            return outcome;
-        }
-        spin_loop();
-    }
-    std::thread::yield_now();
-    None
 }

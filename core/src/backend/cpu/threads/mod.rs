@@ -3,13 +3,19 @@
 
 pub(super) mod conv;
 mod crew;
-
-use std::sync::OnceLock;
+mod job;
+mod script;
+mod task;
 
 pub use self::crew::Tally;
+pub use self::script::Recording;
+pub(super) use self::task::Applied;
+use self::task::{Routine, Task};
 use crate::call::part::{Cut, Divisible, Part};
-use crate::call::{Addresses, Bound, Call};
-use crate::{Error, ErrorKind, Host, Memory};
+use crate::call::{Bound, Call};
+use crate::{Error, ErrorKind, Host};
+
+const MISMATCH: Error = Error::new("threads", ErrorKind::WrongKernel);
 
 /// The least work that pays for handing it over, in multiply-adds: a few microseconds.
 const GRAIN: u32 = 1 << 16;
@@ -32,8 +38,13 @@ impl Threads {
 
     /// 0 means as many as rayon's current pool has.
     pub(super) fn new(count: usize) -> Self {
-        let count = if count == 0 { rayon_core::current_num_threads() } else { count };
-        Self { count: count.min(crew::MAX_THREADS) as u8, grain: GRAIN }
+        let count = match count {
+            0 if crew::has_pool() => rayon_core::current_num_threads(),
+            // The first op that is shared then reports the lack.
+            0 => 2,
+            count => count,
+        };
+        Self { count: count.min(job::MAX_THREADS) as u8, grain: GRAIN }
     }
 
     pub(super) const fn sharing_everything(self) -> Self {
@@ -51,81 +62,66 @@ impl Threads {
         self.count().min(work / self.grain as usize)
     }
 
-    /// Has threads `run` the parts of the op. `None` if it is not worth that, and nothing was done.
-    #[inline(always)]
-    pub(super) fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
+    /// Cuts the op if it is worth that, and runs or records it.
+    #[inline(never)]
+    pub(super) fn share<O: Divisible<N, R> + 'static, const N: usize, const R: usize>(
         self,
-        call: &Call<'_, O, N, R, Host>,
-        run: RunAlone<'_, O, N, R>,
-    ) -> Option<Result<(), Error>> {
-        if self.count > 1 { share(self, call, run) } else { None }
+        call: Call<'_, O, N, R, Host>,
+        routine: &dyn Routine<O, N, R>,
+    ) -> Result<(), Error> {
+        let whole = call.bound();
+        let part = |cut: Cut, index| {
+            Part::of(whole, cut.axis, cut.range(index, whole.output().layout().dims()[cut.axis], 1))
+        };
+        let cut =
+            Some(self.parts(whole)).filter(|&parts| parts > 1).and_then(|parts| Cut::best(whole, parts));
+        let Some(cut) = cut.filter(|&cut| (0..cut.parts).all(|index| part(cut, index).is_some())) else {
+            return self.keep_whole(call, routine);
+        };
+        // An op that is not prepared makes do with the scratch that it is lent.
+        let (origin, scratch) = (Task::of(&call), slot(whole.needs().scratch_bytes(), cut));
+        let task = |index| {
+            let part = part(cut, index)?;
+            Some(origin.part(&part, part.bound(whole).with_scratch(scratch), [0, index * scratch]))
+        };
+        // SAFETY: a part's operands are within the call's, and it keeps their overlaps (C1, C2). `Part::of` keeps the
+        // parts apart. Each has its own slot of scratch (C3).
+        unsafe { task::submit(self, cut.parts, &task, routine) }
     }
 
-    /// Runs every part, even after one has failed, as one thread computes every output.
-    fn run_parts(self, parts: usize, run: &(dyn Fn(usize) -> Result<(), Error> + Sync)) -> Result<(), Error> {
-        let failure = OnceLock::new();
-        crew::run(self.count(), parts, &|index| {
-            if let Err(error) = run(index) {
-                failure.get_or_init(|| error);
-            }
-        });
-        failure.into_inner().map_or(Ok(()), Err)
+    /// Runs the op on this thread, or records it.
+    #[inline(never)]
+    pub(super) fn keep_whole<O: Copy + Sync + 'static, const N: usize, const R: usize>(
+        self,
+        call: Call<'_, O, N, R, Host>,
+        routine: &dyn Routine<O, N, R>,
+    ) -> Result<(), Error> {
+        if !script::is_recording() {
+            return routine.run(call);
+        }
+        let whole = Task::of(&call);
+        // SAFETY: the one task is the call.
+        unsafe { task::submit(self, 1, &|_| Some(whole.clone()), routine) }
     }
-}
 
-/// Runs an op on one thread.
-type RunAlone<'a, O, const N: usize, const R: usize> =
-    &'a (dyn Fn(Call<'_, O, N, R, Host>) -> Result<(), Error> + Sync);
-
-#[inline(never)]
-fn share<O: Divisible<N, R>, const N: usize, const R: usize>(
-    threads: Threads,
-    call: &Call<'_, O, N, R, Host>,
-    run: RunAlone<'_, O, N, R>,
-) -> Option<Result<(), Error>> {
-    let whole = call.bound();
-    let parts = threads.parts(whole);
-    (parts > 1).then_some(())?;
-    let cut = Cut::best(whole, parts)?;
-    let len = whole.output().layout().dims()[cut.axis];
-    let part = |index| Part::of(whole, cut.axis, cut.range(index, len, 1));
-    (0..cut.parts).try_for_each(|index| part(index).map(drop))?;
-
-    // An op that is not prepared makes do with the scratch that it is lent.
-    let scratch = slot(whole.needs().scratch_bytes(), cut);
-    let origin = Origin(call.addresses());
-    Some(threads.run_parts(cut.parts, &|index| {
-        let part = part(index).ok_or(Error::new("threads", ErrorKind::WrongKernel))?;
-        let bound = part.bound(whole).with_scratch(scratch);
-        // SAFETY: a part's operands are within the call's, and it keeps their overlaps (C1, C2). Each
-        // index runs once, and `Part::of` keeps the parts apart. Each has its own slot of scratch (C3).
-        run(unsafe { Call::new(&bound, origin.of(&part, 0, index * scratch)) })
-    }))
+    /// # Safety
+    /// As [`Execute::replay`](crate::backend::Execute::replay).
+    #[inline(always)]
+    pub(super) unsafe fn replay(
+        self,
+        recording: &mut Recording,
+        buffers: impl Iterator<Item = *mut u8> + Clone,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.count == 1 {
+            return work();
+        }
+        // SAFETY: the caller's promise.
+        unsafe { recording.replay(self.count(), buffers.map(<*mut u8>::addr), work) }
+    }
 }
 
 /// Each part's share of `bytes`.
 fn slot(bytes: usize, cut: Cut) -> usize {
     bytes / cut.parts / CACHE_LINE * CACHE_LINE
-}
-
-/// The addresses of a whole op, for its parts to count from.
-struct Origin<'a, const N: usize>(&'a Addresses<Host, N>);
-
-// SAFETY: it only hands out addresses, and making a `Call` of them is what is unsafe.
-unsafe impl<const N: usize> Sync for Origin<'_, N> {}
-
-impl<const N: usize> Origin<'_, N> {
-    fn of<O, const R: usize>(
-        &self,
-        part: &Part<O, N, R>,
-        packed: usize,
-        scratch: usize,
-    ) -> Addresses<Host, N> {
-        Addresses {
-            inputs: core::array::from_fn(|i| Host::advance(self.0.inputs[i], part.inputs[i].skipped)),
-            output: Host::advance(self.0.output, part.output.skipped),
-            packed: Host::advance(self.0.packed, packed),
-            scratch: Host::advance(self.0.scratch, scratch),
-        }
-    }
 }

@@ -89,7 +89,7 @@ impl<M: Multiply> Vectors for Avx2<M> {
     type Step = M::Step;
     type Weights = M::Weights;
 
-    const JOINS_LONE_PANELS: bool = M::JOINS_LONE_PANELS;
+    const NEEDS_FOUR_SUMS: bool = M::NEEDS_FOUR_SUMS;
 
     #[inline(always)]
     fn enable<R>(self, work: impl FnOnce() -> R) -> R {
@@ -125,6 +125,12 @@ impl<M: Multiply> Vectors for Avx2<M> {
     fn subtract(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators {
         // SAFETY: `self` proves AVX2.
         unsafe { [_mm256_sub_epi32(a[0], b[0]), _mm256_sub_epi32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators {
+        // SAFETY: `self` proves AVX2.
+        unsafe { [_mm256_mullo_epi32(a[0], b[0]), _mm256_mullo_epi32(a[1], b[1])] }
     }
 
     #[inline(always)]

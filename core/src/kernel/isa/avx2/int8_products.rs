@@ -14,7 +14,7 @@ pub(crate) trait Multiply: Copy {
     type Step: Pod;
     type Weights: Pod;
 
-    const JOINS_LONE_PANELS: bool = false;
+    const NEEDS_FOUR_SUMS: bool = false;
 
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
 

@@ -57,7 +57,7 @@ impl Vectors for Avx512Vnni {
     type Weights = [i8; 4 * LANES];
 
     const HAS_WIDE_TILES: bool = true;
-    const JOINS_LONE_PANELS: bool = true;
+    const NEEDS_FOUR_SUMS: bool = true;
 
     #[inline(always)]
     fn enable<R>(self, work: impl FnOnce() -> R) -> R {
@@ -94,6 +94,12 @@ impl Vectors for Avx512Vnni {
     fn subtract(self, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: `self` proves AVX-512.
         unsafe { _mm512_sub_epi32(a, b) }
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: __m512i, b: __m512i) -> __m512i {
+        // SAFETY: `self` proves AVX-512.
+        unsafe { _mm512_mullo_epi32(a, b) }
     }
 
     #[inline(always)]

@@ -25,7 +25,7 @@ impl Multiply for DotProduct {
     /// `[eight filters, filter and value]`.
     type Weights = [[i8; 32]; 2];
 
-    const JOINS_LONE_PANELS: bool = true;
+    const NEEDS_FOUR_SUMS: bool = true;
 
     #[inline(always)]
     fn enable<R>(self, work: impl FnOnce() -> R) -> R {

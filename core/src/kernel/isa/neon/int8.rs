@@ -88,6 +88,12 @@ impl<M: Multiply> Vectors for Neon<M> {
     }
 
     #[inline(always)]
+    fn multiply(self, a: Accumulators, b: Accumulators) -> Accumulators {
+        // SAFETY: `self` proves NEON.
+        four(|index| unsafe { vmulq_s32(a[index], b[index]) })
+    }
+
+    #[inline(always)]
     fn whole_parts(self, sums: Accumulators, fraction_bits: u32, least: i32) -> Option<Accumulators> {
         // SAFETY: `self` proves NEON.
         unsafe {

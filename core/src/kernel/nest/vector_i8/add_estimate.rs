@@ -12,6 +12,7 @@ use crate::quant::Multiplier;
 
 const MARGIN: i32 = 6 + 255 + 1;
 
+#[derive(Clone, Copy)]
 pub(super) struct Estimate {
     /// The coarse input's, then the fine one's.
     factors: [i32; 2],

@@ -65,6 +65,7 @@ impl Header {
     }
 
     #[cfg(int8_vectors)]
+    #[inline]
     pub(super) fn read(words: &[i32; HEADER_WORDS]) -> Self {
         let [input_zero_point, filter_zero_point, range @ .., lowest]: [i8; 6] =
             core::array::from_fn(|index| words[index] as i8);
@@ -163,15 +164,28 @@ impl Format {
     }
 
     /// Whether weights have 16 bits, with their zero point taken off.
+    #[inline]
     const fn has_wide_weights(&self) -> bool {
         matches!(self.kind, Nest::Depthwise) && !self.stacks_rows
     }
 
+    /// The input channels that fill a cell of the tile, and how often each is copied.
+    #[cfg(int8_vectors)]
+    #[inline(always)]
+    pub(super) fn sources(&self, conv: &ConvGeometry) -> (usize, usize) {
+        match self.kind {
+            Nest::Gemm | Nest::Gemv => (self.channels, 1),
+            Nest::Depthwise => (conv.groups, conv.group_filters),
+        }
+    }
+
+    #[inline]
     pub(super) const fn panel_words(&self) -> usize {
         let weight_bits = if self.has_wide_weights() { 16 } else { 8 >> self.shared_bytes.is_some() as u32 };
         TABLE_WORDS + self.runs * self.padded_len * (LANES * weight_bits / 32)
     }
 
+    #[inline]
     pub(super) const fn group_words(&self) -> usize {
         self.group_filters.div_ceil(LANES).saturating_mul(self.panel_words())
     }

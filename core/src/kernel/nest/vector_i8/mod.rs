@@ -8,6 +8,8 @@
 pub(crate) mod add;
 #[cfg(int8_vectors)]
 mod add_estimate;
+#[cfg(int8_vectors)]
+pub(crate) mod arithmetic;
 mod blocks;
 #[cfg(int8_vectors)]
 pub(crate) mod convert;
@@ -18,12 +20,16 @@ mod input_tile;
 #[cfg(int8_vectors)]
 mod lanes;
 #[cfg(int8_vectors)]
+mod lone;
+#[cfg(int8_vectors)]
 pub(crate) mod lstm;
 #[cfg(int8_vectors)]
 pub(crate) mod matmul;
 mod mixed;
 #[cfg(int8_vectors)]
 pub(crate) mod nest;
+#[cfg(int8_vectors)]
+mod pairs;
 #[cfg(int8_vectors)]
 pub(crate) mod pairwise;
 #[cfg(int8_vectors)]
@@ -34,6 +40,8 @@ pub(crate) mod reduce;
 pub(crate) mod scaled;
 #[cfg(int8_vectors)]
 mod sliding;
+#[cfg(int8_vectors)]
+pub(crate) mod softmax;
 #[cfg(int8_vectors)]
 mod tiles;
 #[cfg(int8_vectors)]

@@ -6,9 +6,10 @@ use super::VectorI8;
 use super::blocks::{ALIGNMENT, InputTile};
 use super::format::{Format, Header, Packing};
 use super::input_tile::Source;
+use super::lone::{self, Lone};
 use super::products::{Dense, Depthwise, Products};
 use super::sliding;
-use super::tiles::{self, Block};
+use super::tiles::{self, Block, Pixels};
 use super::vectors::{Stacking, Vectors};
 use crate::call::Operands;
 use crate::kernel::nest::axis::{extent, is_pointwise};
@@ -100,13 +101,36 @@ impl Layer<'_> {
         self.header.has_lowest_weight
     }
 
+    #[inline(always)]
+    fn run<V: Vectors, K: Lone<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        if lone::suits(self.conv, self.output.dims(), &self.format, &self.header) {
+            self.run_lone::<V, K>(vectors, scratch)
+        } else {
+            self.run_blocks::<V, K>(vectors, scratch)
+        }
+    }
+
     #[inline(never)]
-    fn run<V: Vectors, K: Products<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+    fn run_lone<V: Vectors, K: Lone<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        let values = tile_in(scratch)?;
+        vectors.enable(
+            #[inline(always)]
+            move || {
+                let packed = (&self.format, &self.header, self.panels);
+                lone::run::<V, K>(vectors, self.conv, (self.input, self.output), packed, values)
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn run_blocks<V: Vectors, K: Products<V>>(&self, vectors: V, scratch: &mut [i32]) -> Option<()> {
+        let mut pixels = Pixels::new();
         self.for_each_block(scratch, &mut |mut block, panels| {
             block.fill(vectors, 0, K::Value::from)?;
             tiles::multiply::<V, K>(
                 vectors,
                 &block.filled(),
+                &mut pixels,
                 (&self.format, &self.header),
                 panels,
                 self.is_relu,
@@ -156,15 +180,11 @@ impl<X: Code + Pod + From<i8>, Y: Code + Pod> Layer<'_, X, Y> {
         let (runs, values) = scratch.split_at_mut_checked(format.runs)?;
         let runs = bytemuck::must_cast_slice_mut(runs);
         self.place_runs(pitch, runs);
-        let values = values.get_mut(values.as_ptr().addr().wrapping_neg() % ALIGNMENT / 4..)?;
-        let values: &mut [T] = bytemuck::try_cast_slice_mut(values).ok()?;
+        let values: &mut [T] = tile_in(values)?;
         // A stride may be of any size where a block has no second window for it to lead to.
         let strides = [rows.stride.saturating_mul(pitch), columns.stride.saturating_mul(format.channels)];
 
-        let (channels, copies) = match format.kind {
-            Nest::Gemm | Nest::Gemv => (format.channels, 1),
-            Nest::Depthwise => (self.conv.groups, self.conv.group_filters),
-        };
+        let (channels, copies) = format.sources(self.conv);
         let mut all_panels = self.panels;
         for group in 0..format.groups {
             let image = input.narrow(2, group * channels, channels)?;
@@ -182,6 +202,7 @@ impl<X: Code + Pod + From<i8>, Y: Code + Pod> Layer<'_, X, Y> {
     }
 
     /// A run that only evens out the number has zero weights, and starts where the window does.
+    #[inline]
     fn place_runs(&self, pitch: usize, runs: &mut [u32]) {
         let ([rows, columns], format) = (&self.conv.axes, &self.format);
         let is_by_row = format.kind == Nest::Gemm && columns.dilation == 1;
@@ -195,7 +216,14 @@ impl<X: Code + Pod + From<i8>, Y: Code + Pod> Layer<'_, X, Y> {
     }
 }
 
+/// Room for the input tile, from the first cache line of `words` on.
+#[inline(always)]
+fn tile_in<T: bytemuck::Pod>(words: &mut [i32]) -> Option<&mut [T]> {
+    bytemuck::try_cast_slice_mut(words.get_mut(words.as_ptr().addr().wrapping_neg() % ALIGNMENT / 4..)?).ok()
+}
+
 /// The start and the length of each piece of `0..len`, none of which is longer than `most`.
+#[inline]
 fn pieces(len: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
     let starts = core::iter::successors(Some(0), move |start| Some(start + most));
     starts.take_while(move |&start| start < len).map(move |start| (start, most.min(len - start)))

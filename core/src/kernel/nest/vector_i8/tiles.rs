@@ -32,21 +32,55 @@ pub(super) struct Pixel<T> {
     pub(super) excess: i32,
 }
 
+/// The pixels of an earlier block of the layer. Most blocks have one shape, and differ only in where their output is.
+pub(super) struct Pixels<T> {
+    list: heapless::Vec<Pixel<T>, MAX_PIXELS>,
+    /// What the list is for, and where that block's output was.
+    listed: Option<(Shape<T>, *mut i8)>,
+}
+
+/// A block's tile and its strides there, and its output's dims and strides.
+type Shape<T> = (*const [T], [usize; 2], [usize; 3], [isize; 3]);
+
+impl<T> Pixels<T> {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self { list: heapless::Vec::new(), listed: None }
+    }
+
+    /// As [`list_pixels`], but gives the distance from each pixel's listed output to its own.
+    #[inline(always)]
+    fn list(&mut self, block: &Block<'_, T>, reach: usize, filters: usize) -> Option<isize> {
+        let output = block.output;
+        let shape: Shape<T> = (block.values, block.strides, output.dims(), output.strides());
+        if let Some((_, start)) = self.listed.filter(|&(listed, _)| listed == shape) {
+            check_block(block, reach, filters)?;
+            return Some(output.as_ptr().addr().wrapping_sub(start.addr()).cast_signed());
+        }
+        self.listed = None;
+        self.list.clear();
+        list_pixels(block, reach, filters, &mut self.list)?;
+        self.listed = Some((shape, output.as_ptr()));
+        Some(0)
+    }
+}
+
 /// Writes all of a block's output, from one group's `panels`.
 #[inline(always)]
 pub(super) fn multiply<V: Vectors, K: Products<V>>(
     vectors: V,
     block: &Block<'_, K::Value>,
+    pixels: &mut Pixels<K::Value>,
     (format, header): (&Format, &Header),
     panels: &[i32],
     is_relu: bool,
 ) -> Option<()> {
-    let mut pixels = heapless::Vec::<_, MAX_PIXELS>::new();
-    list_pixels(block, K::reach(format), format.group_filters, &mut pixels)?;
+    let shift = pixels.list(block, K::reach(format), format.group_filters)?;
+    let pixels = &mut pixels.list;
     if K::IS_DENSE && header.filter_zero_point != 0 {
         vectors.enable(
             #[inline(always)]
-            || find_excesses(block, format.run_len, header.filter_zero_point, &mut pixels),
+            || find_excesses(block, format.run_len, header.filter_zero_point, pixels),
         )?;
     }
     // Lone pixels wait for their own accumulators, so two take longer than a tile that repeats one.
@@ -56,12 +90,23 @@ pub(super) fn multiply<V: Vectors, K: Products<V>>(
         }
     }
     let mut passes =
-        Passes::<V, K> { vectors, pixels: &pixels, runs: block.runs, format, header, panels, first: 0 };
+        Passes::<V, K> { vectors, pixels, shift, runs: block.runs, format, header, panels, first: 0 };
     if is_relu { passes.run::<true>() } else { passes.run::<false>() }
 }
 
 /// Fails unless `reach` values follow every run of every window, and every pixel has `filters` adjacent
 /// outputs.
+#[inline(always)]
+fn check_block<T>(block: &Block<'_, T>, reach: usize, filters: usize) -> Option<()> {
+    let (output, [down, across]) = (block.output.narrow(2, 0, filters)?, block.strides);
+    let [rows, columns, _] = output.dims();
+    let last_window =
+        rows.checked_sub(1)?.checked_mul(down)?.checked_add(columns.checked_sub(1)?.checked_mul(across)?)?;
+    let end = last_window.checked_add(*block.runs.iter().max()? as usize + reach)?;
+    (end <= block.values.len() && output.has_adjacent_lines()).then_some(())
+}
+
+/// Lists the pixels of a block that passes [`check_block`].
 #[inline(always)]
 pub(super) fn list_pixels<T>(
     block: &Block<'_, T>,
@@ -69,12 +114,9 @@ pub(super) fn list_pixels<T>(
     filters: usize,
     pixels: &mut heapless::Vec<Pixel<T>, MAX_PIXELS>,
 ) -> Option<()> {
-    let (output, [down, across]) = (block.output.narrow(2, 0, filters)?, block.strides);
+    check_block(block, reach, filters).filter(|()| pixels.is_empty())?;
+    let (output, [down, across]) = (block.output, block.strides);
     let ([rows, columns, _], [output_down, output_across, _]) = (output.dims(), output.strides());
-    let last_window =
-        rows.checked_sub(1)?.checked_mul(down)?.checked_add(columns.checked_sub(1)?.checked_mul(across)?)?;
-    let end = last_window.checked_add(*block.runs.iter().max()? as usize + reach)?;
-    (end <= block.values.len() && output.has_adjacent_lines() && pixels.is_empty()).then_some(())?;
     let mut slots = pixels.spare_capacity_mut();
     for row in 0..rows {
         let (mut window, mut output) =
@@ -114,6 +156,8 @@ pub(super) fn find_excesses<T: Copy + Into<i32>>(
 struct Passes<'a, V: Vectors, K: Products<V>> {
     vectors: V,
     pixels: &'a [Pixel<K::Value>],
+    /// From each pixel's listed output to its own.
+    shift: isize,
     runs: &'a [u32],
     format: &'a Format,
     header: &'a Header,
@@ -125,7 +169,7 @@ struct Passes<'a, V: Vectors, K: Products<V>> {
 impl<'a, V: Vectors, K: Products<V>> Passes<'a, V, K> {
     #[inline(always)]
     fn run<const RELU: bool>(&mut self) -> Option<()> {
-        if const { K::IS_DENSE && V::JOINS_LONE_PANELS } && self.pixels.len() < TILE {
+        if const { K::IS_DENSE && V::NEEDS_FOUR_SUMS } && self.pixels.len() < TILE {
             self.in_groups::<4, RELU>()?;
         }
         if const { K::IS_DENSE && V::HAS_WIDE_TILES } {
@@ -180,6 +224,7 @@ impl<'a, V: Vectors, K: Products<V>> Passes<'a, V, K> {
                 padded_len: format.padded_len,
                 first: self.first,
             },
+            shift: self.shift.wrapping_add_unsigned(self.first),
             starts: [&blank[0]; N],
             factors: [vectors.factors::<RELU>(blank); N],
             range,
@@ -202,6 +247,8 @@ impl<'a, V: Vectors, K: Products<V>> Passes<'a, V, K> {
 struct Pass<'a, V: Vectors, K, const N: usize, const RELU: bool> {
     vectors: V,
     panels: Panels<'a, N>,
+    /// From each pixel's listed output to its own for the panels' first filter.
+    shift: isize,
     starts: [&'a [i32; LANES]; N],
     factors: [V::Factors; N],
     range: V::OutputRange,
@@ -271,7 +318,7 @@ impl<V: Vectors, K: Products<V>, const N: usize, const RELU: bool> Pass<'_, V, K
             let (pixel, panel) = ((FIRST + index) / N % P, (FIRST + index) % N);
             let room = if panel + 1 < N { LANES } else { self.filters - panel * LANES };
             // SAFETY: the pixel has `filters` outputs from the panels' first on.
-            unsafe { vectors.store(values[index], tile[pixel].output.add(self.panels.first + panel * LANES), room) };
+            unsafe { vectors.store(values[index], tile[pixel].output.wrapping_offset(self.shift).add(panel * LANES), room) };
         });
     }
 }

@@ -27,8 +27,8 @@ pub(crate) trait Vectors: Copy {
 
     /// Whether there are the registers for tiles of twice the pixels and, in a dense layer, two panels.
     const HAS_WIDE_TILES: bool = false;
-    /// Whether a lone pixel of a dense layer takes four panels at once, so that no step waits for the one before.
-    const JOINS_LONE_PANELS: bool = false;
+    /// Whether a dense step would wait for the one before, unless a pixel has four sets of accumulators under way.
+    const NEEDS_FOUR_SUMS: bool = false;
 
     /// Runs `work` in a function that may use the instructions.
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
@@ -38,6 +38,7 @@ pub(crate) trait Vectors: Copy {
     fn widen(self, values: [i8; LANES], zero_point: i8, factor: i32) -> Self::Accumulators;
     fn add(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
     fn subtract(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
+    fn multiply(self, a: Self::Accumulators, b: Self::Accumulators) -> Self::Accumulators;
 
     /// Shifts out the fractions, unless one of them is below `least`.
     fn whole_parts(

@@ -156,7 +156,7 @@ impl<V: Vectors, K: Products<V>> Passes<'_, V, K> {
     }
 
     fn singly(passes: &mut Passes<'_, V, K>) -> Option<()> {
-        if const { V::JOINS_LONE_PANELS } {
+        if const { V::NEEDS_FOUR_SUMS } {
             passes.join_panels::<1>()?;
         }
         passes.in_groups::<1, 1>()
