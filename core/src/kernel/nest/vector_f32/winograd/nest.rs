@@ -255,15 +255,16 @@ impl<I: Vectors> Layer<'_, I> {
                 filters,
                 #[inline(always)]
                 |filter, part| {
-                    let mut rows = [[zero; 2]; 4];
+                    let (mut rows, mut first) = ([[zero; 2]; 4], sums.as_ptr().cast_const());
                     each!(row < 4 => {
                         let mut cells = [zero; 4];
                         each!(column < 4 => {
-                            let cell = step(sums.as_ptr(), 4 * row + column, sums.strides()[0]);
+                            let cell = step(first.cast_mut(), 4 * row + column, sums.strides()[0]);
                             // SAFETY: a cell has whole vectors.
                             cells[column].vector = unsafe { isa.load(cell.add(filter), None) };
                         });
                         rows[row] = mix(cells);
+                        first = isa.after(rows[row][1].vector, isa.after(rows[row][0].vector, first));
                     });
                     let columns = [
                         mix([rows[0][0], rows[1][0], rows[2][0], rows[3][0]]),
