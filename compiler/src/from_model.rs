@@ -41,13 +41,17 @@ impl Plan<'_> {
         {
             return Ok(plan);
         }
-        let plan = Self::scheduled(graph.clone(), settings, kernels)?;
-        if plan.excess(settings) == 0 || settings.is_for_tracing || kernels.fusion() == Fusion::default() {
-            return Ok(plan);
+        let plan = Self::scheduled(graph.clone(), settings, kernels);
+        let is_fused = !settings.is_for_tracing && kernels.fusion() != Fusion::default();
+        if !is_fused || plan.as_ref().is_ok_and(|plan| plan.excess(settings) == 0) {
+            return plan;
         }
         // A fused layer has neither bands nor a smaller kernel.
         let apart = Self::closest_for(graph, Settings { is_for_tracing: true, ..settings }, kernels).ok();
-        Ok(apart.filter(|it| it.excess(settings) < plan.excess(settings)).unwrap_or(plan))
+        match plan {
+            Ok(plan) => Ok(apart.filter(|it| it.excess(settings) < plan.excess(settings)).unwrap_or(plan)),
+            Err(error) => apart.ok_or(error),
+        }
     }
 
     fn scheduled<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {

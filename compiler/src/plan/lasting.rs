@@ -57,8 +57,22 @@ pub(super) struct Lasting<'m> {
 }
 
 impl<'m> Lasting<'m> {
+    /// Tells each layer where its packed weights are, and what it adds to the constants.
+    pub(super) fn of(graph: &'m Graph, layers: &mut [Layer<'_>], alignment: usize) -> Self {
+        let mut lasting = Self::default();
+        for (layer, node) in layers.iter_mut().zip(&graph.nodes) {
+            let before = lasting.constants.bytes;
+            for value in node.inputs.iter().chain([&node.output]) {
+                lasting.add_buffer(graph, value.buffer, alignment);
+            }
+            lasting.add_weights(node, layer, alignment);
+            layer.constant_bytes = lasting.constants.bytes - before;
+        }
+        lasting
+    }
+
     /// Gives a buffer its place, unless it has one or is computed.
-    pub(super) fn add_buffer(&mut self, graph: &'m Graph, id: BufferId, alignment: usize) {
+    fn add_buffer(&mut self, graph: &'m Graph, id: BufferId, alignment: usize) {
         if self.starts.contains_key(&id) {
             return;
         }
@@ -76,7 +90,7 @@ impl<'m> Lasting<'m> {
         self.starts.insert(id, start);
     }
 
-    pub(super) fn add_weights(&mut self, node: &'m Node, layer: &mut Layer<'_>, alignment: usize) {
+    fn add_weights(&mut self, node: &'m Node, layer: &mut Layer<'_>, alignment: usize) {
         let Op::Conv(conv) = &node.op else { return };
         let operands =
             [&node.inputs[0], &node.output].map(|value| (value.arrangement(), value.quantization()));

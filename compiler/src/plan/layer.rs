@@ -53,6 +53,14 @@ impl Layer<'_> {
         Self::unplaced(node, AnyBound::Conv(offer.conv), Some(offer.kernel))
     }
 
+    /// Changes a convolution's kernel to the fastest of those whose packed weights are smallest.
+    pub(super) fn take_smallest_packing(&mut self, kernels: &impl Kernels) {
+        let offers = schedule::ranked_convs(kernels, &self.node);
+        if let Some(smallest) = offers.into_iter().min_by_key(|offer| offer.conv.needs().packed_bytes()) {
+            *self = Self::with_kernel(&self.node, smallest);
+        }
+    }
+
     fn unplaced(node: &Node, bound: AnyBound, kernel: Option<impl Any + Display + Send + Sync>) -> Self {
         let kernel = kernel.map(|kernel| (kernel.to_string(), Box::new(kernel) as _));
         let site = Site { inputs: Vec::new(), output: Place::Arena(0), scratch: 0, packed: 0 };

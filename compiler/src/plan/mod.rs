@@ -111,6 +111,11 @@ impl<'m> Plan<'m> {
         kernels: &K,
     ) -> Result<Self, Error> {
         let alignment = kernels.alignment();
+        let mut lasting = Lasting::of(&graph, &mut layers, alignment);
+        if lasting.constants.bytes > MAX_REGION_BYTES {
+            layers.iter_mut().for_each(|layer| layer.take_smallest_packing(kernels));
+            lasting = Lasting::of(&graph, &mut layers, alignment);
+        }
         for repeat in &graph.repeats {
             layers[repeat.body.clone()].iter_mut().for_each(|layer| layer.iterations = repeat.iterations);
         }
@@ -129,15 +134,6 @@ impl<'m> Plan<'m> {
             if by_size.1 <= MAX_ROOMY_ARENA_BYTES.min(arena.saturating_mul(MAX_GROWTH_FOR_THREADS)) {
                 (offsets, arena) = by_size;
             }
-        }
-        let mut lasting = Lasting::default();
-        for (layer, node) in layers.iter_mut().zip(&graph.nodes) {
-            let before = lasting.constants.bytes;
-            for value in node.inputs.iter().chain([&node.output]) {
-                lasting.add_buffer(&graph, value.buffer, alignment);
-            }
-            lasting.add_weights(node, layer, alignment);
-            layer.constant_bytes = lasting.constants.bytes - before;
         }
         let Lasting { constants, state, mut starts, .. } = lasting;
         starts.extend(lifetimes.index_of.iter().map(|(&id, &index)| (id, Place::Arena(offsets[index]))));

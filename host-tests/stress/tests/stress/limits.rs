@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use tensorlet::Cpu;
+use tensorlet::{Cpu, KernelSet};
 use tensorlet_compiler::{Error, Model, Plan};
 use tensorlet_stress::file::{Code, File, Options, Type};
 
@@ -66,6 +66,30 @@ fn the_arena() {
         "its arena would take",
         "1 GiB each",
     );
+}
+
+#[test]
+fn a_faster_kernel_takes_no_model_past_the_limit_on_weights() -> Result<(), Error> {
+    // Each layer has another size of image, and so packs the filter again: in 9 MB, or in 22 MB for Winograd.
+    let stack = |layers| {
+        model(Type::F32, &[1, 128, 128, 512], move |file, input| {
+            let filter = 1_f32.to_le_bytes().repeat(512 * 9 * 512);
+            let filter = file.constant(Type::F32, &[512, 3, 3, 512], &filter);
+            let unpadded = file.options(1, &[1, 1, 1]);
+            (0..layers).fold(input, |image, _| {
+                let sums = file.apply(Code::Conv, unpadded, &[image, filter, -1], Type::F32);
+                file.apply(Code::Tanh, NONE, &[sums], Type::F32)
+            })
+        })
+    };
+    let has_winograd = |plan: Plan<'_>| {
+        plan.layers().iter().filter_map(|layer| layer.kernel()).any(|kernel| kernel.contains("winograd"))
+    };
+    assert!(has_winograd(Plan::new(&stack(2)()?, &KernelSet::Avx2)?));
+    let deep = stack(54)()?;
+    assert!(!has_winograd(Plan::new(&deep, &KernelSet::Avx2)?));
+    assert!(!has_winograd(Plan::new(&deep, &Cpu::detect())?));
+    Ok(())
 }
 
 #[test]
