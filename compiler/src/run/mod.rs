@@ -165,8 +165,8 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         self.replay(&[], &mut [], None)
     }
 
-    /// As [`run`](Self::run), calling `observe` before each step, with its layer, and after the last. The backend
-    /// gets the steps one by one, and replays no recording.
+    /// As [`run`](Self::run), calling `observe` before each step, with its layer, and after the last. Threads get
+    /// the steps one by one. A GPU shows them as it records them, and not when it replays that.
     #[doc(hidden)]
     pub fn run_observed(&mut self, observe: &mut dyn FnMut(Option<usize>)) -> Result<(), Error> {
         self.replay(&[], &mut [], Some(observe))
@@ -206,13 +206,14 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         observer: Option<&mut dyn FnMut(Option<usize>)>,
     ) -> Result<(), Error> {
         self.begin_run()?;
-        let (is_observed, ignore) = (observer.is_some(), &mut |_| {});
+        // A GPU's observers count what its graph holds, so only threads do without their recording.
+        let (is_stepped, ignore) = (observer.is_some() && self.backend.threads() > 1, &mut |_| {});
         let observe: &mut dyn FnMut(Option<usize>) = match observer {
             Some(observe) => observe,
             None => ignore,
         };
         if self.has_host_layers {
-            return self.replay_sections(inputs, outputs, is_observed, observe);
+            return self.replay_sections(inputs, outputs, is_stepped, observe);
         }
         let mut regions = self.regions.lend()?;
         // One cell, since the addresses are listed before the work that writes through them is done.
@@ -232,7 +233,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
             outcome
         };
         // SAFETY: the steps never change, and the ports fix each buffer's layout but for its address.
-        unsafe { replay_unless(is_observed, &mut self.backend, &mut self.recordings[0], buffers, work) }
+        unsafe { replay_unless(is_stepped, &mut self.backend, &mut self.recordings[0], buffers, work) }
             .map_err(Error::backend)
     }
 
@@ -241,7 +242,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
         &mut self,
         inputs: &[View<'_, u8, 1, B::Memory>],
         outputs: &mut [Bytes<'_, B>],
-        is_observed: bool,
+        is_stepped: bool,
         observe: &mut dyn FnMut(Option<usize>),
     ) -> Result<(), Error> {
         let Self { backend, program, functions, order, recordings, .. } = self;
@@ -263,7 +264,7 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
             if let Err(fault) =
                 // SAFETY: a section's steps never change.
                 unsafe {
-                    replay_unless(is_observed, run.backend, &mut recordings[section], buffers, work)
+                    replay_unless(is_stepped, run.backend, &mut recordings[section], buffers, work)
                 }
             {
                 run.note(fault);
@@ -312,12 +313,12 @@ impl<B: Backend, S: Allocation<B::Memory>> Session<B, S> {
 /// # Safety
 /// As [`Execute::replay`].
 unsafe fn replay_unless<B: Backend>(
-    is_observed: bool,
+    is_stepped: bool,
     backend: &mut B,
     recording: &mut B::Recording,
     buffers: impl Iterator<Item = <B::Memory as Memory>::Address> + Clone,
     work: impl FnOnce(&mut B) -> Result<(), B::Error>,
 ) -> Result<(), B::Error> {
     // SAFETY: the caller's promise.
-    if is_observed { work(backend) } else { unsafe { backend.replay(recording, buffers, work) } }
+    if is_stepped { work(backend) } else { unsafe { backend.replay(recording, buffers, work) } }
 }

@@ -1,5 +1,7 @@
 //! The error of Winograd's convolution, against sums in `f64`. `--nocapture` prints it beside a plain sum's.
 
+use std::io::{self, Write};
+
 use anyhow::{Result, ensure};
 use tensorlet::hook::{Family, Kernels, Operand};
 use tensorlet::op::{Conv, Weights, Window};
@@ -56,6 +58,10 @@ fn exactly(image: &[f32], filter: &[f32]) -> Vec<[f64; 2]> {
 }
 
 fn cpus_with_vectors() -> impl Iterator<Item = Cpu> {
+    if Cpu::detect().kernels() == KernelSet::Portable {
+        writeln!(io::stderr(), "NOT RUN: Winograd's convolution, since this processor has no vectors")
+            .unwrap();
+    }
     let sets = KernelSet::ALL.iter().filter(|&&set| set != KernelSet::Portable);
     sets.filter_map(|&set| Cpu::detect().with_kernels(set))
 }

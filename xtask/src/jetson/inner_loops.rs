@@ -116,10 +116,11 @@ fn check_listing(listing: &str, kinds: &[Kind]) -> Result<()> {
     Ok(())
 }
 
-/// The accesses to fixed places in the frame, which are the compiler's own. Two kinds do not count:
+/// The accesses to fixed places in the frame, which are the compiler's own. In an elementwise loop, which is one that
+/// writes its results, two kinds do not count:
 ///
 /// - those around a call on a path with no products, as a sine makes for a vast angle;
-/// - the loads of an elementwise loop, which is one that writes its results. Its polynomials may have more constants
+/// - loads. Its polynomials may have more constants
 ///   than there are registers, and `fmla` needs a copy of each anyway.
 fn spills(body: &[Instruction<'_>]) -> usize {
     let is_in_frame = |it: &Instruction<'_>| ["[sp", "[x29"].iter().any(|base| it.operands.contains(base));
@@ -129,8 +130,10 @@ fn spills(body: &[Instruction<'_>]) -> usize {
             && !block.iter().any(|it| KINDS.iter().any(|kind| kind.is_product(it)))
     };
     let is_elementwise = body.iter().any(|it| is_store(it) && !is_in_frame(it));
-    let usual =
-        body.split_inclusive(|it| it.target().is_some()).filter(|block| !is_slow_path(block)).flatten();
+    let usual = body
+        .split_inclusive(|it| it.target().is_some())
+        .filter(|block| !(is_elementwise && is_slow_path(block)))
+        .flatten();
     usual.filter(|it| is_in_frame(it) && (is_store(it) || !is_elementwise)).count()
 }
 
@@ -178,10 +181,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_call_that_the_loop_can_skip_may_spill() {
-        let call = "bl\t400 <sinf>";
-        assert_eq!(outcome(32, &["cbz\tx0, 94 <kernel+0x94>", call, RELOAD], &[]), Ok(()));
-        assert!(outcome(32, &[call, RELOAD], &[]).unwrap_err().starts_with("1 of the 35"));
+    fn only_an_elementwise_loop_may_spill_around_a_call() {
+        let (result, skip) = ("str\tq0, [x2], #16", "cbz\tx0, 94 <kernel+0x94>");
+        let (call, save) = ("bl\t400 <sinf>", "str\tq0, [sp]");
+        assert_eq!(outcome(32, &[skip, call, save, result], &[]), Ok(()));
+        assert!(outcome(32, &[skip, call, save], &[]).unwrap_err().starts_with("1 of the 36"));
+        assert!(outcome(32, &[call, save, result], &[]).unwrap_err().starts_with("1 of the 36"));
     }
 
     #[test]

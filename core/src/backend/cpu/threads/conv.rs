@@ -13,15 +13,13 @@ use crate::call::part::{Cut, Part};
 use crate::call::{Overlap, completed};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Family;
+use crate::kernel::nest::vector_f32::gemv;
 use crate::kernel::registry::Processor;
 use crate::op::window::CHANNELS;
 use crate::op::{BoundConv, CheckedWeights, ConvCall, ConvGeometry, Needs};
 #[cfg(float_vectors)]
 use crate::op::{BoundFusedConv, FusedConv, FusedConvCall};
 use crate::{Error, ErrorKind, Host, ViewMut};
-
-/// Filters are handed out in whole panels of the widest kernel.
-const PANEL: usize = 16;
 
 /// A value from another core's cache costs about as much as this many weights from the shared one.
 const COST_OF_MOVING: usize = 4;
@@ -45,8 +43,8 @@ pub(crate) fn attach(
         axis,
         parts: parts.min(pixels.output().layout().dims()[axis] / pixel_unit(kernel, axis)),
     });
-    let by_filters = Some(Cut { axis: CHANNELS, parts: parts.min(filters / PANEL) })
-        .filter(|cut| cut.parts > 1 && weights.of_filters(0..PANEL).is_some());
+    let by_filters = Some(Cut { axis: CHANNELS, parts: parts.min(filters / filter_unit(kernel)) })
+        .filter(|cut| cut.parts > 1 && weights.of_filters(0..filter_unit(kernel)).is_some());
     // One cut has every thread read all the weights, which no core writes. The other has it read all the input, and
     // the next layer all the output, which mostly come from other cores' caches.
     let moved = conv.inputs()[0].layout().len().saturating_add(conv.output().layout().len());
@@ -125,6 +123,12 @@ pub(crate) fn run_fused(
     unsafe { task::submit(threads, cut.parts, &task, &routine) }
 }
 
+/// Filters are handed out in whole panels.
+fn filter_unit(kernel: &ConvKernel) -> usize {
+    const WIDEST_OTHER_PANEL: usize = 16;
+    if kernel.spec().family == Family::GemvF32 { gemv::PANEL } else { WIDEST_OTHER_PANEL }
+}
+
 /// Parts start at multiples of this along an axis of the pixels. A Winograd output's rounding depends on its place in
 /// a tile.
 fn pixel_unit(kernel: &ConvKernel, axis: usize) -> usize {
@@ -143,7 +147,10 @@ impl<'a> Parts<'a> {
     }
 
     fn range(&self, index: usize) -> Range<usize> {
-        let unit = if self.cut.axis == CHANNELS { PANEL } else { pixel_unit(self.kernel, self.cut.axis) };
+        let unit = match self.cut.axis {
+            CHANNELS => filter_unit(self.kernel),
+            axis => pixel_unit(self.kernel, axis),
+        };
         self.cut.range(index, self.whole.output().layout().dims()[self.cut.axis], unit)
     }
 

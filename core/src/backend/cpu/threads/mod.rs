@@ -116,8 +116,8 @@ impl Threads {
         if self.count == 1 {
             return work();
         }
-        // SAFETY: the caller's promise.
-        unsafe { recording.replay(self.count(), buffers.map(<*mut u8>::addr), work) }
+        // SAFETY: the caller's promise. Tasks reach the buffers through what is exposed here.
+        unsafe { recording.replay(self.count(), buffers.map(<*mut u8>::expose_provenance), work) }
     }
 }
 

@@ -3,6 +3,7 @@
 use core::cell::RefCell;
 use core::ops::Range;
 use std::boxed::Box;
+use std::collections::VecDeque;
 use std::vec::Vec;
 
 use super::crew;
@@ -10,6 +11,9 @@ use crate::Error;
 
 /// A long loop could take any amount of memory. A run with more parts than this hands its ops over one by one.
 const MAX_PARTS: usize = 1 << 14;
+
+/// Enough for buffers that take turns. Past it, the oldest script goes.
+const MAX_SCRIPTS: usize = 8;
 
 /// Runs an op's part, given its index.
 pub(super) type Parts = Box<dyn Fn(usize) -> Result<(), Error> + Send + Sync>;
@@ -22,8 +26,8 @@ std::thread_local! {
 /// What [`Cpu`](crate::Cpu) keeps from one run of a model to the next.
 #[derive(Default)]
 pub struct Recording {
-    /// With the addresses of the buffers that it is for.
-    script: Option<(Vec<usize>, Script)>,
+    /// Each with the addresses of the buffers that it is for.
+    scripts: VecDeque<(Vec<usize>, Script)>,
     is_too_long: bool,
 }
 
@@ -38,11 +42,6 @@ struct Script {
 }
 
 impl Recording {
-    /// Whether it has all the ops of a run on these buffers.
-    fn is_for(&self, buffers: impl Iterator<Item = usize>) -> bool {
-        self.script.as_ref().is_some_and(|(own, _)| own.iter().copied().eq(buffers))
-    }
-
     /// # Safety
     /// As [`Execute::replay`](crate::backend::Execute::replay).
     pub(super) unsafe fn replay(
@@ -59,23 +58,29 @@ impl Recording {
             }
         }
 
-        if !self.is_for(buffers.clone()) {
-            // A thread that is ending may have no draft any more.
-            if self.is_too_long || DRAFT.try_with(|_| ()).is_err() {
-                return work();
+        let fits = |(own, _): &&(Vec<usize>, Script)| own.iter().copied().eq(buffers.clone());
+        if let Some((_, script)) = self.scripts.iter().find(fits) {
+            return script.play();
+        }
+        // A thread that is ending may have no draft any more.
+        if self.is_too_long || DRAFT.try_with(|_| ()).is_err() {
+            return work();
+        }
+        let _drafting = Drafting;
+        DRAFT.set(Some(Script { threads, ..Script::default() }));
+        match (work(), DRAFT.take()) {
+            (Ok(()), Some(script)) => {
+                let outcome = script.play();
+                self.scripts.truncate(MAX_SCRIPTS - 1);
+                self.scripts.push_front((buffers.collect(), script));
+                outcome
             }
-            let _drafting = Drafting;
-            DRAFT.set(Some(Script { threads, ..Script::default() }));
-            match (work(), DRAFT.take()) {
-                (Ok(()), Some(script)) => self.script = Some((buffers.collect(), script)),
-                (refusal, Some(script)) => return script.play().and(refusal),
-                (outcome, None) => {
-                    self.is_too_long = true;
-                    return outcome;
-                }
+            (refusal, Some(script)) => script.play().and(refusal),
+            (outcome, None) => {
+                self.is_too_long = true;
+                outcome
             }
         }
-        self.script.as_ref().map_or(Ok(()), |(_, script)| script.play())
     }
 }
 

@@ -72,8 +72,13 @@ impl<O: Copy, const N: usize, const R: usize> Task<O, N, R> {
     /// # Safety
     /// C1 to C3 hold.
     unsafe fn run(&self, routine: &dyn Routine<O, N, R>) -> Result<(), Error> {
+        // A recorded pointer is from an earlier borrow of its buffer, which has ended.
+        let anew = |address: *mut u8| core::ptr::with_exposed_provenance_mut(address.expose_provenance());
+        let Addresses { inputs, output, packed, scratch } = self.addresses;
+        let [output, packed, scratch] = [output, packed, scratch].map(anew);
+        let addresses = Addresses { inputs: inputs.map(anew), output, packed, scratch };
         // SAFETY: the caller's promise.
-        routine.run(unsafe { Call::new(&self.bound, Addresses { ..self.addresses }) })
+        routine.run(unsafe { Call::new(&self.bound, addresses) })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Contractions that are made of matrix products. For any other, each function gives `None`.
 
 use super::matmul::Matmul;
-use super::{Vectors, int8_matmul};
+use super::{COLUMNS, Vectors, int8_matmul};
 use crate::op::{BoundFold, FoldCall};
 use crate::tensor::{Grid, GridMut, Products};
 use crate::{Host, MAX_RANK};
@@ -34,7 +34,12 @@ pub(crate) fn multiply(
     &([lhs, rhs], output): &Matrices<'_>,
     scratch: &mut [i32],
 ) -> Option<()> {
-    Matmul { isa, lhs, rhs, output, adds: false }.run(bytemuck::must_cast_slice_mut(scratch))
+    let scratch = bytemuck::must_cast_slice_mut(scratch);
+    // A whole narrow vector beats half of a wide one, which needs masks. The bits are the same.
+    if output.dims()[1] == COLUMNS {
+        return Matmul { isa: isa.narrow(), lhs, rhs, output, adds: false }.run(scratch);
+    }
+    Matmul { isa, lhs, rhs, output, adds: false }.run(scratch)
 }
 
 #[inline(always)]

@@ -22,6 +22,8 @@ const STREAMS: usize = 16;
 
 /// The most floats of stack that stand in for scratch.
 const STACK_FLOATS: usize = 1 << 14;
+/// The fewest.
+const TINY: usize = 256;
 
 #[repr(align(64))]
 pub(super) struct Aligned<const N: usize>(pub(super) [f32; N]);
@@ -57,8 +59,8 @@ impl<I: Vectors> Matmul<'_, I> {
         }
         // A smaller buffer is quicker to clear.
         match depth.saturating_mul(columns.next_multiple_of(PANEL)) {
-            ..=256 => self.packing_on_stack::<256>(),
-            257..=2048 => self.packing_on_stack::<2048>(),
+            ..=TINY => self.packing_on_stack::<TINY>(),
+            floats if floats <= 2048 => self.packing_on_stack::<2048>(),
             _ => self.packing_on_stack::<STACK_FLOATS>(),
         }
     }
@@ -69,20 +71,29 @@ impl<I: Vectors> Matmul<'_, I> {
     }
 
     fn packing_into(&self, buffer: &mut [f32]) -> Option<()> {
-        let (buffer, depth) = (ViewMut::from(buffer), self.rhs.dims()[0]);
+        let (block, buffer) = (self.block_within(buffer.len())?, ViewMut::from(buffer));
         let buffer = buffer.grid_mut();
-        // Deep blocks pass over the output less often. Those of one product are equally deep.
-        let blocks =
-            depth.div_ceil((buffer.len() / tile_columns::<I>().max(2 * PANEL)).clamp(PANEL, BLOCK_DEPTH));
-        let depth = depth.div_ceil(blocks.max(1));
-        let room = buffer.len().checked_div(depth)?.min(BLOCK_COLUMNS);
-        let unit = if room < tile_columns::<I>() { PANEL } else { tile_columns::<I>() };
-        let columns = room / unit * unit;
-        self.for_each_block([depth, columns], |block, [panels, lanes]| {
+        self.for_each_block(block, |block, [panels, lanes]| {
             let packed = buffer.shaped([panels, block.rhs.dims()[0], lanes])?;
             block.pack(block.rhs.strips(panels, lanes)?, packed)?;
             block.multiply(packed.read_only())
         })
+    }
+
+    /// The depth and the columns of the blocks to pack into so many floats.
+    #[inline(always)]
+    fn block_within(&self, floats: usize) -> Option<[usize; 2]> {
+        let depth = self.rhs.dims()[0];
+        // Such a buffer holds the whole right side, and the divisions below would be much of its time.
+        if floats <= TINY {
+            return Some([depth, BLOCK_COLUMNS]);
+        }
+        // Deep blocks pass over the output less often. Those of one product are equally deep.
+        let blocks = depth.div_ceil((floats / tile_columns::<I>().max(2 * PANEL)).clamp(PANEL, BLOCK_DEPTH));
+        let depth = depth.div_ceil(blocks.max(1));
+        let room = floats.checked_div(depth)?.min(BLOCK_COLUMNS);
+        let unit = if room < tile_columns::<I>() { PANEL } else { tile_columns::<I>() };
+        Some([depth, room / unit * unit])
     }
 
     /// Cuts the right side into blocks no larger than this. Each is panels of one width, which `visit` is told.

@@ -43,9 +43,13 @@ pub(crate) fn add(vectors: impl Vectors, call: AddCall<'_, Host>) -> Option<()> 
     pairwise.run(vectors, &call)
 }
 
+/// Int8 has [a faster way](super::arithmetic).
 pub(crate) fn suits_product(bound: &BoundArithmetic) -> bool {
     let (op, output) = (&bound.op().op, bound.output());
-    matches!(op.formula, Formula::Product(_)) && has_long_lines(output) && !op.can_overflow(output.dtype())
+    matches!(op.formula, Formula::Product(_))
+        && output.dtype() == DType::I16
+        && has_long_lines(output)
+        && !op.can_overflow(DType::I16)
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use crate::op::{BoundConv, CheckedWeights, Needs};
 use crate::{Element, ViewMut};
 
 /// So many that no multiply-add waits for the one before.
-const PANEL: usize = 64;
+pub(crate) const PANEL: usize = 64;
 const HEADER_WORDS: usize = 16;
 
 /// The family. A row for int8 takes int4 too, and one for `f32` takes float16.
