@@ -45,18 +45,22 @@ fn fit_ram<'g, K: Kernels>(
 
     let settings = trials.settings;
     let beside_arena = unbanded.plan.ram_bytes() - unbanded.plan.arena_bytes();
-    let front = Pieces::of(trials, stages, &unbanded).front();
-    let (within, beyond): (Vec<_>, Vec<_>) =
-        front.iter().enumerate().partition(|(_, (arena, _))| arena + beside_arena <= budget);
-    // The smallest are tried under every budget, so that the least which a refusal names does fit.
-    let is_among_smallest = |rank: usize| rank + MAX_SMALLEST >= front.len();
-    let smallest = beyond.into_iter().filter(|&(rank, _)| is_among_smallest(rank));
+    let mut candidates = Vec::new();
+    for front in Pieces::of(trials, stages, &unbanded).fronts() {
+        let first_small = front.len().saturating_sub(MAX_SMALLEST);
+        // The smallest are tried under every budget, so that the least which a refusal names does fit.
+        let (within, beyond): (Vec<_>, Vec<_>) =
+            front.into_iter().enumerate().partition(|(_, (arena, _))| arena + beside_arena <= budget);
+        let smallest = beyond.into_iter().filter(|&(rank, _)| rank >= first_small);
+        let tried = within.into_iter().chain(smallest);
+        candidates.extend(tried.map(|(rank, (_, schedule))| (rank >= first_small, schedule)));
+    }
     let (mut closest, mut trimmed) = (unbanded, 0);
-    for (rank, (_, schedule)) in within.into_iter().chain(smallest) {
-        if !is_among_smallest(rank) && trials.are_many() {
+    for (is_among_smallest, schedule) in candidates {
+        if !is_among_smallest && trials.are_many() {
             continue;
         }
-        let Some(mut trial) = trials.plan(schedule.clone()) else { continue };
+        let Some(mut trial) = trials.plan(schedule) else { continue };
         if trial.plan.ram_bytes() <= budget && trimmed < MAX_TRIMMED {
             (trial, trimmed) = (flash::trim(trials, trial), trimmed + 1);
         }

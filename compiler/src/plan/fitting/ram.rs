@@ -30,6 +30,8 @@ struct Piece<'g> {
     ranks: Vec<usize>,
     banding: Option<Rc<Banding<'g>>>,
     arena: usize,
+    /// Whether its output starts before the input that it runs over. Such leads add up along a chain.
+    leads: bool,
     cycles: u64,
 }
 
@@ -75,8 +77,15 @@ impl<'g> Pieces<'g> {
         Self(pieces)
     }
 
+    /// The front of all the pieces, and then that of those with no lead, whose estimates hold for a long chain too.
+    pub(super) fn fronts(mut self) -> [Vec<(usize, Schedule<'g>)>; 2] {
+        let all = self.front();
+        self.0.iter_mut().for_each(|pieces| pieces.retain(|piece| !piece.leads));
+        [all, self.front()]
+    }
+
     /// Schedules with an estimate of their arena, from the fastest to the smallest.
-    pub(super) fn front(&self) -> Vec<(usize, Schedule<'g>)> {
+    fn front(&self) -> Vec<(usize, Schedule<'g>)> {
         let (mut front, mut limit) = (Vec::new(), usize::MAX);
         while let Some((arena @ 1.., schedule)) = self.fastest_within(limit) {
             front.push((arena, schedule));
@@ -154,7 +163,7 @@ impl<'a, 'g, K: Kernels> Baseline<'a, 'g, K> {
             });
             let tensors = self.born[node + 1] - self.dead[node] - shared.max().unwrap_or(0);
             let (arena, cycles) = (tensors + self.scratch(node, rank), self.trials.cycles(node, rank));
-            Piece { start: node, ranks: vec![rank], banding: None, arena, cycles }
+            Piece { start: node, ranks: vec![rank], banding: None, arena, leads: false, cycles }
         };
         self.ranks(node).map(piece).collect()
     }
@@ -176,9 +185,11 @@ impl<'a, 'g, K: Kernels> Baseline<'a, 'g, K> {
             let Some(banding) = Banding::new(stretch, height).map(Rc::new) else { continue };
             let chases = banding.chases().into_iter().filter_map(|chase| {
                 let (input, output) = self.lifetimes.chased(&chase, &nodes)?;
-                Some(self.shared(input, output, Overlap::Lead(chase.lead)))
+                let shared = self.shared(input, output, Overlap::Lead(chase.lead));
+                Some((shared, shared > 0 && chase.lead > 0))
             });
-            let (whole, held) = (whole - chases.max().unwrap_or(0), banding.held_bytes());
+            let (shared, leads) = chases.max().unwrap_or_default();
+            let (whole, held) = (whole - shared, banding.held_bytes());
             let start_cycles = |node: usize| match self.trials.graph.nodes[node].op {
                 Op::Add(_) => ADD_START_CYCLES,
                 _ => START_CYCLES,
@@ -197,7 +208,8 @@ impl<'a, 'g, K: Kernels> Baseline<'a, 'g, K> {
                     let cycles = chosen().map(|(node, &rank)| self.trials.cycles(node, rank));
                     let (cycles, banding) =
                         (cycles.fold(overhead, u64::saturating_add), Some(Rc::clone(&banding)));
-                    pieces.push(Piece { start: nodes.start, ranks: ranks.clone(), banding, arena, cycles });
+                    let (start, ranks) = (nodes.start, ranks.clone());
+                    pieces.push(Piece { start, ranks, banding, arena, leads, cycles });
                 }
             }
             // Taller bands take more.

@@ -80,7 +80,7 @@ impl<'g> Cuttable<'g> {
                 is_alike.then(|| Form::Lines(node.values().cloned().collect()))?
             }
             _ if node.custom().is_some_and(|custom| custom.gives_rows) => Form::Source,
-            _ => Form::Loops(LoopNest::of(node)?),
+            _ => Form::Loops(LoopNest::of(node).filter(|nest| nest.node(node).is_some())?),
         };
         node.inputs.iter().all(|input| input.elements() > 0).then_some(Self { node, form })
     }
