@@ -46,7 +46,10 @@ pub fn test(host_only: bool, full: bool) -> Result<()> {
 
 fn cargo_tests() -> Result<()> {
     let shell = workspace::shell("")?;
-    workspace::cargo(&shell).args(["test", "--locked", "--workspace"]).run().context("the host tests failed")
+    workspace::cargo(&shell)
+        .args(["test", "--locked", "--workspace", "--no-fail-fast"])
+        .run()
+        .context("the host tests failed")
 }
 
 fn linux_tests(full: bool) -> Result<()> {
