@@ -5,7 +5,8 @@ use std::mem;
 use super::dead_nodes::remove_dead_nodes;
 use crate::graph::{Content, Graph, Node, Value};
 
-/// This comes after the other passes, which count on a computed element being written only once.
+/// This comes after the other passes, which count on a computed element being written only once. Scheduling, which
+/// comes later still, must not.
 pub(crate) fn start_afresh(graph: &mut Graph) {
     for node in mem::take(&mut graph.nodes) {
         for value in node.inputs.iter().chain([&node.output]) {

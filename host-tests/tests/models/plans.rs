@@ -144,7 +144,7 @@ fn what_a_float_model_spells_out_becomes_one_layer() -> Result<()> {
     ];
     for (routine, count) in recognised.into_iter().chain(missed) {
         assert_eq!(
-            routines.iter().filter(|&found| found == routine).count(),
+            routines.iter().filter(|found| found.trim_end_matches(" nested") == routine).count(),
             count,
             "{routine} in {routines:#?}"
         );

@@ -70,10 +70,10 @@ fn json_has_just_these_fields() {
         "kernels": "dsp", "macs": 24192, "ram_bytes": arena + stack, "flash_bytes": weights + code,
         "arena_bytes": arena, "state_bytes": 0, "stack_bytes": stack, "weight_bytes": weights, "code_bytes": code,
         "signatures": [], "signature": null, "missing_options": [],
-        "inputs": [input], "outputs": [output],
+        "inputs": [input], "outputs": [output], "bands": [],
         "layers": [{
             "index": 0, "operator": "CONV_2D", "kernel": layer.kernel(), "inputs": [read], "output": written,
-            "iterations": 1, "macs": 24192, "weight_bytes": layer.needs().packed_bytes(),
+            "faster_kernel": null, "iterations": 1, "macs": 24192, "weight_bytes": layer.needs().packed_bytes(),
             "scratch_bytes": layer.needs().scratch_bytes(), "live_bytes": plan.live_bytes()[0],
         }],
     });

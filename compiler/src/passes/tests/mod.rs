@@ -117,6 +117,21 @@ fn joining_elementwise_ops_changes_no_result() -> Result<(), Error> {
     Ok(())
 }
 
+#[test]
+fn joining_layers_keeps_the_order_of_writes_to_state_that_starts_afresh() -> Result<(), Error> {
+    for seed in 0..GRAPHS_WITH_LOOPS / 2 {
+        let mut graph = generate::graph(seed, true)?;
+        optimize(&mut graph);
+        start_afresh(&mut graph);
+        let inputs = random_inputs(&graph, &mut Random::new(!seed));
+        let expected = interpreted(&graph, &inputs)?;
+        schedule::fuse_for(&mut graph, Fusion { epilogues: true, ..Fusion::default() }, &|_| false);
+        copies::read_sources(&mut graph);
+        assert!(interpreted(&graph, &inputs)? == expected, "seed {seed}");
+    }
+    Ok(())
+}
+
 type Generate = fn(u32) -> Result<Graph, tensorlet::Error>;
 
 fn check_results(graphs: u32, generate: Generate) -> Result<(), Error> {

@@ -40,7 +40,7 @@ fn halve_for(graph: &mut Graph, accepts: Accepts<'_>) {
     }
     // A float16 model's own casts at its ports are now copies.
     copies::read_sources(graph);
-    copies::write_destinations(graph);
+    copies::write_destinations_late(graph);
 }
 
 struct Rewriter<'a> {
