@@ -59,8 +59,8 @@ fn exactly(image: &[f32], filter: &[f32]) -> Vec<[f64; 2]> {
 
 fn cpus_with_vectors() -> impl Iterator<Item = Cpu> {
     if Cpu::detect().kernels() == KernelSet::Portable {
-        writeln!(io::stderr(), "NOT RUN: Winograd's convolution, since this processor has no vectors")
-            .unwrap();
+        // Past the test harness, which hides what a passing test prints.
+        _ = writeln!(io::stderr(), "NOT RUN: Winograd's convolution, since this processor has no vectors");
     }
     let sets = KernelSet::ALL.iter().filter(|&&set| set != KernelSet::Portable);
     sets.filter_map(|&set| Cpu::detect().with_kernels(set))
