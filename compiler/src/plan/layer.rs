@@ -53,11 +53,14 @@ impl Layer<'_> {
         Self::unplaced(node, AnyBound::Conv(offer.conv), Some(offer.kernel))
     }
 
-    /// Changes a convolution's kernel to the fastest of those whose packed weights are smallest.
+    /// Changes a convolution's kernel to the fastest of those whose packed weights are about the smallest.
     pub(super) fn take_smallest_packing(&mut self, kernels: &impl Kernels) {
         let offers = schedule::ranked_convs(kernels, &self.node);
-        if let Some(smallest) = offers.into_iter().min_by_key(|offer| offer.conv.needs().packed_bytes()) {
-            *self = Self::with_kernel(&self.node, smallest);
+        let sizes = offers.iter().map(|offer| offer.conv.needs().packed_bytes());
+        let least = sizes.clone().min().unwrap_or(0);
+        // A little padding is no reason to give up vectors.
+        if let Some((&offer, _)) = offers.iter().zip(sizes).find(|&(_, bytes)| bytes <= least + least / 8) {
+            *self = Self::with_kernel(&self.node, offer);
         }
     }
 

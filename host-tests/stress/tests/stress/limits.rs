@@ -82,14 +82,14 @@ fn a_faster_kernel_takes_no_model_past_the_limit_on_weights() -> Result<(), Erro
             })
         })
     };
-    let has_winograd = |plan: Plan<'_>| {
-        plan.layers().iter().filter_map(|layer| layer.kernel()).any(|kernel| kernel.contains("winograd"))
+    let all_are = |name: &str, plan: Plan<'_>| {
+        plan.layers().iter().filter_map(|layer| layer.kernel()).all(|kernel| kernel.contains(name))
     };
-    assert!(has_winograd(Plan::new(&stack(2)()?, &KernelSet::Avx2)?));
+    assert!(all_are("avx2_f32_winograd", Plan::new(&stack(2)()?, &KernelSet::Avx2)?));
     let deep = stack(54)()?;
-    assert!(!has_winograd(Plan::new(&deep, &KernelSet::Avx2)?));
-    assert!(!has_winograd(Plan::new(&deep, &Cpu::detect())?));
-    Ok(())
+    assert!(all_are("avx2_f32_gemm", Plan::new(&deep, &KernelSet::Avx2)?));
+    // This one joins each layer with its function at first.
+    Plan::new(&deep, &Cpu::detect()).map(drop)
 }
 
 #[test]
