@@ -7,7 +7,7 @@ use super::uses::{Use, Uses, written};
 use crate::graph::{Graph, MapOp, Node, Op, Value};
 
 /// Where a copy makes a whole buffer, has that buffer's readers read the source: reshapes and slices.
-pub(crate) fn read_sources(graph: &mut Graph) {
+pub(super) fn read_sources(graph: &mut Graph) {
     read_sources_where(graph, |_| true);
 }
 
@@ -18,7 +18,6 @@ pub(crate) fn read_sources_where(graph: &mut Graph, is_wanted: impl Fn(&Node) ->
     for (index, node) in graph.nodes.iter().enumerate() {
         written(node).for_each(|value| writers[value.buffer.0].push(index));
     }
-    let is_rewritten = rewritten_buffers(graph);
     remove_copies(graph, |graph, uses, index| {
         let Node { inputs, output, .. } = &graph.nodes[index];
         let others = &uses.0[output.buffer.0];
@@ -29,8 +28,8 @@ pub(crate) fn read_sources_where(graph: &mut Graph, is_wanted: impl Fn(&Node) ->
         let last_reader = others.iter().filter_map(|it| it.node()).max().unwrap_or(index);
         let writers = &writers[inputs[0].buffer.0];
         let next_write = writers.get(writers.partition_point(|&writer| writer < index));
-        let may_change = graph.is_state(&inputs[0]) || is_rewritten[inputs[0].buffer.0];
-        let source_changes = may_change && next_write.is_some_and(|&writer| writer <= last_reader);
+        let source_changes =
+            graph.is_state(&inputs[0]) && next_write.is_some_and(|&writer| writer <= last_reader);
         (!source_changes && is_wanted(&graph.nodes[index])).then(|| [output.clone(), inputs[0].clone()])
     });
 }
@@ -74,22 +73,8 @@ pub(super) fn write_destinations(graph: &mut Graph) {
     write_destinations_where(graph, |_| true);
 }
 
-/// As [`write_destinations`], after the passes that have some elements written twice. It leaves their buffers alone.
-pub(crate) fn write_destinations_late(graph: &mut Graph) {
-    let is_rewritten = rewritten_buffers(graph);
-    write_destinations_where(graph, |copy| !copy.values().any(|side| is_rewritten[side.buffer.0]));
-}
-
-/// Whether each buffer is written more than once over, as one that was state or is updated in place is.
-fn rewritten_buffers(graph: &Graph) -> Vec<bool> {
-    let mut writes = vec![0_usize; graph.buffers.len()];
-    for value in graph.inputs.iter().map(|port| &port.value).chain(graph.nodes.iter().flat_map(written)) {
-        writes[value.buffer.0] = writes[value.buffer.0].saturating_add(value.elements());
-    }
-    writes.iter().zip(&graph.buffers).map(|(&writes, buffer)| writes > buffer.elements).collect()
-}
-
-fn write_destinations_where(graph: &mut Graph, is_wanted: impl Fn(&Node) -> bool) {
+/// As [`write_destinations`], for only some of the copies.
+pub(crate) fn write_destinations_where(graph: &mut Graph, is_wanted: impl Fn(&Node) -> bool) {
     remove_copies(graph, |graph, _, index| {
         let Node { inputs, output, .. } = &graph.nodes[index];
         (graph.is_computed(output)
@@ -97,6 +82,18 @@ fn write_destinations_where(graph: &mut Graph, is_wanted: impl Fn(&Node) -> bool
             && is_wanted(&graph.nodes[index]))
         .then(|| [inputs[0].clone(), output.clone()])
     });
+}
+
+/// Says which copies may go once the passes are over. By then some computed buffers are written more than once, since
+/// they were state or are updated in place, and the copies to and from those must stay.
+pub(crate) fn between_settled_buffers(graph: &Graph) -> impl Fn(&Node) -> bool + use<> {
+    let mut writes = vec![0_usize; graph.buffers.len()];
+    for value in graph.inputs.iter().map(|port| &port.value).chain(graph.nodes.iter().flat_map(written)) {
+        writes[value.buffer.0] = writes[value.buffer.0].saturating_add(value.elements());
+    }
+    let is_settled =
+        Vec::from_iter(writes.iter().zip(&graph.buffers).map(|(&writes, it)| writes <= it.elements));
+    move |copy| copy.values().all(|side| is_settled[side.buffer.0])
 }
 
 /// `choose` names the side of a copy whose buffer might go, and then the side that would take its place.

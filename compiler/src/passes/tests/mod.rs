@@ -126,7 +126,8 @@ fn joining_layers_keeps_the_order_of_writes_to_state_that_starts_afresh() -> Res
         let inputs = random_inputs(&graph, &mut Random::new(!seed));
         let expected = interpreted(&graph, &inputs)?;
         schedule::fuse_for(&mut graph, Fusion { epilogues: true, ..Fusion::default() }, &|_| false);
-        copies::read_sources(&mut graph);
+        let may_go = copies::between_settled_buffers(&graph);
+        copies::read_sources_where(&mut graph, may_go);
         assert!(interpreted(&graph, &inputs)? == expected, "seed {seed}");
     }
     Ok(())

@@ -42,6 +42,6 @@ pub(crate) fn fuse_for(graph: &mut Graph, fusion: Fusion, accepts: Accepts<'_>) 
                 pool.op = pool.op.interleaving();
             }
         }
-        copies::write_destinations_late(graph);
+        copies::write_destinations_where(graph, copies::between_settled_buffers(graph));
     }
 }

@@ -39,8 +39,8 @@ fn halve_for(graph: &mut Graph, accepts: Accepts<'_>) {
         rewriter.add(node, &roles, &is_halved);
     }
     // A float16 model's own casts at its ports are now copies.
-    copies::read_sources(graph);
-    copies::write_destinations_late(graph);
+    copies::read_sources_where(graph, copies::between_settled_buffers(graph));
+    copies::write_destinations_where(graph, copies::between_settled_buffers(graph));
 }
 
 struct Rewriter<'a> {
