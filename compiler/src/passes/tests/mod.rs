@@ -124,11 +124,11 @@ fn joining_layers_keeps_the_order_of_writes_to_state_that_starts_afresh() -> Res
         optimize(&mut graph);
         start_afresh(&mut graph);
         let inputs = random_inputs(&graph, &mut Random::new(!seed));
-        let expected = interpreted(&graph, &inputs)?;
-        schedule::fuse_for(&mut graph, Fusion { epilogues: true, ..Fusion::default() }, &|_| false);
-        let may_go = copies::between_settled_buffers(&graph);
-        copies::read_sources_where(&mut graph, may_go);
-        assert!(interpreted(&graph, &inputs)? == expected, "seed {seed}");
+        let mut model = Model { graph, settings: Settings::default() };
+        let (expected, graph) = (planned(&model, Reference, &inputs)?, &mut model.graph);
+        schedule::fuse_for(graph, Fusion { epilogues: true, ..Fusion::default() }, &|_| false);
+        copies::read_sources_where(graph, copies::between_settled_buffers(graph));
+        assert!(planned(&model, Reference, &inputs)? == expected, "seed {seed}");
     }
     Ok(())
 }
