@@ -6,6 +6,7 @@ use super::format::{Format, Header, TABLE_WORDS};
 use super::input_tile::Source;
 use super::products::{Dense, Depthwise, Products};
 use super::vectors::{Table, Vectors};
+use crate::kernel::nest::opaque::opaque;
 use crate::kernel::nest::spec::Nest;
 use crate::op::ConvGeometry;
 use crate::tensor::{Grid, GridMut};
@@ -102,10 +103,12 @@ impl<V: Vectors> Lone<V> for Depthwise {
         (weights, first): (&[i32], usize),
     ) -> Option<V::Accumulators> {
         let weights = bytemuck::must_cast_slice::<_, i16>(weights).as_chunks().0;
-        let tap = |cell: usize| values.get(cell * channels + first..)?.first_chunk();
+        let tap = |at: usize| values.get(at..)?.first_chunk();
+        let (mut at, last) = (first, (cells - 1) * channels + first);
         each!(pair < weights.len() => {
             // The tap that only evens out the number has zero weights.
-            let taps = [*tap(2 * pair)?, *tap((2 * pair + 1).min(cells - 1))?];
+            let taps = [*tap(at)?, *tap(last.min(at + channels))?];
+            at = opaque(at + 2 * channels);
             accs = vectors.depthwise(accs, taps, weights.get(pair)?);
         });
         Some(accs)
