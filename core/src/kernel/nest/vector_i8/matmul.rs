@@ -5,6 +5,7 @@ use super::LANES;
 use super::tiles::TILE;
 use super::vectors::{Vectors, read, uniform_table, write};
 use crate::call::Operands;
+use crate::kernel::nest::opaque::opaque;
 use crate::op::{BoundMatmul, Matmul, MatmulCall};
 use crate::tensor::{Grid, GridMut};
 use crate::{DType, Host, MAX_RANK};
@@ -65,13 +66,14 @@ fn multiply<V: Vectors>(
         if terms % 2 == 1 {
             *right.get_mut(terms)? = [0; LANES];
         }
-        let pairs = right.as_chunks::<2>().0.get(..terms.div_ceil(2))?;
+        let pairs = right.as_chunks::<2>().0;
         for (totals, top) in totals.iter_mut().zip((0..rows).step_by(TILE)) {
             for (widened, row) in left.iter_mut().zip(top..rows) {
                 widen_line(lhs.at(row)?.narrow(0, first, terms)?, lhs_zero as i16, widened)?;
             }
             let mut accs = *totals;
-            for (index, pair) in pairs.iter().enumerate() {
+            // A count that lives through the loops around this one spills on NEON.
+            for (index, pair) in pairs.iter().enumerate().take(opaque(terms.div_ceil(2)).min(DEPTH / 2)) {
                 each!(row < TILE => {
                     let weights = vectors.repeat_weights(*left[row].as_chunks().0.get(index)?);
                     accs[row] = vectors.depthwise(accs[row], *pair, &weights);
