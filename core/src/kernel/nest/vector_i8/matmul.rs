@@ -72,7 +72,7 @@ fn multiply<V: Vectors>(
                 widen_line(lhs.at(row)?.narrow(0, first, terms)?, lhs_zero as i16, widened)?;
             }
             let mut accs = *totals;
-            // A count that lives through the loops around this one spills on NEON.
+            // A count that lived through the loops around this one would spill.
             for (index, pair) in pairs.iter().enumerate().take(opaque(terms.div_ceil(2)).min(DEPTH / 2)) {
                 each!(row < TILE => {
                     let weights = vectors.repeat_weights(*left[row].as_chunks().0.get(index)?);
