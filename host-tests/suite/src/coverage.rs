@@ -127,6 +127,7 @@ impl Coverage {
             Family::Mixed
             | Family::VectorI8
             | Family::SlidingI8
+            | Family::StripsI8
             | Family::WinogradI8
             | Family::VectorF32
             | Family::WinogradF32 => {}
@@ -137,9 +138,11 @@ impl Coverage {
                 Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
                 // It has no panels.
                 Family::VectorF32 if spec.nest == Nest::Gemv => {}
-                Family::VectorI8 | Family::SlidingI8 | Family::WinogradI8 | Family::VectorF32 => {
-                    hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?
-                }
+                Family::VectorI8
+                | Family::SlidingI8
+                | Family::StripsI8
+                | Family::WinogradI8
+                | Family::VectorF32 => hardly(count.kinds[index].into(), ENOUGH_FOR_VECTORS, kind)?,
                 _ => hardly(self.total(&is_relative, &|it| it.kinds[index].into()), ENOUGH_OF_A_KIND, kind)?,
             }
         }

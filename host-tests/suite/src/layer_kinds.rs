@@ -41,6 +41,7 @@ pub(crate) fn of(family: Family) -> &'static [Kind] {
         Family::Int8 => INT8,
         Family::Mixed => MIXED,
         Family::SlidingI8 => SLIDING_I8,
+        Family::StripsI8 => STRIPS_I8,
         Family::WinogradI8 => WINOGRAD_I8,
         // No board has these, so none links them.
         Family::VectorI8 | Family::VectorMixed if crate::sizes::ON_HOST => VECTOR_I8,
@@ -105,6 +106,14 @@ const SLIDING_I8: &[Kind] = &[
     ("with a tall image", |it| {
         it.conv.axes[0].positions > 8 && it.conv.axes.iter().all(|axis| axis.positions == axis.len)
     }),
+];
+
+const STRIPS_I8: &[Kind] = &[
+    ("with whole panels", |it| it.conv.filters() > 4 && it.conv.filters().is_multiple_of(4)),
+    ("with whole panels and a part", |it| !it.conv.filters().is_multiple_of(4)),
+    ("with several images", |it| it.pixels > it.image_pixels()),
+    ("with padding", |it| it.conv.axes.iter().any(|axis| axis.before > 0)),
+    ("with a tall image", |it| it.conv.axes[0].positions > it.conv.axes[1].positions),
 ];
 
 const WINOGRAD_I8: &[Kind] = &[

@@ -21,6 +21,8 @@ pub enum Family {
     WinogradF32,
     /// A 3x3 depthwise layer of int8 with symmetric weights, whose window slides along a line.
     SlidingI8,
+    /// A depthwise layer of int8 with symmetric weights, whose channels are copied so that a window is one dot product.
+    StripsI8,
     /// A dense 3x3 layer of int8 with symmetric weights, by Winograd's F(2x2, 3x3).
     WinogradI8,
     /// Int16 inputs or outputs, and LiteRT's rounding in `f64`, on the micro-kernels of [`Self::VectorI8`].
@@ -119,6 +121,10 @@ impl Spec {
 
     pub(crate) const fn sliding_i8(stage: OutputStage) -> Self {
         Self { stage, ..Self::new(Family::SlidingI8, Nest::Depthwise, [I8; 3]) }
+    }
+
+    pub(crate) const fn strips_i8(stage: OutputStage) -> Self {
+        Self { stage, ..Self::new(Family::StripsI8, Nest::Depthwise, [I8; 3]) }
     }
 
     /// `dtypes` are those of the input and the output.

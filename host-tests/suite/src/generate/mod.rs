@@ -26,11 +26,12 @@ pub(crate) struct Family {
 }
 
 /// Those that come first, and that boards run too.
-pub(crate) const BOARD_FAMILIES: usize = 18;
+pub(crate) const BOARD_FAMILIES: usize = 19;
 
 pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 5 } else { 0 }] = [
     Family { name: "conv", generate: windowed::conv },
     Family { name: "depthwise", generate: windowed::depthwise },
+    Family { name: "1-D depthwise", generate: windowed::depthwise_on_lines },
     Family { name: "fully connected", generate: windowed::fully_connected },
     Family { name: "widening conv", generate: windowed::widening },
     Family { name: "average pool", generate: windowed::average_pool },

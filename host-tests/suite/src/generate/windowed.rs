@@ -22,6 +22,22 @@ pub(super) fn depthwise<'a>(random: &mut Random, values: &'a mut Values) -> Resu
     int8_convolution(random, values, Kind::Depthwise)
 }
 
+/// Windows along a row or down a column, of up to a vector's bytes and one more.
+pub(super) fn depthwise_on_lines<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
+    let shape: Shape = |random, _| {
+        let (taps, len, lines) = (random.size(3..=17), random.size(6..=24), random.size(1..=2));
+        let (size, [height, width]) =
+            if random.one_in(3) { ([taps, 1], [len, 1]) } else { ([1, taps], [lines, len]) };
+        let causal = Padding::Explicit { before: size.map(|size| size - 1), after: [0, 0] };
+        let window = Window::new(size).padding(random.pick(&[Padding::Same, Padding::Valid, causal]));
+        let channels = if random.one_in(2) { 4 * random.size(1..=3) } else { random.size(4..=11) };
+        (Conv::depthwise(channels, 1, window), [random.pick(&[1, 1, 2]), height, width, channels])
+    };
+    let (conv, filter, operands) =
+        convolution(random, Kind::Depthwise, (shape, MAX_MACS / 4), [DType::I8; 2], MAX_WEIGHTS)?;
+    weighted(random, values, Kind::Depthwise, conv, filter, operands)
+}
+
 pub(super) fn fully_connected<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
     int8_convolution(random, values, Kind::FullyConnected)
 }

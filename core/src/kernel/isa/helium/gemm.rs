@@ -1,17 +1,19 @@
-//! Convolution as a matrix product. Patches are read where they lie if they can be, and are otherwise
-//! gathered into a tile, a few of one row segment at a time.
+//! Convolution as a matrix product. Patches are read where they lie if they can be, or else from a
+//! [`strip`]. Any others are gathered into a tile, a few of one row segment at a time.
 
 use super::asm::gather::{self, gather};
 use super::asm::gemm::{Frame, Routine, STREAMED, multiply};
 use super::asm::{OutputRange, fill};
 use super::image::Images;
-use super::pack::{matrix_panel_words, scaling_words};
-use super::shape::{CHUNK, holds, reads_exactly};
+use super::pack::{AHEAD_WORDS, matrix_panel_words, scaling_words};
+use super::shape::{CHUNK, has_strip, holds, reads_exactly, strip_bytes};
+use super::strip;
 use crate::kernel::nest::axis;
 use crate::kernel::nest::int8::{LANES, Layer};
 use crate::kernel::nest::spec::Nest;
 use crate::kernel::nest::sweep::{Segment, sweep};
-use crate::tensor::Grid;
+use crate::op::ConvGeometry;
+use crate::tensor::{Grid, GridMut};
 
 /// `HELD` is the chunks of a patch that stay in registers, or [`STREAMED`].
 pub(super) fn run<const RELU: bool, const HELD: usize>(layer: &mut Layer<'_>) -> Option<()> {
@@ -43,9 +45,9 @@ unsafe fn run_groups(
     let group_words = panels * matrix_panel_words(depth, own_words);
     let (shared, mut words) = layer.packed.panels.split_at_checked(shared_words)?;
     let frame = Frame {
-        weights: words.get(..group_words + LANES)?.as_ptr(),
-        filters,
-        panels,
+        weights: words.get(..group_words + AHEAD_WORDS)?.as_ptr(),
+        whole_panels: filters / LANES,
+        last_filters: filters % LANES,
         depth,
         shared: shared.as_ptr(),
         range: OutputRange::from(layer.packed.header),
@@ -62,6 +64,7 @@ unsafe fn run_groups(
     let mut product = Product {
         routine,
         frame,
+        filters,
         reads_exactly,
         window: [axes[0].size, axes[1].size, channels],
         zero_point: layer.packed.header.input_zero_point,
@@ -70,7 +73,7 @@ unsafe fn run_groups(
     let is_pointwise = axes.iter().all(axis::is_pointwise);
 
     for group in 0..conv.groups {
-        product.frame.weights = words.get(..group_words + LANES)?.as_ptr();
+        product.frame.weights = words.get(..group_words + AHEAD_WORDS)?.as_ptr();
         words = words.get(group_words..)?;
         let input = input.narrow(3, group * channels, channels)?;
         let output = output.narrow(3, group * filters, filters)?;
@@ -79,6 +82,10 @@ unsafe fn run_groups(
             // An empty image has no first window.
             if let Some(cells) = cells {
                 product.run(&Segment { cells, skipped: [0; 2], output: output.at(0)? })?;
+            }
+        } else if has_strip(nest, conv) {
+            for image in 0..output.dims()[0] {
+                product.run_in_strip(conv, &input.at(image)?, &output.at(image)?)?;
             }
         } else {
             sweep(&axes, &input, &output, &mut |segment| product.run(segment))?;
@@ -104,6 +111,7 @@ fn lone_pixel(layer: &Layer<'_>) -> Option<(*const i8, *mut i8)> {
 struct Product<'a> {
     routine: Routine,
     frame: Frame,
+    filters: usize,
     reads_exactly: bool,
     /// The height, width and channels of a patch.
     window: [usize; 3],
@@ -116,7 +124,7 @@ impl Product<'_> {
     fn run(&mut self, segment: &Segment<'_>) -> Option<()> {
         let ([pixels, rows, columns, channels], output) = (segment.cells.dims(), segment.output);
         let [output_step, filter_step] = output.strides();
-        let Frame { filters, depth, .. } = self.frame;
+        let (filters, depth) = (self.filters, self.frame.depth);
         if output.dims() != [pixels, filters] || filter_step != 1 && filters > 1 || pixels == 0 {
             return None;
         }
@@ -133,6 +141,60 @@ impl Product<'_> {
             return Some(());
         }
         self.run_in_tiles(segment, &runs)
+    }
+
+    /// Takes one image of a layer that [`has_strip`].
+    #[inline(never)]
+    fn run_in_strip(
+        &mut self,
+        conv: &ConvGeometry,
+        input: &Grid<'_, i8, 3>,
+        output: &GridMut<'_, i8, 3>,
+    ) -> Option<()> {
+        let ([rows, columns], channels) = (&conv.axes, conv.group_channels);
+        let ([row_step, cell_step, value_step], [_, output_step, filter_step]) =
+            (input.strides(), output.strides());
+        let suits = input.dims() == [rows.len, columns.len, channels]
+            && output.dims() == [rows.positions, columns.positions, self.filters]
+            && (value_step == 1 || channels == 1)
+            && (filter_step == 1 || self.filters == 1);
+        let strip = self.tile.get_mut(..suits.then(|| strip_bytes(conv))?)?;
+        fill(strip, self.zero_point);
+
+        let (pitch, cells) = (rows.size * channels, strip::used_len(columns));
+        let lines = gather::Frame {
+            pixel_step: row_step,
+            patch: channels,
+            row_step: cell_step,
+            rows: cells,
+            len: channels,
+            pitch,
+        };
+        let steps = [(columns.stride * pitch) as isize, output_step];
+        // Lines count from the top of the padding, and those before `entered` are in the strip.
+        let (mut entered, image_end) = (rows.before, rows.before + rows.len);
+        for y in 0..rows.positions {
+            let (top, bottom) = (y * rows.stride, y * rows.stride + rows.size);
+            let padded = columns.before + if bottom > image_end { cells } else { 0 };
+            for x in 0..padded {
+                fill(
+                    strip.get_mut(x * pitch + entered * channels..x * pitch + bottom * channels)?,
+                    self.zero_point,
+                );
+            }
+            if let count @ 1.. = bottom.min(image_end).saturating_sub(entered) {
+                let from = input.narrow(0, entered - rows.before, count)?.as_ptr();
+                let to = strip.get_mut(columns.before * pitch + entered * channels..)?.as_mut_ptr();
+                // SAFETY: no count is zero, the lines are the image's own, and the strip has a place for every cell that
+                // a window reads.
+                unsafe { gather(&lines, from, to, count) };
+            }
+            entered = bottom;
+            let (patches, output) = (strip.get(top * channels..)?.as_ptr(), output.at(y)?.as_ptr());
+            // SAFETY: the strip has each window of the row, and a chunk after the last. The outputs were checked above.
+            unsafe { (self.routine)(&self.frame, patches, output, columns.positions, &steps) };
+        }
+        Some(())
     }
 
     /// `runs` is the row segment's cells as `[pixel, row, run, value]`, with adjacent values. The row segment's

@@ -7,6 +7,12 @@ use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
 use crate::op::{BoundConv, CheckedWeights};
 
+/// Whether every channel's multiplier shifts right, by `least` bits or more.
+pub(super) fn shifts_right(problem: &Problem<'_, '_>, least: i32) -> bool {
+    (0..problem.conv.op().filters())
+        .all(|channel| problem.weights.multiplier(channel).is_some_and(|it| it.exponent <= -least))
+}
+
 pub(super) struct Int8;
 
 impl Int8 {
@@ -20,10 +26,7 @@ impl Int8 {
                 output[3] == 1 && input[1] >= 0 && input[2] >= 0 && conv.op().group_filters * OCTET <= 1 << 16
             }
         };
-        let shifts_right = |channel| weights.multiplier(channel).is_some_and(|it| it.exponent <= 0);
-        let is_relu = || {
-            weights.clamp().min >= weights.output_zero_point() && (0..conv.op().filters()).all(shifts_right)
-        };
+        let is_relu = || weights.clamp().min >= weights.output_zero_point() && shifts_right(problem, 0);
         let suits = int8::takes(spec, problem)
             && suits_layouts
             && (spec.scales == Scales::PerChannel || problem.scales() == Scales::Shared)

@@ -23,6 +23,8 @@ mod pool;
 #[cfg(kernels = "helium")]
 mod routines;
 mod shape;
+mod sliding;
+mod strip;
 pub(crate) mod table;
 
 #[cfg(kernels = "helium")]
@@ -38,6 +40,7 @@ pub(crate) const SET: Set = Set {
     is_native: cfg!(kernels = "helium"),
     alignment: portable::SET.alignment,
     convs: &[
+        table::SLIDING,
         table::INT8,
         table::MIXED,
         table::FLOATS,

@@ -4,15 +4,20 @@
 //! each, and a byte of right shift each, as a negative count.
 //!
 //! A matrix product's panel has four filters, which take turns a chunk at a time. A shared scaling
-//! comes before all panels. After them is room for the biases that the last one fetches ahead.
+//! comes before all panels. After them is room for the biases and the chunk that the last one
+//! fetches ahead. Taps are in the order of a patch, which in a [`strip`] goes down the columns.
 //!
 //! A depthwise panel has eight channels. Its accumulators are two vectors, of the even and of the odd ones.
 
-use super::shape::{CHUNK, OCTET};
+use super::shape::{CHUNK, OCTET, has_strip};
+use super::strip;
 use crate::kernel::nest::int8::format::{Format, Lanes};
-use crate::kernel::nest::int8::{LANES, gemm};
+use crate::kernel::nest::int8::{LANES, depthwise, gemm};
 use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
 use crate::op::{CheckedWeights, ConvGeometry};
+
+/// What a matrix product reads after its last panel.
+pub(super) const AHEAD_WORDS: usize = LANES + CHUNK / 4;
 
 pub(super) const fn scaling_words(is_relu: bool) -> usize {
     if is_relu { LANES + 1 } else { LANES + 2 }
@@ -43,7 +48,7 @@ const fn packed_words(spec: &Spec, conv: &ConvGeometry) -> usize {
     }
     let shared = if matches!(spec.scales, Scales::Shared) { scaling } else { 0 };
     let panels = conv.groups * conv.group_filters.div_ceil(LANES);
-    shared + panels * matrix_panel_words(conv.depth(), scaling - shared) + LANES
+    shared + panels * matrix_panel_words(conv.depth(), scaling - shared) + AHEAD_WORDS
 }
 
 pub(super) fn pack(
@@ -53,21 +58,46 @@ pub(super) fn pack(
     words: &mut [i32],
 ) -> Option<()> {
     let (_, words) = format(spec, conv).start_packing(weights, words)?;
-    let mut packer = Packer { weights, is_relu: spec.stage == OutputStage::RequantizeRelu, rest: words };
+    let mut packer = Packer { weights, shifts_left: spec.stage != OutputStage::RequantizeRelu, rest: words };
     match spec.nest {
-        Nest::Gemm | Nest::Gemv => packer.matrix(conv, spec.scales),
+        Nest::Gemm | Nest::Gemv => packer.matrix(conv, spec),
         Nest::Depthwise => packer.depthwise(conv),
     }
 }
 
+/// Fills the panels of a [sliding](super::sliding) kernel. `place` gives a tap's place in its window.
+pub(super) fn quads(
+    conv: &ConvGeometry,
+    weights: &CheckedWeights<'_>,
+    panels: &mut [i32],
+    place: &dyn Fn(usize) -> Option<usize>,
+) -> Option<()> {
+    let mut packer = Packer { weights, shifts_left: false, rest: panels };
+    (0..conv.groups.div_ceil(LANES)).try_for_each(|quad| {
+        let (lanes, taps) = (depthwise::lanes(conv, quad)?, packer.take(conv.depth())?);
+        packer.filters(lanes, taps, |lane, tap| Some(lane * conv.depth() + place(tap)?))?;
+        packer.scaling(lanes)?;
+        packer.biases(lanes)
+    })
+}
+
 struct Packer<'a, 'w> {
     weights: &'a CheckedWeights<'w>,
-    is_relu: bool,
+    shifts_left: bool,
     rest: &'a mut [i32],
 }
 
 impl<'a> Packer<'a, '_> {
-    fn matrix(&mut self, conv: &ConvGeometry, scales: Scales) -> Option<()> {
+    fn matrix(&mut self, conv: &ConvGeometry, &Spec { nest, scales, .. }: &Spec) -> Option<()> {
+        let has_strip = has_strip(nest, conv);
+        let place = |tap: usize| {
+            if !has_strip {
+                return Some(tap);
+            }
+            let (cell, channel) =
+                (tap.checked_div(conv.group_channels)?, tap.checked_rem(conv.group_channels)?);
+            Some(strip::place_of_tap(&conv.axes, cell)? * conv.group_channels + channel)
+        };
         if scales == Scales::Shared {
             self.scaling([Some(0); LANES])?;
         }
@@ -75,7 +105,9 @@ impl<'a> Packer<'a, '_> {
             let lanes = gemm::lanes(conv, panel)?;
             self.biases(lanes)?;
             let taps = self.take(conv.depth().next_multiple_of(CHUNK))?;
-            self.filters(lanes, taps, |lane, tap| (tap / CHUNK * LANES + lane) * CHUNK + tap % CHUNK)?;
+            self.filters(lanes, taps, |lane, tap| {
+                place(tap).map(|at| (at / CHUNK * LANES + lane) * CHUNK + at % CHUNK)
+            })?;
             if scales == Scales::PerChannel {
                 self.scaling(lanes)?;
             }
@@ -95,8 +127,8 @@ impl<'a> Packer<'a, '_> {
                 self.biases(even)?;
                 self.biases(odd)?;
                 let taps = self.take(conv.depth() * OCTET / 4)?;
-                self.filters(even, taps, |lane, tap| tap * OCTET + 2 * lane)?;
-                self.filters(odd, taps, |lane, tap| tap * OCTET + 2 * lane + 1)?;
+                self.filters(even, taps, |lane, tap| Some(tap * OCTET + 2 * lane))?;
+                self.filters(odd, taps, |lane, tap| Some(tap * OCTET + 2 * lane + 1))?;
                 self.scaling(even)?;
                 self.scaling(odd)?;
             }
@@ -116,11 +148,16 @@ impl<'a> Packer<'a, '_> {
     }
 
     /// `place` gives the byte for a lane and a tap.
-    fn filters(&self, lanes: Lanes, taps: &mut [i32], place: impl Fn(usize, usize) -> usize) -> Option<()> {
+    fn filters(
+        &self,
+        lanes: Lanes,
+        taps: &mut [i32],
+        place: impl Fn(usize, usize) -> Option<usize>,
+    ) -> Option<()> {
         let bytes: &mut [i8] = bytemuck::cast_slice_mut(taps);
         for (lane, channel) in lanes.into_iter().flatten().enumerate() {
             for (tap, weight) in self.weights.filter(channel).enumerate() {
-                *bytes.get_mut(place(lane, tap))? = weight;
+                *bytes.get_mut(place(lane, tap)?)? = weight;
             }
         }
         Some(())
@@ -134,7 +171,7 @@ impl<'a> Packer<'a, '_> {
             let multiplier = self.weights.multiplier(channel)?;
             (*mantissa, *exponent) = (multiplier.mantissa, multiplier.exponent as i8);
         }
-        if !self.is_relu {
+        if self.shifts_left {
             self.take(1)?.fill(bytemuck::cast(exponents.map(|exponent| exponent.max(0))));
         }
         *self.take(LANES)?.first_chunk_mut()? = mantissas;

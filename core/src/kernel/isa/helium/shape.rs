@@ -1,5 +1,6 @@
 //! How the kernels walk an image, and the scratch that takes.
 
+use super::strip;
 use crate::kernel::nest::axis::is_padded;
 use crate::kernel::nest::spec::Nest;
 use crate::op::{BoundConv, ConvGeometry};
@@ -15,6 +16,9 @@ const HELD_CHUNKS: usize = 4;
 
 /// A tile has as many patches as fit in this, or else one. More would save little but calls.
 const TILE_BYTES: usize = 512;
+
+/// A strip may take this many bytes, or else an eighth of what its image does.
+const SMALL_STRIP_BYTES: usize = 4096;
 
 /// Whether a layer is one column, which runs as one row so that its row segments are long. That changes
 /// the order of neither its taps nor its pixels.
@@ -38,6 +42,26 @@ pub(super) const fn reads_exactly(nest: Nest, depth: usize) -> bool {
     depth.is_multiple_of(CHUNK) || matches!(nest, Nest::Gemm) && depth <= HELD_CHUNKS * CHUNK
 }
 
+/// Whether a matrix product reads its patches from a [`strip`]. A window of one row gains nothing by that, since its cells
+/// are adjacent already.
+#[inline(always)]
+pub(super) const fn has_strip(nest: Nest, conv: &ConvGeometry) -> bool {
+    let [rows, columns] = &conv.axes;
+    matches!(nest, Nest::Gemm)
+        && rows.size > 1
+        && !is_column(conv)
+        && strip::suits(rows)
+        && strip::suits(columns)
+        && (strip_bytes(conv) <= SMALL_STRIP_BYTES
+            || strip::places(&conv.axes) <= rows.len.saturating_mul(columns.len) / 8)
+}
+
+/// The last patch is read in whole chunks.
+#[inline(always)]
+pub(super) const fn strip_bytes(conv: &ConvGeometry) -> usize {
+    strip::places(&conv.axes).saturating_mul(conv.group_channels).saturating_add(CHUNK)
+}
+
 pub(super) const fn scratch_words(nest: Nest, conv: &BoundConv) -> usize {
     let (op, depth) = (conv.op(), conv.op().depth());
     let (down, across) = if is_column(op) { (1, 0) } else { (0, 1) };
@@ -55,6 +79,9 @@ pub(super) const fn scratch_words(nest: Nest, conv: &BoundConv) -> usize {
         return depth + padding.div_ceil(4);
     }
 
+    if has_strip(nest, op) {
+        return if conv.output().layout().is_empty() { 0 } else { strip_bytes(op).div_ceil(4) };
+    }
     let one_cell = depth == op.group_channels && !is_padded(rows) && !is_padded(columns);
     if one_cell && reads_exactly(nest, depth) {
         return 0;

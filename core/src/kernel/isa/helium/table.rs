@@ -5,8 +5,9 @@ use super::floats::floats;
 use super::int8::Int8;
 use super::mixed::MicroKernels;
 use super::shape::{has_nine_taps, holds};
+use super::sliding::{Sliding, slides};
 #[cfg(kernels = "helium")]
-use super::{depthwise, gemm};
+use super::{depthwise, gemm, sliding::run::kernel as sliding};
 use crate::DType::{F16, F32, I4, I8, I16};
 use crate::kernel::nest::direct::Direct;
 #[cfg(all(kernels = "helium", not(float_kernels)))]
@@ -23,6 +24,14 @@ pub(super) const NAME: &str = "helium";
 
 conv_kernels! {
     set NAME, runs if kernels = "helium";
+
+    /// Depthwise layers of stride 1, whose window has three lines or one.
+    SLIDING: Sliding {
+        helium_i8_depthwise_3xk: Spec::strips_i8(Requantize), [1, 6], if slides::<3> => sliding::<false, 3>();
+        helium_i8_depthwise_3xk_relu: Spec::strips_i8(RequantizeRelu), [0, 6], if slides::<3> => sliding::<true, 3>();
+        helium_i8_depthwise_1xk: Spec::strips_i8(Requantize), [1, 6], if slides::<1> => sliding::<false, 1>();
+        helium_i8_depthwise_1xk_relu: Spec::strips_i8(RequantizeRelu), [0, 6], if slides::<1> => sliding::<true, 1>();
+    }
 
     /// Symmetric int8. `k32` holds a patch of up to 32 values in registers, and `k9` has nine taps.
     INT8: Int8 {

@@ -12,6 +12,7 @@
 ///
 /// `vrshl` rounds ties upwards, so a negative value first loses one, in the lanes that shift right:
 /// `vqdmlah` by 1 adds a sign. `{relu}` leaves that out, since such values give the lowest output anyway.
+/// The flags are kept.
 #[rustfmt::skip]
 macro_rules! scale {
     ($accs:literal, $at:literal, $spare_vector:literal, $spare:literal) => {
@@ -25,7 +26,7 @@ macro_rules! scale {
             ".if {relu} == 0\n",
             "vldrb.s32 ", $spare_vector, ", [", $at, "]\n",
             "vand ", $spare_vector, ", ", $spare_vector, ", ", $accs, "\n",
-            "movs ", $spare, ", #1\n",
+            "mov.w ", $spare, ", #1\n",
             "vqdmlah.s32 ", $accs, ", ", $spare_vector, ", ", $spare, "\n",
             ".endif\n",
             "vldrb.s32 ", $spare_vector, ", [", $at, "], #4\n",
@@ -60,6 +61,7 @@ pub(super) mod gemm;
 pub(super) mod max;
 pub(super) mod mixed;
 pub(super) mod pool;
+pub(super) mod sliding;
 
 pub(super) use fill::{fill, ramp};
 
