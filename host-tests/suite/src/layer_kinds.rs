@@ -6,6 +6,7 @@ use tensorlet::hook::Rounding::{F64, Once, Twice};
 use tensorlet::hook::{BoundConv, ConvGeometry, Family, Spec};
 
 pub(crate) const MAX_KINDS: usize = MIXED.len();
+pub(crate) const FOLDED_ROW: &str = "with a window of one long row";
 pub(crate) const MULTIPLIER: &str = "with a depth multiplier";
 
 /// A layer, and the kernel that runs it.
@@ -106,6 +107,7 @@ const SLIDING_I8: &[Kind] = &[
     ("with a tall image", |it| {
         it.conv.axes[0].positions > 8 && it.conv.axes.iter().all(|axis| axis.positions == axis.len)
     }),
+    (FOLDED_ROW, |it| it.conv.axes[1].size > 6 && it.conv.axes[1].before > 0),
 ];
 
 const STRIPS_I8: &[Kind] = &[

@@ -19,7 +19,7 @@ pub enum Family {
     VectorF32,
     /// A dense 3x3 layer of `f32` on long vectors, by Winograd's transform.
     WinogradF32,
-    /// A 3x3 depthwise layer of int8 with symmetric weights, whose window slides along a line.
+    /// A depthwise layer of int8 with symmetric weights, whose window of up to nine taps slides along a line.
     SlidingI8,
     /// A depthwise layer of int8 with symmetric weights, whose channels are copied so that a window is one dot product.
     StripsI8,

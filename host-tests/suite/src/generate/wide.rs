@@ -126,6 +126,9 @@ fn any_convolution(random: &mut Random, kind: Kind) -> (Conv, [usize; 4]) {
     let [channels, filters] = [(); 2].map(|()| random.pick(&CHANNELS));
     let any = any_size(random);
     let size = random.pick(&[[1, 1], [3, 3], [3, 3], [1, any[1]], any]);
+    // A depthwise row of up to nine taps is folded into 3x3.
+    let size =
+        if matches!(kind, Kind::Depthwise) && random.one_in(4) { [1, random.size(6..=10)] } else { size };
     let window = if random.one_in(2) {
         Window::new(size).stride([random.size(1..=2); 2]).padding(Padding::Same)
     } else {

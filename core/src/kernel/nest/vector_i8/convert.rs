@@ -1,24 +1,31 @@
-//! Quantising and dequantising lines of adjacent elements, in plain code that the compiler vectorises.
+//! Quantising, dequantising and requantising lines of adjacent elements, in plain code that the compiler vectorises.
 
 use bytemuck::Pod;
 
 use super::LANES;
-use super::vectors::{Vectors, read, write};
+use super::lanes::{lanewise, scaled};
+use super::vectors::{Vectors, read, uniform_table, write};
 use crate::call::Operands;
+use crate::op::convert::Requantize;
 use crate::op::{BoundConvert, Conversion, ConvertCall};
 use crate::{DType, Element, Host, MAX_RANK, Quantization};
 
 pub(crate) fn suits(bound: &BoundConvert) -> bool {
-    matches!(
-        bound.op().op.0,
-        Conversion::Quantize(_) | Conversion::QuantizeToEven(_) | Conversion::Dequantize(_)
-    ) && bound.output().layout().dims()[MAX_RANK - 1] >= LANES
+    let has_vector_form = match bound.op().op.0 {
+        Conversion::Quantize(_) | Conversion::QuantizeToEven(_) | Conversion::Dequantize(_) => true,
+        op @ Conversion::Requantize(_) => {
+            bound.output().dtype() != DType::I32 && !op.can_overflow(bound.inputs()[0].dtype())
+        }
+        Conversion::Rectify(_) | Conversion::InverseRoot(_) => false,
+    };
+    has_vector_form
+        && bound.output().layout().dims()[MAX_RANK - 1] >= LANES
         && [&bound.inputs()[0], bound.output()].iter().all(|it| it.layout().strides()[MAX_RANK - 1] == 1)
 }
 
 #[inline(always)]
 pub(crate) fn run(vectors: impl Vectors, call: ConvertCall<'_, Host>) -> Option<()> {
-    use DType::{I8, U8};
+    use DType::{I8, I16, U8};
 
     let bound = call.bound();
     match (bound.op().op.0, bound.inputs()[0].dtype()) {
@@ -27,7 +34,42 @@ pub(crate) fn run(vectors: impl Vectors, call: ConvertCall<'_, Host>) -> Option<
         (Conversion::Dequantize(from), I8) => map(vectors, call, move |x| from.dequantize::<i8>(x)),
         (Conversion::Dequantize(from), U8) => map(vectors, call, move |x| from.dequantize::<u8>(x)),
         (Conversion::Dequantize(from), _) => map(vectors, call, move |x| from.dequantize::<i16>(x)),
+        (Conversion::Requantize(op), I8) => requantize_all::<i8>(vectors, call, op),
+        (Conversion::Requantize(op), U8) => requantize_all::<u8>(vectors, call, op),
+        (Conversion::Requantize(op), I16) => requantize_all::<i16>(vectors, call, op),
+        (Conversion::Requantize(op), _) => requantize_all::<i32>(vectors, call, op),
         _ => None,
+    }
+}
+
+#[inline(always)]
+fn requantize_all<X: Element + Pod>(
+    vectors: impl Vectors,
+    call: ConvertCall<'_, Host>,
+    op: Requantize,
+) -> Option<()> {
+    let Requantize { zero_points: [from, to], multiplier, limits: [min, max] } = op;
+    macro_rules! into {
+        ($type:ty) => {
+            map_chunks(
+                vectors,
+                call,
+                #[inline(always)]
+                move |values: [X; LANES]| {
+                    let steps = lanewise(|lane| values[lane].cast_to::<i32>().wrapping_sub(from));
+                    let steps = scaled(vectors, steps, &vectors.factors::<false>(&uniform_table(multiplier)));
+                    lanewise(|lane| {
+                        steps[lane].max(min.wrapping_sub(to)).min(max.wrapping_sub(to)).wrapping_add(to)
+                            as $type
+                    })
+                },
+            )
+        };
+    }
+    match call.bound().output().dtype() {
+        DType::I8 => into!(i8),
+        DType::U8 => into!(u8),
+        _ => into!(i16),
     }
 }
 
@@ -61,12 +103,31 @@ fn quantize<const TO_EVEN: bool>(to: Quantization, real: f32, [min, max]: [i32; 
     nearest.wrapping_add(if TO_EVEN { 0 } else { away }).wrapping_add(to.zero_point()).max(min).min(max)
 }
 
-/// The last chunk of a line moves back to end with it. Elements of two sizes never share memory.
 #[inline(always)]
 fn map<X: Element + Pod, Y: Element + Pod>(
     vectors: impl Vectors,
     call: ConvertCall<'_, Host>,
     function: impl Fn(X) -> Y,
+) -> Option<()> {
+    map_chunks(
+        vectors,
+        call,
+        #[inline(always)]
+        move |values: [X; LANES]| {
+            lanewise(
+                #[inline(always)]
+                |lane| function(values[lane]),
+            )
+        },
+    )
+}
+
+/// The last chunk of a line moves back to end with it, so it is read first: the output may be the input.
+#[inline(always)]
+fn map_chunks<X: Element + Pod, Y: Element + Pod>(
+    vectors: impl Vectors,
+    call: ConvertCall<'_, Host>,
+    function: impl Fn([X; LANES]) -> [Y; LANES],
 ) -> Option<()> {
     let Operands { inputs: [input], output, .. } = call.open::<X, Y>()?;
     vectors.enable(
@@ -75,12 +136,11 @@ fn map<X: Element + Pod, Y: Element + Pod>(
             for start in output.line_starts() {
                 let (input, output) = (input.line(start)?, output.line(start)?);
                 let last = output.len().checked_sub(LANES)?;
-                for first in (0..output.len()).step_by(LANES) {
-                    let (values, mut results) =
-                        (read::<X, LANES>(input, first.min(last))?, [Y::zeroed(); LANES]);
-                    results.iter_mut().zip(values).for_each(|(result, value)| *result = function(value));
-                    write(output, first.min(last), results)?;
+                let last_values = read(input, last)?;
+                for first in (0..last).step_by(LANES) {
+                    write(output, first, function(read(input, first)?))?;
                 }
+                write(output, last, function(last_values))?;
             }
             Some(())
         },

@@ -60,8 +60,10 @@ impl<S: Packing> VectorI8<S> {
     }
 }
 
-/// Whether a depthwise layer's windows are 3x3, with columns that neighbours share.
+/// Whether a depthwise layer's windows are 3x3 or one row that folds into that, with columns that neighbours share.
 pub(super) fn can_slide(conv: &ConvGeometry) -> bool {
     let [rows, columns] = &conv.axes;
-    [rows.size, columns.size, columns.dilation, conv.group_filters] == [3, 3, 1, 1] && columns.stride <= 2
+    matches!([rows.size, columns.size], [3, 3] | [1, 3..=9])
+        && [columns.dilation, conv.group_filters] == [1, 1]
+        && columns.stride <= 2
 }

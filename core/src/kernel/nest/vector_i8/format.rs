@@ -26,7 +26,8 @@ pub(crate) trait Packing {
     /// Whether the set widens and narrows within each half of a register, which swaps the middle quarters of
     /// the lanes.
     const SWAPS_LANES: bool = false;
-    /// Whether it is for 3x3 depthwise layers alone, whose runs are the window's columns, as bytes.
+    /// Whether it is for depthwise layers of up to nine taps alone. Those lie in three rows, and the runs are the columns
+    /// of that, as bytes.
     const STACKS_ROWS: bool = false;
 }
 
@@ -238,8 +239,10 @@ impl Format {
         let slot =
             |index: usize| (index & !(together - 1)) * LANES + lane * together + (index & (together - 1));
         let (mut total, mut lowest, mut run, mut in_run) = (0_i32, 0, 0, 0);
-        for [outer, inner] in indices(self.window) {
-            let tap = if self.stacks_rows { [inner, outer] } else { [outer, inner] };
+        for (number, tap) in indices(self.window).enumerate() {
+            if self.stacks_rows {
+                (run, in_run) = (number % self.runs, number / self.runs);
+            }
             let mut put = |weight: i8| {
                 let (steps, slot) = (i16::from(weight) - zero_point, slot(run * self.padded_len + in_run));
                 (total, lowest, in_run) = (total.wrapping_add(steps.into()), lowest.min(weight), in_run + 1);

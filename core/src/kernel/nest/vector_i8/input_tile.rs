@@ -38,10 +38,24 @@ impl<X: Element + Pod> Source<'_, X> {
         let before = columns.before.saturating_sub(left).min(width);
         let first = left.saturating_sub(columns.before).min(columns.len);
         let inside = (columns.len - first).min(width - before);
-        for row in 0..extent(rows, size[0]) {
+        // A window of one row reads nothing between its strides.
+        let (top, height, gap) =
+            (origin[0] * rows.stride, extent(rows, size[0]), if rows.size == 1 { rows.stride } else { 1 });
+        // Most small layers read one stretch of the image, and setting up the loop below would be much of their time.
+        if (self.copies, inside) == (1, width)
+            && (height == 1 || gap == 1 && pitch == width * channels)
+            && let Some(cells) = top.checked_sub(rows.before).and_then(|y| self.image.narrow(0, y, height))
+            && let Some(line) =
+                cells.narrow(1, first, inside)?.merged(0).and_then(|it| it.at(0)?.as_one_line())
+        {
+            return copy_line(line, tile.get_mut(..line.len())?, convert);
+        }
+        let mut next = 0;
+        while next < height {
+            let row = next;
+            next = row.saturating_add(gap);
             let line = tile.get_mut(row * pitch..)?.get_mut(..width * channels)?;
-            let Some(y) = (origin[0] * rows.stride + row).checked_sub(rows.before).filter(|&y| y < rows.len)
-            else {
+            let Some(y) = (top + row).checked_sub(rows.before).filter(|&y| y < rows.len) else {
                 line.fill(convert(self.padding));
                 continue;
             };
@@ -119,9 +133,10 @@ fn copy_chunks<X: Element + Pod, T, const N: usize>(
     to: &mut [T],
     convert: impl Fn(X) -> T + Copy,
 ) -> Option<()> {
-    let (line, last) = (line.narrow(0, 0, to.len())?, to.len().checked_sub(N)?);
+    let (line, last) = (line.contiguous()?.narrow(0, 0, to.len())?, to.len().checked_sub(N)?);
     for (index, chunk) in to.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-        copy_chunk(read(line, index * N)?, chunk, convert);
+        // SAFETY: the line has as many adjacent values as `to` has, and any bytes make an `X`.
+        copy_chunk(unsafe { line.as_ptr().cast::<[X; N]>().add(index).read() }, chunk, convert);
     }
     copy_chunk::<X, T, N>(read(line, last)?, to.last_chunk_mut()?, convert);
     Some(())

@@ -1,5 +1,9 @@
 //! A 3x3 depthwise layer, read where it lies. A window slides along a row, and keeps the columns that it shares
 //! with the one before: with stride 1, an output takes one new column and three multiplications.
+//!
+//! A window of one row is folded into three, each of which starts three columns after the one above.
+
+use core::hint::select_unpredictable;
 
 use super::LANES;
 use super::family::can_slide;
@@ -28,17 +32,17 @@ pub(super) fn run<V: Stacking>(
     let fits = input.dims()[2..] == [columns.len, channels];
     (can_slide(conv) && fits && input.has_adjacent_lines() && output.has_adjacent_lines()).then_some(())?;
     let panels = panels.as_chunks().0.as_chunks().0.get(..channels.div_ceil(LANES))?;
-    let padding = [header.input_zero_point; LANES];
+    let (padding, skew) = ([header.input_zero_point; LANES], if rows.size == 1 { 3 } else { 0 });
     for image in 0..images {
         for y in 0..height {
             let mut sources = [None; 3];
             for (tap, source) in sources.iter_mut().enumerate() {
-                if let Some(y) = rows.coordinate(y, tap) {
+                if let Some(y) = rows.coordinate(y, tap.min(rows.size - 1)) {
                     *source = Some(input.at(image)?.at(y)?);
                 }
             }
             let output = output.at(image)?.at(y)?;
-            let row = Row { vectors, columns, sources, padding: &padding, range: header.range, output };
+            let row = Row { vectors, columns, sources, skew, padding: &padding, range: header.range, output };
             // SAFETY: the row is as described.
             unsafe {
                 match (columns.stride, is_relu) {
@@ -59,6 +63,8 @@ struct Row<'a, V> {
     columns: &'a Axis,
     /// Each has the axis's `len` columns. `None` is a row of padding.
     sources: [Option<Grid<'a, i8, 2>>; 3],
+    /// The columns by which each source is read ahead of the one before.
+    skew: usize,
     padding: &'a [i8; LANES],
     range: [i8; 3],
     output: GridMut<'a, i8, 2>,
@@ -130,32 +136,33 @@ impl<V: Stacking> Row<'_, V> {
 }
 
 /// Gives the columns of one panel of a row in turn, with the padding on both sides.
-struct Reader<V: Stacking> {
-    vectors: V,
+struct Reader<'a, V: Stacking> {
+    row: &'a Row<'a, V>,
     /// The next column of the image. It wraps around to zero from the padding before.
     column: usize,
-    len: usize,
+    /// Below this column, every source is read inside the image.
+    inside: usize,
     /// Where that column is in each row, and how far on the one after.
     cursors: [(*mut i8, isize); 3],
     room: usize,
     padding: V::Column,
 }
 
-impl<V: Stacking> Reader<V> {
+impl<'a, V: Stacking> Reader<'a, V> {
     #[inline(always)]
-    fn new(row: &Row<'_, V>, first: usize, room: usize) -> Self {
+    fn new(row: &'a Row<'a, V>, first: usize, room: usize) -> Self {
         let (vectors, column) = (row.vectors, row.columns.before.wrapping_neg());
         let mut cursors = [(row.padding.as_ptr().cast_mut(), 0); 3];
         each!(tap < 3 => {
             if let Some(source) = row.sources[tap] {
-                let pitch = source.strides()[0];
+                let (pitch, column) = (source.strides()[0], column.wrapping_add(tap * row.skew));
                 cursors[tap] = (step(source.as_ptr().wrapping_add(first), column, pitch), pitch);
             }
         });
         Self {
-            vectors,
+            row,
             column,
-            len: row.columns.len,
+            inside: row.columns.len.saturating_sub(2 * row.skew),
             cursors,
             room,
             padding: vectors.stack([*row.padding; 3]),
@@ -166,10 +173,18 @@ impl<V: Stacking> Reader<V> {
     /// As [`Row::slide`], for the arguments of `new`.
     #[inline(always)]
     unsafe fn next(&mut self) -> V::Column {
-        let (vectors, mut values, mut column) = (self.vectors, [[0; LANES]; 3], self.padding);
-        if self.column < self.len {
+        let (vectors, mut values, mut column) = (self.row.vectors, [[0; LANES]; 3], self.padding);
+        if self.column < self.inside {
             // SAFETY: the column is inside the image, and a row of padding has all the lanes.
             each!(tap < 3 => { values[tap] = unsafe { vectors.load_values(self.cursors[tap].0, self.room) } });
+            column = vectors.stack(values);
+        } else if self.row.skew > 0 {
+            each!(tap < 3 => {
+                let is_inside = self.column.wrapping_add(tap * self.row.skew) < self.row.columns.len;
+                let from = select_unpredictable(is_inside, self.cursors[tap].0.cast_const(), self.row.padding.as_ptr());
+                // SAFETY: likewise.
+                values[tap] = unsafe { vectors.load_values(from, self.room) };
+            });
             column = vectors.stack(values);
         }
         self.column = opaque(self.column.wrapping_add(1));
