@@ -2,7 +2,7 @@
 
 #[cfg(all(int8_vectors, target_arch = "x86_64"))]
 use super::Floats;
-use crate::DType::{F16, I8};
+use crate::DType::{F16, F32, I8};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
 use crate::kernel::nest::spec::Spec;
@@ -34,5 +34,7 @@ conv_kernels! {
             => |call| GemvF32::multiply::<i8, _>(call, Floats::assumed());
         avx512_f32_wf16_gemv_1x64: Spec::gemv_f32(F16), [1, 0]
             => |call| GemvF32::multiply::<crate::f16, _>(call, Floats::assumed());
+        avx512_f32_gemv_1x64: Spec::gemv_f32(F32), [1, 0]
+            => |call| GemvF32::multiply::<f32, _>(call, Floats::assumed());
     }
 }

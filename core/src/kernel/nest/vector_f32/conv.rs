@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::depthwise::Depthwise;
 use super::dots::Dots;
 use super::epilogue::Epilogue;
-use super::family::PANEL;
+use super::family::{PANEL, panel_width};
 use super::product::{Order, Product, tile_columns};
 use super::{CACHED_FLOATS, VectorF32, Vectors};
 use crate::Host;
@@ -136,8 +136,9 @@ impl<I: Vectors> Layer<'_, I> {
         for group in 0..groups {
             let (mut first, end) = (group * group_filters, (group + 1) * group_filters);
             while first < end {
-                let lanes = PANEL.min(end - first);
-                let panels = most_panels.min((end - first).checked_div(lanes)?);
+                let (left, lanes) = (end - first, panel_width(end - first));
+                let panels =
+                    (left / PANEL).saturating_sub(usize::from(left % PANEL > 0)).clamp(1, most_panels);
                 let dims = [panels, rows.size, columns.size, group_channels, lanes];
                 let filters = Filters {
                     taps: Grid::from(self.weights.get(first * depth..)?).shaped(dims)?,

@@ -2,7 +2,7 @@
 //!
 //! The packed form is all `f32`: the panels of each bank of filters, every bias, then the activation's
 //! limits. A bank is a group's filters, or all of a depthwise layer's. A panel holds its filters' weights
-//! tap by tap, widened and scaled. The last of a bank may be narrow, and stores no more than it has.
+//! tap by tap, widened and scaled. The last of a bank has [another width](panel_width), and stores no more than it has.
 
 use crate::call::Overlap;
 use crate::kernel::nest::row::Problem;
@@ -12,6 +12,13 @@ use crate::{DType, ViewMut};
 
 /// The filters of a full panel. A depthwise layer has one panel, of any width, and [`Nest::Gemv`] has one for each filter.
 pub(crate) const PANEL: usize = 16;
+
+/// The filters of a dense panel, when so many of its bank are left. The last takes in any that would not fill another,
+/// since a tile of so few has too few accumulators to keep the multipliers busy.
+#[inline(always)]
+pub(super) fn panel_width(left: usize) -> usize {
+    if left < 2 * PANEL { left } else { PANEL }
+}
 
 /// The family. It takes weights of any type, and widens them as it packs.
 pub(crate) struct VectorF32;
@@ -51,18 +58,20 @@ impl VectorF32 {
         let panels = ViewMut::from(panels).grid_mut();
         let (biases, limits) = rest.split_last_chunk_mut()?;
         *limits = weights.activation().limits().into();
-        let (bank, width) = match spec.nest {
-            Nest::Gemm => (conv.group_filters, PANEL),
-            Nest::Gemv => (filters, 1),
-            Nest::Depthwise => (filters, filters),
-        };
+        let mut panel = 0..0;
         for (channel, bias) in biases.iter_mut().enumerate() {
             // Accumulators start from the bias. `Reference`'s start from zero, which loses the sign of a zero.
             *bias = 0.0 + weights.float_bias(channel);
-            let filter = channel.checked_rem(bank)?;
-            let lane = filter.checked_rem(width)?;
-            let (first, pitch) = ((channel - lane) * depth + lane, width.min(bank - (filter - lane)));
-            weights.write_real_filter(channel, panels.select(0, first, depth, pitch)?)?;
+            if channel == panel.end {
+                let width = match spec.nest {
+                    Nest::Gemm => panel_width(conv.group_filters - channel.checked_rem(conv.group_filters)?),
+                    Nest::Gemv => 1,
+                    Nest::Depthwise => filters,
+                };
+                panel = channel..channel + width;
+            }
+            let first = panel.start * depth + (channel - panel.start);
+            weights.write_real_filter(channel, panels.select(0, first, depth, panel.len())?)?;
         }
         Some(())
     }

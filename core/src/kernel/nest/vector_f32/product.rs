@@ -33,7 +33,8 @@ pub(super) enum Order {
 pub(super) struct Product<'a> {
     /// `[row, i, j, k]`
     pub(super) lhs: Grid<'a, f32, 4>,
-    /// `[panel, i, j, k, lane]`, with up to [`PANEL`] adjacent lanes. The panels lie side by side.
+    /// `[panel, i, j, k, lane]`, with up to [`PANEL`] adjacent lanes, or fewer than twice that in a lone panel. The
+    /// panels lie side by side.
     pub(super) rhs: Grid<'a, f32, 5>,
     /// `[row, column]`, with adjacent columns. It may be the output.
     pub(super) start: Grid<'a, f32, 2>,
@@ -55,7 +56,7 @@ impl Product<'_> {
         let adjacent = self.rhs.has_adjacent_lines()
             && self.start.has_adjacent_lines()
             && self.output.has_adjacent_lines();
-        if !(fits && adjacent && lanes <= PANEL) {
+        if !(fits && adjacent && (lanes <= PANEL || panels == 1 && lanes < 2 * PANEL)) {
             return None;
         }
         macro_rules! blocks {
@@ -67,18 +68,23 @@ impl Product<'_> {
                 )?
             };
         }
+        if const { I::LANES == PANEL } && lanes > PANEL {
+            blocks!(2, 0..1, 0, Some(lanes - PANEL));
+            return Some(());
+        }
         let mut done = 0;
         if const { I::LANES == PANEL } && lanes == PANEL && panels >= 4 {
             done = panels / 4 * 4;
             blocks!(4, 0..done, 0, None);
         }
         let pairs = if I::LANES == PANEL { panels / 2 * 2 } else { panels };
-        if lanes == PANEL && done < pairs {
+        if lanes >= PANEL && done < pairs {
             blocks!(2, done..pairs, 0, None);
             done = pairs;
         }
-        if done < panels && lanes >= I::LANES {
-            blocks!(1, done..panels, 0, None);
+        let (done, lane) = if lanes > PANEL { (0, PANEL) } else { (done, 0) };
+        if done < panels && lanes - lane >= I::LANES {
+            blocks!(1, done..panels, lane, None);
         }
         if lanes % I::LANES > 0 {
             blocks!(1, 0..panels, lanes / I::LANES * I::LANES, Some(lanes % I::LANES));
@@ -86,8 +92,8 @@ impl Product<'_> {
         Some(())
     }
 
-    /// Computes `V` vectors, or a `part` of one, from `lane` on in each of the `panels`. Vectors that are whole panels
-    /// take that many at once.
+    /// Computes `V` vectors, or only a `part` of the last, from `lane` on in each of the `panels`. Vectors that are whole
+    /// panels take that many at once.
     ///
     /// # Safety
     /// The operands are as described, and have those panels, in whole tiles, with those lanes.
@@ -138,7 +144,7 @@ impl Product<'_> {
                     };
                 }
                 if let Some(epilogue) = &self.epilogue {
-                    let width = part.unwrap_or(V * I::LANES);
+                    let width = (V - 1) * I::LANES + part.unwrap_or(I::LANES);
                     let results = self.output.narrow(0, first, end - first)?.narrow(1, column, width)?;
                     epilogue
                         .of(|it| it.narrow(0, first, end - first)?.narrow(1, column, width))?
@@ -182,7 +188,7 @@ impl Product<'_> {
     ) -> usize {
         let ([_, outer, middle, inner], [down, lhs_i, lhs_j, lhs_k]) = (self.lhs.dims(), self.lhs.strides());
         let [rhs_panel, rhs_i, rhs_j, rhs_k, _] = self.rhs.strides();
-        let gaps = if I::LANES == PANEL {
+        let gaps = if I::LANES == PANEL && part.is_none() {
             offsets::<V>(rhs_panel)
         } else {
             core::array::from_fn(|index| (index * size_of::<I::Vector>()).cast_signed())
@@ -190,7 +196,7 @@ impl Product<'_> {
         let share = I::UNROLL * (V * I::LANES).max(PANEL) / BLOCK_TILES;
         let (start_pitch, pitch) = (self.start.strides()[0], self.output.strides()[0]);
         let (lhs, rows) = (step(self.lhs.as_ptr(), row, down), offsets::<R>(down));
-        let turns = if R >= 4 && part.is_none() && lhs_k == 1 { inner / I::UNROLL } else { 0 };
+        let turns = if R >= 4 && (V > 1 || part.is_none()) && lhs_k == 1 { inner / I::UNROLL } else { 0 };
         // SAFETY: every index is within its grid's dims, by the caller's promise and the loops' bounds.
         unsafe {
             let start = step(self.start.as_ptr(), row, start_pitch).add(column);

@@ -20,7 +20,7 @@ pub(super) fn advance(address: &mut *mut f32, floats: isize) {
     *address = address.wrapping_offset(floats).map_addr(opaque);
 }
 
-/// The accumulators of `R` rows of `V` vectors. Those of a `part` have only so many lanes, and `V` is then 1.
+/// The accumulators of `R` rows of `V` vectors. With a `part`, the last of a row has only so many lanes.
 pub(super) struct Tile<I: Vectors, const R: usize, const V: usize> {
     pub(super) accs: [[I::Vector; V]; R],
     isa: I,
@@ -40,6 +40,11 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
         tile
     }
 
+    #[inline(always)]
+    fn part_of(&self, vector: usize) -> Option<usize> {
+        if vector + 1 == V { self.part } else { None }
+    }
+
     /// # Safety
     /// As many floats may be read as a row has.
     #[inline(always)]
@@ -47,7 +52,7 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
         let mut row = [self.isa.splat(0.0); V];
         for (index, vector) in row.iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            *vector = unsafe { self.isa.load(from.add(index * I::LANES), self.part) };
+            *vector = unsafe { self.isa.load(from.add(index * I::LANES), self.part_of(index)) };
         }
         row
     }
@@ -67,9 +72,7 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
         unsafe {
             let isa = self.isa;
             let mut vectors = [isa.splat(0.0); V];
-            for (vector, &gap) in vectors.iter_mut().zip(gaps) {
-                *vector = isa.load(factors.byte_offset(gap), self.part);
-            }
+            each!(index < V => { vectors[index] = isa.load(factors.byte_offset(gaps[index]), self.part_of(index)) });
             for (row, &offset) in offsets.iter().enumerate() {
                 if row == 3 {
                     values = isa.after(self.accs[2][V - 1], values);
@@ -97,7 +100,11 @@ impl<I: Vectors, const R: usize, const V: usize> Tile<I, R, V> {
             for index in 0..V {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    isa.store(step(to, row, pitch).add(index * I::LANES), self.part, self.accs[row][index])
+                    isa.store(
+                        step(to, row, pitch).add(index * I::LANES),
+                        self.part_of(index),
+                        self.accs[row][index],
+                    )
                 };
             }
         }

@@ -3,7 +3,7 @@
 
 use super::Vectors;
 use super::conv::Layer;
-use super::family::PANEL;
+use super::family::{PANEL, panel_width};
 use super::matmul::Aligned;
 use super::transpose::transpose;
 use crate::call::Operands;
@@ -75,7 +75,7 @@ fn in_blocks(
         pack(
             isa,
             filter,
-            if is_depthwise { filters } else { PANEL },
+            if is_depthwise { |left| left } else { panel_width },
             ViewMut::from(&mut *weights).grid_mut(),
         )?;
         let biases = biases.get_mut(..filters)?;
@@ -103,19 +103,20 @@ fn in_blocks(
     Some(())
 }
 
-/// Writes `[filter, row, column, channel]` as panels of `width` filters.
+/// Writes `[filter, row, column, channel]` as panels, whose `width` follows from the filters that are left.
 fn pack(
     isa: impl Vectors,
     filter: Grid<'_, f32, 4>,
-    width: usize,
+    width: fn(usize) -> usize,
     packed: GridMut<'_, f32, 1>,
 ) -> Option<()> {
     // Longer runs make larger transpositions.
     let filter = filter.merged(2).map_or(filter, |rows| rows.swapped(1, 2).merged(2).unwrap_or(rows));
     let [filters, rows, columns, channels] = filter.dims();
     let depth = rows * columns * channels;
-    for first in (0..filters).step_by(width.max(1)) {
-        let lanes = width.min(filters - first);
+    let mut first = 0;
+    while first < filters {
+        let lanes = width(filters - first);
         let panel =
             packed.narrow(0, first * depth, lanes * depth)?.shaped([rows, columns, channels, lanes])?;
         let taps = filter.narrow(0, first, lanes)?.swapped(0, 1).swapped(1, 2).swapped(2, 3);
@@ -125,6 +126,7 @@ fn pack(
                 each!(channel < channels => { to.at(channel)?.fill_from(from.at(channel)?.values()) });
             }
         }
+        first += lanes;
     }
     Some(())
 }
