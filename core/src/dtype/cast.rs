@@ -64,6 +64,18 @@ macro_rules! primitives {
     )*};
 }
 
+macro_rules! short_integers {
+    ($($type:ty),*) => {$(
+        cast!(
+            $type,
+            |this| of_i64(this.into()),
+            |value| value as Self,
+            if cfg!(target_arch = "x86_64") { truncated(value, [Self::MIN.into(), Self::MAX.into()]) as Self } else { value as Self },
+            value as Self
+        );
+    )*};
+}
+
 macro_rules! small_floats {
     ($($type:ty),*) => {$(
         cast!(
@@ -84,12 +96,24 @@ macro_rules! nibbles {
     )*};
 }
 
-primitives!(of_i64: i8, u8, i16, i32, u32, i64);
+short_integers!(i8, u8, i16);
+primitives!(of_i64: i32, u32, i64);
 primitives!(of_f32: f32);
 primitives!(of_f64: f64);
 small_floats!(f16, bf16, F8E4M3, F8E5M2, F4E2M1);
 nibbles!(I4, U4);
 cast!(bool, |this| of_i64(this.into()), |value| value != 0, value != 0.0, value != 0.0);
+
+/// As `as`, for limits of up to 16 bits. On x86-64 a loop of these gets vectors, and a loop of `as` does not.
+#[inline(always)]
+fn truncated(value: f32, [min, max]: [f32; 2]) -> i32 {
+    /// Adding this rounds to an integer, and leaves that in the lowest bits.
+    const ROUNDER: f32 = (1 << 23) as f32;
+    let size = if value.is_nan() { 0.0 } else { value.max(min).min(max).abs() };
+    let shifted = size + ROUNDER;
+    let whole = i32::from(shifted.to_bits() as u16) - i32::from(shifted - ROUNDER > size);
+    if value < 0.0 { -whole } else { whole }
+}
 
 // Rounding to the nearest twice can land on the wrong side of a tie. Rounding to odd first cannot:
 // the last bit then records that something was lost.
@@ -108,4 +132,22 @@ fn i64_to_odd(value: i64) -> f32 {
 
 fn to_odd(nearest: f32, too_large: bool, too_small: bool) -> f32 {
     f32::from_bits((nearest.to_bits() - u32::from(too_large)) | u32::from(too_large || too_small))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_become_short_integers_as_they_do_with_as() {
+        let halves = (-66_000..=66_000)
+            .map(|twice| twice as f32 / 2.0)
+            .flat_map(|it| [it.next_down(), it, it.next_up()]);
+        for value in
+            halves.chain([f32::NAN, f32::INFINITY, f32::MAX, 0.0].into_iter().flat_map(|it| [it, -it]))
+        {
+            let got = (value.cast_to(), value.cast_to(), value.cast_to());
+            assert_eq!(got, (value as i8, value as u8, value as i16), "{value}");
+        }
+    }
 }

@@ -84,7 +84,7 @@ const fn bind_from<const N: usize>(
         attempt!(note_lengths(&mut lengths, name, inputs[i].layout.dims(), labels[i]));
     });
     let (mut kept, mut folded) = ([1; MAX_RANK], [1; MAX_RANK]);
-    each!(axis < MAX_RANK => { (kept[axis], folded[axis]) = (lengths[axis], lengths[MAX_RANK + axis]) });
+    unrolled!(axis < MAX_RANK => { (kept[axis], folded[axis]) = (lengths[axis], lengths[MAX_RANK + axis]) });
     attempt!(output.expect_dims(name, "output", kept));
     Bound::new(name, Labels { inputs: [labels[0], labels[N - 1]], folded }, operands, *output)
 }
@@ -181,12 +181,13 @@ pub fn bind_matmul(inputs @ [lhs, rhs]: [&Operand; 2], output: &Operand) -> Resu
         NAME,
         ErrorKind::parameter("an input's rank", 0, "be positive")
     );
-    let (labels, depth_axis) = match (lhs.rank(), rhs.rank()) {
-        (_, 1) => ([[1, 2, 3, 4, 5, K], [0, 0, 0, 0, 0, K]], 5),
-        (1, _) => ([[0, 0, 0, 0, 0, K], [1, 2, 3, 4, K, 5]], 4),
-        _ => (Labels::MATMUL, 4),
+    let [.., rows, columns] = rhs.layout.dims();
+    let (labels, depth) = match (lhs.rank(), rhs.rank()) {
+        (_, 1) => ([[1, 2, 3, 4, 5, K], [0, 0, 0, 0, 0, K]], columns),
+        (1, _) => ([[0, 0, 0, 0, 0, K], [1, 2, 3, 4, K, 5]], rows),
+        _ => (Labels::MATMUL, rows),
     };
-    if lhs.layout.dims()[5] != rhs.layout.dims()[depth_axis] {
+    if lhs.layout.dims()[5] != depth {
         return Err(Error::new(NAME, ErrorKind::Product { lhs: lhs.shape(), rhs: rhs.shape() }));
     }
     bind(NAME, inputs, labels, output)

@@ -35,7 +35,11 @@ pub const fn bind_gather(
     let axis = attempt!(values.axis("gather", axis));
     let indices = attempt!(index_for("gather", axis, indices, values));
     let mut dims = values.layout.dims();
-    dims[axis] = indices.layout.dims()[axis];
+    unrolled!(each < MAX_RANK => {
+        if each == axis {
+            dims[each] = indices.layout.dims()[each];
+        }
+    });
     attempt!(output.expect_dims("gather", "output", dims));
     Bound::new("gather", Along(axis), [*values, attempt!(indices.broadcast_like("gather", output))], *output)
 }

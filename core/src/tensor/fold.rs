@@ -4,7 +4,7 @@
 use core::marker::PhantomData;
 
 use super::grid::step;
-use super::walk::{CHUNK, Loop, Turns, Walk, keep_plain, load, two_loops};
+use super::walk::{CHUNK, Loop, Turns, Walk, keep_plain, load, read_alone, two_loops};
 use super::{Grid, GridMut};
 use crate::layout::Labels;
 use crate::{Element, MAX_RANK};
@@ -258,16 +258,22 @@ impl<T: Element, Y: Element> Folds<'_, T, Y> {
     }
 
     /// Whether neighbouring outputs had better be made together: where the inputs are denser along them, or the runs too
-    /// short for vectors.
+    /// short for vectors. A chunk's worth of elements is done before those loops are set up.
     #[inline(always)]
     fn goes_across(&self) -> bool {
-        BLOCK > 1 && self.line.len >= 4 && (self.run.len < CHUNK || density(&self.line) < density(&self.run))
+        BLOCK > 1
+            && self.line.len >= 4
+            && self.line.len.saturating_mul(self.count) > CHUNK
+            && (self.run.len < CHUNK || density(&self.line) < density(&self.run))
     }
 
     /// Makes the outputs. With `SIMPLE` the code is only for a plane that [`is_simple`](Self::is_simple).
     #[inline(always)]
     pub(crate) fn fold<F: Folder<T, Output = Y>, const SIMPLE: bool>(&self, folder: &F) {
-        let Self { inputs: [a, b], output, line, rows, run, runs, count, .. } = *self;
+        let (output, runs, count) =
+            (read_alone(&self.output), read_alone(&self.runs), read_alone(&self.count));
+        let (a, b) = (read_alone(&self.inputs[0]), read_alone(&self.inputs[1]));
+        let (line, rows, run) = (self.line.read_singly(), self.rows.read_singly(), self.run.read_singly());
         let mut runs = Turns::new(runs);
         let runs = if SIMPLE { None } else { Some(&mut runs) };
         let mut row = Row { inputs: [a, b], output, line, run, runs, count, folder };

@@ -14,7 +14,8 @@ const STRIP: usize = 64;
 /// A plane of no more elements stays in the nearest cache, in whatever order it is read.
 const CACHED: usize = 1 << 12;
 
-/// A line of this many elements gains from starting its vectors at a cache line of the output.
+/// A line of this many elements gains from starting its vectors at a cache line of the output, or at a chunk if
+/// that is shorter.
 const LONG_LINE: usize = 1 << 10;
 const CACHE_LINE_BYTES: usize = 64;
 
@@ -137,6 +138,13 @@ impl Loop<4> {
         let [y, a, b, c] = self.strides;
         y == 1 && (a | b | c).cast_unsigned() <= 1
     }
+
+    /// As [`is_dense`](Self::is_dense), where only the second input may be repeated.
+    #[inline(always)]
+    fn is_simple(&self) -> bool {
+        let [y, a, b, c] = self.strides;
+        (y == 1) & (a == 1) & (b.cast_unsigned() <= 1) & (c == 1)
+    }
 }
 
 impl<'a, A: Element, B: Element, C: Element, Y: Element> Plane<'a, A, B, C, Y> {
@@ -150,7 +158,7 @@ impl<'a, A: Element, B: Element, C: Element, Y: Element> Plane<'a, A, B, C, Y> {
 
     #[inline(always)]
     pub(crate) fn grids(&self) -> (Inputs<'a, A, B, C, 2>, GridMut<'a, Y, 2>) {
-        let (Cursor { y, a, b, c }, loops) = (self.start, [self.rows, self.line]);
+        let (Cursor { y, a, b, c }, loops) = (self.start, [self.rows.read_singly(), self.line.read_singly()]);
         // SAFETY: the type's invariant.
         unsafe {
             let inputs =
@@ -159,31 +167,32 @@ impl<'a, A: Element, B: Element, C: Element, Y: Element> Plane<'a, A, B, C, Y> {
         }
     }
 
-    /// Whether the elements of each line are adjacent in every operand.
+    /// Whether the elements of each line are adjacent in every operand, or in the second input are one that is repeated.
     #[inline(always)]
-    pub(crate) fn has_adjacent_lines(&self) -> bool {
-        let [y, a, b, c] = self.line.strides;
-        (y == 1) & (a == 1) & (b == 1) & (c == 1)
+    pub(crate) fn is_simple(&self) -> bool {
+        self.line.is_simple()
     }
 
     /// Sets each element of the output to `function` of the inputs' at its index. A row is written before the next is
-    /// read. With `ADJACENT` the code is only for a plane that [`has_adjacent_lines`](Self::has_adjacent_lines), and
+    /// read. With `SIMPLE` the code is only for a plane that [`is_simple`](Self::is_simple), and
     /// leaves any other as it is.
     #[inline(always)]
-    pub(crate) fn map<const ADJACENT: bool>(&self, mut function: impl FnMut(A, B, C) -> Y) {
-        if ADJACENT && !self.has_adjacent_lines() {
-            return;
+    pub(crate) fn map<const SIMPLE: bool>(&self, mut function: impl FnMut(A, B, C) -> Y) {
+        let (mut row, rows, mut line) = (self.start, self.rows, self.line.read_singly());
+        if SIMPLE {
+            if !line.is_simple() {
+                return;
+            }
+            line.strides = [1, 1, line.strides[2], 1];
         }
-        let (mut row, rows) = (self.start, self.rows);
-        let line = if ADJACENT { Loop { strides: [1; 4], ..self.line } } else { self.line };
         for _ in 0..rows.len {
             keep_plain();
             // SAFETY: it is a row of the plane, so the type's invariant applies.
             unsafe {
                 if const { CHUNK > 1 && size_of::<(A, B, C, Y)>() == 4 } {
-                    row.map_line::<{ 2 * CHUNK }, ADJACENT>(line, &mut function);
+                    row.map_line::<{ 2 * CHUNK }, SIMPLE>(line, &mut function);
                 } else {
-                    row.map_line::<CHUNK, ADJACENT>(line, &mut function);
+                    row.map_line::<CHUNK, SIMPLE>(line, &mut function);
                 }
             }
             row = row.moved(1, rows.strides);
@@ -217,9 +226,9 @@ impl<A: Element, B: Element, C: Element, Y: Element> Cursor<A, B, C, Y> {
     }
 
     /// # Safety
-    /// The line's elements may be read, or written. With `ADJACENT`, its strides are all 1.
+    /// The line's elements may be read, or written. With `SIMPLE`, it [is simple](Loop::is_simple).
     #[inline(always)]
-    unsafe fn map_line<const N: usize, const ADJACENT: bool>(
+    unsafe fn map_line<const N: usize, const SIMPLE: bool>(
         mut self,
         line: Loop<4>,
         function: &mut impl FnMut(A, B, C) -> Y,
@@ -243,19 +252,21 @@ impl<A: Element, B: Element, C: Element, Y: Element> Cursor<A, B, C, Y> {
                 }
             } else if strides[0] == 1 {
                 if left >= LONG_LINE {
-                    in_steps!(1, strides, while !self.y.addr().is_multiple_of(CACHE_LINE_BYTES));
+                    let boundary = CACHE_LINE_BYTES.min(CHUNK * size_of::<Y>());
+                    in_steps!(1, strides, while !self.y.addr().is_multiple_of(boundary));
                 }
-                if const { ADJACENT } {
-                    in_steps!(N, [1; 4]);
-                    in_steps!(4, [1; 4]);
+                if const { SIMPLE } {
+                    if strides[2] == 1 {
+                        in_steps!(N, [1; 4]);
+                        in_steps!(4, [1; 4]);
+                    } else {
+                        in_steps!(N, [1, 1, 0, 1]);
+                        in_steps!(4, [1, 1, 0, 1]);
+                    }
                 } else {
-                    match strides {
-                        [_, 1, 0, 1] => in_steps!(N, [1, 1, 0, 1]),
-                        _ if left >= N && line.is_dense() => {
-                            self.map_repeating::<N>(Loop { len: left, strides }, function);
-                            (self, left) = (self.moved(left / N * N, strides), left % N);
-                        }
-                        _ => {}
+                    if left >= N && line.is_dense() {
+                        self.map_repeating::<N>(Loop { len: left, strides }, function);
+                        (self, left) = (self.moved(left / N * N, strides), left % N);
                     }
                     match strides {
                         [_, 1, b, 1] => in_steps!(4, [1, 1, b, 1]),

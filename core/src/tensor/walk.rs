@@ -20,6 +20,14 @@ pub(super) struct Loop<const N: usize> {
 impl<const N: usize> Loop<N> {
     pub(super) const UNIT: Self = Self { len: 1, strides: [0; N] };
 
+    /// As [`read_alone`] of each field.
+    #[inline(always)]
+    pub(super) fn read_singly(&self) -> Self {
+        let mut strides = [0; N];
+        each!(i < N => { strides[i] = read_alone(&self.strides[i]) });
+        Self { len: read_alone(&self.len), strides }
+    }
+
     /// Takes in an axis further out, if one loop can cover both, and says whether it did. The lengths' product must
     /// not overflow.
     #[inline(always)]
@@ -161,6 +169,14 @@ pub(super) unsafe fn load<T: Element, const C: usize>(from: *mut T, stride: isiz
         *value = unsafe { T::load(from.wrapping_offset((lane as isize).wrapping_mul(stride))) };
     }
     values
+}
+
+/// Reads a word that a caller has just stored. The optimiser may load neighbouring words as one vector, which waits
+/// until their stores have reached the cache: longer than a small op's loop takes.
+#[inline(always)]
+pub(super) fn read_alone<T: Copy>(word: &T) -> T {
+    // SAFETY: a reference may be read.
+    if CHUNK > 1 { unsafe { core::ptr::read_volatile(word) } } else { *word }
 }
 
 /// Keeps the loop that it is in as it is written. These are unrolled by hand where that pays, and more would only add

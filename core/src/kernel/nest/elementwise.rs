@@ -3,7 +3,7 @@
 use crate::call::{Call, Overlap};
 use crate::op::loops::{Input, Loops, Map, Output};
 use crate::op::map::map1;
-use crate::op::{Labels, MapCall};
+use crate::op::{BoundMap, Labels, MapCall};
 use crate::tensor::{Folder, Folds, Inputs, Plane};
 use crate::{DType, Element, Host, MAX_RANK, tensor};
 
@@ -43,7 +43,7 @@ impl Map for EachLine {
 ///
 /// Each method has two forms, so that a small op sets up only the loops that it runs.
 pub(crate) trait PlaneLoops: Copy {
-    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const SIMPLE: bool>(
         self,
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
@@ -72,7 +72,7 @@ impl<P: PlaneLoops> Loops for P {
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
     ) {
-        if const { tensor::CHUNK > 1 } && plane.has_adjacent_lines() {
+        if const { tensor::CHUNK > 1 } && plane.is_simple() {
             self.run_map::<A, B, C, Y, true>(plane, function);
         } else {
             self.run_map::<A, B, C, Y, false>(plane, function);
@@ -110,12 +110,12 @@ pub(crate) struct Strided;
 
 impl PlaneLoops for Strided {
     #[inline(never)]
-    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const SIMPLE: bool>(
         self,
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
     ) {
-        plane.map::<ADJACENT>(function);
+        plane.map::<SIMPLE>(function);
     }
 
     #[inline(never)]
@@ -128,16 +128,24 @@ impl PlaneLoops for Strided {
     }
 }
 
+/// Whether a copy only moves one stretch of bytes.
+#[inline(always)]
+pub(crate) fn is_plain_copy<T: Element>(bound: &BoundMap<1>) -> bool {
+    // Reading a `bool` makes it 0 or 1.
+    T::DTYPE != DType::Bool
+        && bound.inputs()[0].layout().is_contiguous()
+        && bound.output().layout().is_contiguous()
+        && matches!(bound.overlaps(), [Overlap::Never | Overlap::InPlace])
+}
+
 /// Inlined, so that a `static` copy of adjacent elements links no strided loop.
 #[inline(always)]
 pub(crate) fn copy<T: Element>(loops: impl Loops, call: MapCall<'_, 1, Host>) -> Option<()> {
-    let (input, output) = (call.bound().inputs()[0].layout(), call.bound().output().layout());
-    // Reading a `bool` makes it 0 or 1.
-    let is_plain = T::DTYPE != DType::Bool && input.is_contiguous() && output.is_contiguous();
-    if !(is_plain && matches!(call.bound().overlaps(), [Overlap::Never | Overlap::InPlace])) {
+    if !is_plain_copy::<T>(call.bound()) {
         return map1::<T, T>(loops, call, |x| x);
     }
-    let (len, from, to) = (output.len(), call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
+    let (len, from, to) =
+        (call.bound().output().layout().len(), call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
     if from != to && len > 0 {
         // SAFETY: both are `len` adjacent elements (C1), which are the same ones or apart (C2).
         unsafe { to.copy_from_nonoverlapping(from, len) };

@@ -24,15 +24,24 @@ pub(crate) fn run<T: Element, I: Integer>(call: &AlongCall<'_, 2, Host>) -> Opti
 
     let place = if axis == LAST { LAST } else { LAST - 1 };
     let (values, output) = (values.swapped(axis, place), call.output::<T>()?.swapped(axis, place));
-    for start in output.matrix_starts() {
-        let (values, output) = (values.matrix(start)?, output.matrix(start)?);
-        if axis == LAST {
-            pick_columns(&values, &indices, &output)
-        } else {
-            pick_rows(&values, &indices, &output)
-        }?;
+    let pick = if axis == LAST { pick_columns } else { pick_rows };
+    // Counting through matrices would be much of a small op's time.
+    if output.has_elements() && matches!(output.dims(), [1, 1, 1, 1, _, _]) {
+        return pick(&values.matrix([0; MAX_RANK])?, &indices, &output.matrix([0; MAX_RANK])?);
     }
-    Some(())
+    pick_in_each(&{ values }, &indices, &{ output }, pick)
+}
+
+type Pick<T, I> = fn(&Grid<'_, T, 2>, &Grid<'_, I, 1>, &GridMut<'_, T, 2>) -> Option<()>;
+
+#[inline(never)]
+fn pick_in_each<T: Element, I: Integer>(
+    values: &Grid<'_, T, MAX_RANK>,
+    indices: &Grid<'_, I, 1>,
+    output: &GridMut<'_, T, MAX_RANK>,
+    pick: Pick<T, I>,
+) -> Option<()> {
+    output.matrix_starts().try_for_each(|start| pick(&values.matrix(start)?, indices, &output.matrix(start)?))
 }
 
 #[inline(never)]

@@ -10,12 +10,12 @@ use crate::{Activation, Element, Host};
 
 impl PlaneLoops for Processor {
     #[inline(always)]
-    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const SIMPLE: bool>(
         self,
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
     ) {
-        Strided.run_map::<A, B, C, Y, ADJACENT>(plane, function);
+        Strided.run_map::<A, B, C, Y, SIMPLE>(plane, function);
     }
 
     #[inline(always)]

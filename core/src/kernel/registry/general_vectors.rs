@@ -76,7 +76,7 @@ const fn may_widen(input: DType, output: DType) -> bool {
 
 impl PlaneLoops for Processor {
     #[inline(always)]
-    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const SIMPLE: bool>(
         self,
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
@@ -84,9 +84,9 @@ impl PlaneLoops for Processor {
         if const { may_widen(B::DTYPE, Y::DTYPE) }
             && let Some(isa) = self.floats()
         {
-            return Wider(isa).run_map::<A, B, C, Y, ADJACENT>(plane, function);
+            return Wider(isa).run_map::<A, B, C, Y, SIMPLE>(plane, function);
         }
-        Strided.run_map::<A, B, C, Y, ADJACENT>(plane, function);
+        Strided.run_map::<A, B, C, Y, SIMPLE>(plane, function);
     }
 
     #[inline(always)]
@@ -112,7 +112,8 @@ impl Tunable for Processor {
 
     #[inline(always)]
     fn copy<T: Element>(&self, call: MapCall<'_, 1, Host>) -> Option<()> {
-        if let Some(isa) = self.floats()
+        if !elementwise::is_plain_copy::<T>(call.bound())
+            && let Some(isa) = self.floats()
             && let Some((input, output)) =
                 call.input::<T>(0)?.as_floats().zip(call.output::<T>()?.as_floats())
             && (changes_dense_axis(&input, &output) && permute(isa, &{ input }, &{ output }).is_some()
@@ -129,7 +130,7 @@ impl Tunable for Processor {
         if !(T::DTYPE == DType::F32 && self.has_vectors() && vector_f32::math::suits(op)) {
             return map::math::<T>(*self, op, call);
         }
-        let (processor, x) = (*self, call.input(0)?);
+        let (processor, op, x) = (*self, &op, call.input(0)?);
         Self::for_each_plane(
             (x, x, x),
             call.output()?,
@@ -213,7 +214,7 @@ fn float_conv(processor: Processor, activation: Activation, call: FloatConvCall<
 }
 
 #[inline(never)]
-fn math(processor: Processor, op: Math, plane: &Plane<'_, f32, f32, f32, f32>) {
+fn math(processor: Processor, op: &Math, plane: &Plane<'_, f32, f32, f32, f32>) {
     _ = on_widest_floats!(processor, |isa| vector_f32::math::run(isa, op, plane));
 }
 

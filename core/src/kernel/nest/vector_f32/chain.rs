@@ -137,7 +137,7 @@ fn follow<'a>(
                 continue;
             }
             Link::Unary(op) => unary(isa, *op, [x], to)?,
-            Link::Math(op) => math::of_block(isa, *op, x, to)?,
+            Link::Math(op) => math::of_block(isa, op, &x, &to)?,
             Link::Binary(op, term) => binary(isa, *op, [x, value(term)?], to)?,
             Link::Reversed(op, term) => binary(isa, *op, [value(term)?, x], to)?,
             Link::Select(..) => return None,

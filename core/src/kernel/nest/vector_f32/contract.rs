@@ -13,7 +13,7 @@ pub(crate) type Matrices<'a> = ([Grid<'a, f32, 2>; 2], GridMut<'a, f32, 2>);
 #[inline(always)]
 pub(crate) fn may_hold_matrices(bound: &BoundFold<2>) -> bool {
     let (dims, mut long_axes) = (bound.output().layout().dims(), 0);
-    each!(axis < MAX_RANK => { long_axes += u8::from(dims[axis] > 1) });
+    unrolled!(axis < MAX_RANK => { long_axes += u8::from(dims[axis] > 1) });
     long_axes >= 2
 }
 

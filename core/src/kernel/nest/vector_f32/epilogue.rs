@@ -49,8 +49,8 @@ impl Epilogue<'_, 2> {
 
     #[inline(never)]
     pub(super) fn apply(&self, isa: impl Vectors, results: GridMut<'_, f32, 2>) -> Option<()> {
-        if let Some(function) = self.function {
-            math::of_block(isa, function, results.read_only(), results)?;
+        if let Some(function) = &self.function {
+            math::of_block(isa, function, &results.read_only(), &results)?;
         }
         let (Some(residual), (low, high)) = (self.residual, self.activation.limits()) else {
             return Some(());

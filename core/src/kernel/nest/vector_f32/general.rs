@@ -16,14 +16,14 @@ pub(crate) struct Wider<I>(pub(crate) I);
 
 impl<I: Vectors> PlaneLoops for Wider<I> {
     #[inline(always)]
-    fn run_map<A: Element, B: Element, C: Element, Y: Element, const ADJACENT: bool>(
+    fn run_map<A: Element, B: Element, C: Element, Y: Element, const SIMPLE: bool>(
         self,
         plane: &Plane<'_, A, B, C, Y>,
         function: impl FnMut(A, B, C) -> Y,
     ) {
         self.0.enable(
             #[inline(always)]
-            move || plane.map::<ADJACENT>(function),
+            move || plane.map::<SIMPLE>(function),
         );
     }
 

@@ -23,12 +23,12 @@ macro_rules! functions {
 
         /// `None` unless the function [`has_vector_form`], and [`blocks::map`] takes the operands.
         #[inline(never)]
-        pub(super) fn of_block<I: Vectors>(isa: I, op: Math, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) -> Option<()> {
+        pub(super) fn of_block<I: Vectors>(isa: I, op: &Math, from: &Grid<'_, f32, 2>, to: &GridMut<'_, f32, 2>) -> Option<()> {
             isa.enable(
                 #[inline(always)]
-                move || match op {
-                    $(Math::$variant => blocks::map(isa, [from], to, #[inline(always)] |[x]| x.$function()),)*
-                    $($op => blocks::map(isa, [from], to, #[inline(always)] $formula),)*
+                move || match *op {
+                    $(Math::$variant => blocks::map(isa, [*from], *to, #[inline(always)] |[x]| x.$function()),)*
+                    $($op => blocks::map(isa, [*from], *to, #[inline(always)] $formula),)*
                     _ => None,
                 },
             )
@@ -56,21 +56,17 @@ pub(super) fn of_line(
     from: Grid<'_, f32, 1>,
     to: GridMut<'_, f32, 1>,
 ) -> Option<()> {
-    of_block(isa, op, from.lifted(), to.lifted())
+    of_block(isa, &op, &from.lifted(), &to.lifted())
 }
 
 /// An element's result does not depend on the strides, or on how threads cut the tensor.
 #[inline(always)]
-pub(crate) fn run(isa: impl Vectors, op: Math, plane: &Plane<'_, f32, f32, f32, f32>) -> Option<()> {
+pub(crate) fn run(isa: impl Vectors, op: &Math, plane: &Plane<'_, f32, f32, f32, f32>) -> Option<()> {
     let ((input, ..), output) = plane.grids();
-    (0..output.dims()[0]).try_for_each(|row| {
-        let (from, to) = (input.at(row)?, output.at(row)?);
-        if from.has_adjacent_lines() && to.has_adjacent_lines() {
-            of_line(isa, op, from, to)
-        } else {
-            of_strided_line(isa, op, from, to)
-        }
-    })
+    if input.has_adjacent_lines() && output.has_adjacent_lines() {
+        return of_block(isa, op, &input, &output);
+    }
+    (0..output.dims()[0]).try_for_each(|row| of_strided_line(isa, *op, input.at(row)?, output.at(row)?))
 }
 
 #[inline(never)]

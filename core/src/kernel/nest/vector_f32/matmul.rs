@@ -22,7 +22,9 @@ const STREAMS: usize = 16;
 
 /// The most floats of stack that stand in for scratch.
 const STACK_FLOATS: usize = 1 << 14;
-/// The fewest.
+/// A right side of no more floats is packed whole.
+const FEW_FLOATS: usize = 2048;
+/// The same for a lone panel.
 const TINY: usize = 256;
 
 #[repr(align(64))]
@@ -59,10 +61,18 @@ impl<I: Vectors> Matmul<'_, I> {
         }
         // A smaller buffer is quicker to clear.
         match depth.saturating_mul(columns.next_multiple_of(PANEL)) {
-            ..=TINY => self.packing_on_stack::<TINY>(),
-            floats if floats <= 2048 => self.packing_on_stack::<2048>(),
+            ..=TINY if columns <= PANEL => self.packing_one_panel(),
+            ..=FEW_FLOATS => self.packing_on_stack::<FEW_FLOATS>(),
             _ => self.packing_on_stack::<STACK_FLOATS>(),
         }
+    }
+
+    #[inline(never)]
+    fn packing_one_panel(&self) -> Option<()> {
+        let (mut buffer, [depth, columns]) = (Aligned([0.0; TINY]), self.rhs.dims());
+        let panel = ViewMut::from(&mut buffer.0[..]).grid_mut().shaped([depth, columns])?;
+        self.pack_panel(self.rhs, panel)?;
+        self.multiply(panel.read_only().lifted())
     }
 
     #[inline(never)]
@@ -84,8 +94,8 @@ impl<I: Vectors> Matmul<'_, I> {
     #[inline(always)]
     fn block_within(&self, floats: usize) -> Option<[usize; 2]> {
         let depth = self.rhs.dims()[0];
-        // Such a buffer holds the whole right side, and the divisions below would be much of its time.
-        if floats <= TINY {
+        // The divisions below would be much of a small product's time.
+        if depth.saturating_mul(self.rhs.dims()[1].next_multiple_of(PANEL)) <= FEW_FLOATS {
             return Some([depth, BLOCK_COLUMNS]);
         }
         // Deep blocks pass over the output less often. Those of one product are equally deep.
@@ -126,16 +136,17 @@ impl<I: Vectors> Matmul<'_, I> {
 
     /// Both are `[panel, row, lane]`.
     fn pack(&self, from: Grid<'_, f32, 3>, to: GridMut<'_, f32, 3>) -> Option<()> {
-        let [panels, rows, _] = to.dims();
         if copy_panels(self.isa.narrow(), from, to).is_some() {
             return Some(());
         }
-        for panel in 0..panels {
-            let (from, to) = (from.at(panel)?, to.at(panel)?);
-            if transpose(self.isa.narrow(), from, to).is_none() {
-                for row in 0..rows {
-                    to.at(row)?.fill_from(from.at(row)?.values());
-                }
+        (0..to.dims()[0]).try_for_each(|panel| self.pack_panel(from.at(panel)?, to.at(panel)?))
+    }
+
+    #[inline(always)]
+    fn pack_panel(&self, from: Grid<'_, f32, 2>, to: GridMut<'_, f32, 2>) -> Option<()> {
+        if transpose(self.isa.narrow(), from, to).is_none() {
+            for row in 0..to.dims()[0] {
+                to.at(row)?.fill_from(from.at(row)?.values());
             }
         }
         Some(())
