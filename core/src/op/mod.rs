@@ -31,7 +31,7 @@ pub(crate) mod lstm;
 pub(crate) mod map;
 pub(crate) mod matmul;
 pub(crate) mod norm;
-mod pair;
+pub(crate) mod pair;
 pub(crate) mod pool;
 pub(crate) mod preprocess;
 mod ravel;

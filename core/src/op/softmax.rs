@@ -168,9 +168,19 @@ fn each_row<X: Code, Y: Code>(
 
 #[inline(never)]
 fn of_int8<Y: Code>(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, Y, 1>) -> Option<()> {
+    probabilities(input, output, |offset| exponential(softmax, offset))
+}
+
+/// A row of int8, given the way to an [`exponential`].
+#[inline(always)]
+pub(crate) fn probabilities<Y: Code>(
+    input: Grid<'_, i8, 1>,
+    output: GridMut<'_, Y, 1>,
+    exponential: impl Fn(i32) -> i32 + Copy,
+) -> Option<()> {
     let values = input.values().inspect(|_| keep_rolled!());
     let peak = values.clone().max()?;
-    let exponentials = values.map(|quantized| exponential(softmax, i32::from(quantized) - i32::from(peak)));
+    let exponentials = values.map(move |quantized| exponential(i32::from(quantized) - i32::from(peak)));
     let (sum, halvings) = match size_of::<Y>() {
         1 => (saturated_sum(exponentials.clone()), 0),
         _ => halved_sum(exponentials.clone()),
@@ -215,7 +225,7 @@ fn logarithms(softmax: &Softmax, input: Grid<'_, i8, 1>, output: GridMut<'_, i8,
 
 /// The exponential, in Q0, of an int8 value that is `offset` from its row's peak.
 #[inline(never)]
-fn exponential(softmax: &Softmax, offset: i32) -> i32 {
+pub(crate) fn exponential(softmax: &Softmax, offset: i32) -> i32 {
     if offset < -i32::from(softmax.radius) { 0 } else { exp_of_negative(softmax.to_exponent.apply(offset)) }
 }
 

@@ -5,11 +5,11 @@ MEMORY
   RAM     : ORIGIN = 0x30000000, LENGTH = 512K
 }
 
-/* The code memory is too small for large models, or for the test suite beside every kernel,
+/* The code memory is too small for large models, or for the test suite, its messages and `Reference` beside every kernel,
    and the RAM for the suite's guarded slots. */
 SECTIONS
 {
   .weights : { *(.rodata.*layers*CONSTANTS*) } > WEIGHTS
-  .suite : { *(.text.*tensorlet_suite*) } > WEIGHTS
+  .suite : { *(.text.*tensorlet_suite* .text.*4core3fmt* .text.*reference..Reference*) } > WEIGHTS
   .guarded (NOLOAD) : { *(.bss.*GUARDED_SLOTS*) } > WEIGHTS
 }

@@ -6,10 +6,11 @@
 use core::ops::Range;
 
 use tensorlet::hook::{
-    Bound, BoundConv, CheckedWeights, Machine, Overlap, Place, Placement, REGION_ALIGNMENT, Regions, Step,
+    Bound, BoundConv, CheckedWeights, CopyOp, Machine, Overlap, Place, Placement, REGION_ALIGNMENT, Regions,
+    Step, bind_map,
 };
 use tensorlet::op::Needs;
-use tensorlet::{Backend, Error, Memory, ViewMut};
+use tensorlet::{Backend, DType, Error, Memory, ViewMut};
 
 use crate::case::{Case, Op, Operands, for_each_run};
 use crate::failure::ensure;
@@ -116,6 +117,13 @@ impl<'a, B: Backend> Bench<'a, B> {
             Op::Convert(convert) => unprepared!(convert, convert.bind(x, y)),
             Op::Arithmetic(op) => unprepared!(arithmetic, op.bind(x, other, y)),
             Op::Lookup(lookup) => unprepared!(lookup, lookup.bind(x, other, y)),
+            Op::Copy => {
+                let step = self.load(bind_map("copy", [x], y)?, case, operands)?;
+                self.execute(|machine| match y.dtype() {
+                    DType::I8 => machine.copy::<i8>(CopyOp, &step),
+                    _ => machine.copy::<i32>(CopyOp, &step),
+                })?;
+            }
         }
         self.collect(operands, output)?;
         Ok(self.map.overlapped)

@@ -66,6 +66,8 @@ pub(crate) enum Op<'a> {
     Convert(Convert),
     Arithmetic(Arithmetic),
     Lookup(Lookup),
+    /// Of `i8` or `i32`.
+    Copy,
 }
 
 pub(crate) struct Case<'a> {

@@ -1,7 +1,8 @@
 //! The cases that reach a routine which is picked by types and strides alone, and so has no kernel's name.
 
 use tensorlet::DType::{self, F16, F32, I8};
-use tensorlet::Error;
+use tensorlet::hook::Operand;
+use tensorlet::{Error, MAX_RANK};
 
 use crate::Failure;
 use crate::case::{Case, Op};
@@ -15,6 +16,10 @@ enum Shape {
     MaxPool(usize),
     /// Of int8, with this many units.
     Lstm(usize),
+    /// With lines of this many adjacent elements, and gaps between them.
+    Copy(usize),
+    /// Of int8, with this many rows and this depth.
+    Matmul(usize, usize),
     /// With these weights, and this many pixels in a row.
     DenseFloats(DType, usize),
     /// With these weights, and a whole panel of channels.
@@ -23,12 +28,16 @@ enum Shape {
 
 type Kind = (&'static str, fn(Shape) -> bool);
 
-const KINDS: [Kind; 14] = [
+const KINDS: [Kind; 18] = [
     ("a max pool of whole quads", |it| matches!(it, Shape::MaxPool(channels) if channels % 4 == 0)),
     ("a max pool with a part quad", |it| matches!(it, Shape::MaxPool(channels @ 5..) if channels % 4 > 0)),
     ("a max pool of over a vector", |it| matches!(it, Shape::MaxPool(17..))),
     ("an LSTM of whole quads", |it| matches!(it, Shape::Lstm(units) if units % 4 == 0)),
     ("an LSTM of over a vector and a part", |it| matches!(it, Shape::Lstm(units @ 9..) if units % 4 > 0)),
+    ("a copy of short lines", |it| matches!(it, Shape::Copy(4..16))),
+    ("a copy of over a vector", |it| matches!(it, Shape::Copy(17..))),
+    ("a matmul of four rows", |it| matches!(it, Shape::Matmul(4, 9..))),
+    ("a matmul of four rows and a part", |it| matches!(it, Shape::Matmul(5, 9..))),
     ("one pixel by f32 weights", |it| matches!(it, Shape::DenseFloats(F32, 1))),
     ("one pixel by f16 weights", |it| matches!(it, Shape::DenseFloats(F16, 1))),
     ("one pixel of floats by int8 weights", |it| matches!(it, Shape::DenseFloats(I8, 1))),
@@ -69,6 +78,11 @@ fn shape(family: &str, case: &Case<'_>) -> Result<Option<Shape>, Error> {
     let is_plain = input.layout().is_contiguous() && output.layout().is_contiguous();
     Ok(match (case.op, output.dtype()) {
         (Op::Pool(_), I8) if family == "max pool" && is_plain => Some(Shape::MaxPool(channels)),
+        (Op::Copy, _) if !is_plain => {
+            let is_adjacent = |operand: &Operand| matches!(operand.layout().strides(), [.., 1]);
+            (is_adjacent(input) && is_adjacent(output)).then_some(Shape::Copy(channels))
+        }
+        (Op::Matmul(_), I8) if is_plain => Some(Shape::Matmul(pixels, input.layout().dims()[MAX_RANK - 1])),
         (Op::Lstm { .. }, I8) => {
             let hidden_is_plain =
                 case.operands.state.is_some_and(|[hidden, _]| hidden.layout().is_contiguous());

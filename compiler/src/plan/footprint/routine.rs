@@ -3,7 +3,7 @@
 //! The core chooses that code in functions that are inlined, so a `static` step links one choice. A name
 //! must tell apart whatever those functions do, or one layer is charged for several choices.
 
-use tensorlet::hook::{BoundAdd, ConvKernel, Family, Operand, ScaledForm, Spec};
+use tensorlet::hook::{BoundAdd, ConvKernel, Family, Operand, ScaledForm, SoftmaxKind, Spec};
 use tensorlet::{DType, KernelSet};
 
 use crate::graph::{AnyBound, CoreOp, Generic, MapOp, Op};
@@ -101,7 +101,10 @@ impl Layer<'_> {
             AnyBound::Scaled(scaled) => vec![flag(scaled.op().form == ScaledForm::FullyConnected, "dense")],
             AnyBound::Softmax(softmax) => {
                 let rows = softmax.output().layout().dims().into_iter().rev().skip(1).product::<usize>();
-                vec![variant(&softmax.op().kind), flag(rows > 1, "rows")]
+                let is_long = softmax.op().kind == SoftmaxKind::Int8
+                    && rows == 1
+                    && softmax.output().layout().len() >= 32;
+                vec![variant(&softmax.op().kind), flag(rows > 1, "rows"), flag(is_long, "long")]
             }
             AnyBound::Sum(sum) => vec![flag(sum.op().is_of_rows, "rows")],
             _ => Vec::new(),
@@ -120,14 +123,15 @@ fn conv_routine(kernel: &ConvKernel) -> String {
 
 fn add_choices(bound: &BoundAdd) -> Vec<String> {
     let (add, output) = (&bound.op().op, bound.output());
+    let are_adjacent = bound.inputs().iter().chain([output]).all(is_adjacent);
     if output.dtype() != DType::I8 {
-        return Vec::new();
+        return vec![flag(!are_adjacent, "strided")];
     }
     let by_table = output.layout().len() >= 32 && add.to_output.exponent < 0;
     // The input with the larger scale has the factor of a half, and the other one less.
     let is_first_coarse = add.terms[0].1.exponent == 0;
     vec![
-        flag(bound.inputs().iter().chain([output]).all(is_adjacent), "adjacent"),
+        flag(are_adjacent, "adjacent"),
         flag(by_table, "table"),
         flag(by_table && add.subtracts, if is_first_coarse { "less fine" } else { "less coarse" }),
     ]

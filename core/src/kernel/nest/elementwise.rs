@@ -4,7 +4,7 @@ use crate::call::{Call, Overlap};
 use crate::op::loops::{Input, Loops, Map, Output};
 use crate::op::map::map1;
 use crate::op::{BoundMap, Labels, MapCall};
-use crate::tensor::{Folder, Folds, Inputs, Plane};
+use crate::tensor::{Folder, Folds, Grid, GridMut, Inputs, Plane};
 use crate::{DType, Element, Host, MAX_RANK, tensor};
 
 /// For an op whose axes were merged as it was bound, so that the plainest loop has long lines.
@@ -128,6 +128,23 @@ impl PlaneLoops for Strided {
     }
 }
 
+/// Visits each line of an op whose axes were merged as it was bound. Within a matrix that costs little more than three additions.
+#[allow(dead_code, reason = "only some sets ask")]
+#[inline(always)]
+pub(crate) fn for_each_line<'a, T: Element>(
+    [a, b]: [Grid<'a, T, MAX_RANK>; 2],
+    output: GridMut<'a, T, MAX_RANK>,
+    mut visit: impl FnMut([Grid<'a, T, 1>; 2], GridMut<'a, T, 1>),
+) -> Option<()> {
+    for start in output.matrix_starts() {
+        let (a, b, output) = (a.matrix(start)?, b.matrix(start)?, output.matrix(start)?);
+        for row in 0..output.dims()[0] {
+            visit([a.at(row)?, b.at(row)?], output.at(row)?);
+        }
+    }
+    Some(())
+}
+
 /// Whether a copy only moves one stretch of bytes.
 #[inline(always)]
 pub(crate) fn is_plain_copy<T: Element>(bound: &BoundMap<1>) -> bool {
@@ -144,11 +161,21 @@ pub(crate) fn copy<T: Element>(loops: impl Loops, call: MapCall<'_, 1, Host>) ->
     if !is_plain_copy::<T>(call.bound()) {
         return map1::<T, T>(loops, call, |x| x);
     }
-    let (len, from, to) =
-        (call.bound().output().layout().len(), call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
+    // SAFETY: what `copy_plainly` promises.
+    copy_plainly::<T>(call, |from, to, len| unsafe { to.copy_from_nonoverlapping(from, len) })
+}
+
+/// Hands `copy` both sides and their length, unless there is nothing to move. If the call [`is_plain_copy`], each side is so many
+/// adjacent elements (C1), and they are apart (C2).
+#[inline(always)]
+pub(super) fn copy_plainly<T: Element>(
+    call: MapCall<'_, 1, Host>,
+    copy: impl FnOnce(*const T, *mut T, usize),
+) -> Option<()> {
+    let len = call.bound().output().layout().len();
+    let (from, to) = (call.input::<T>(0)?.as_ptr(), call.output::<T>()?.as_ptr());
     if from != to && len > 0 {
-        // SAFETY: both are `len` adjacent elements (C1), which are the same ones or apart (C2).
-        unsafe { to.copy_from_nonoverlapping(from, len) };
+        copy(from, to, len);
     }
     Some(())
 }

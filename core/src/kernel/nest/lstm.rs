@@ -11,6 +11,21 @@ pub(crate) trait Product<T: Recurrent> {
         zero_point: i32,
         rows: Grid<'_, T::Weight, 2>,
     ) -> Option<[T::Wide; GATES]>;
+
+    /// Advances every unit of an LSTM that cannot overflow.
+    #[inline(always)]
+    fn step(lstm: &Lstm, operands: &Step<'_, T>) -> Option<()> {
+        step::<T, Self>(lstm, operands)
+    }
+}
+
+/// The operands of one step, for one row of the batch.
+pub(crate) struct Step<'a, T: Recurrent> {
+    pub(crate) gates: Grid<'a, T::Cell, 1>,
+    pub(crate) weights: Grid<'a, T::Weight, 2>,
+    pub(crate) hidden: Grid<'a, T, 1>,
+    pub(crate) cells: GridMut<'a, T::Cell, 1>,
+    pub(crate) output: GridMut<'a, T, 1>,
 }
 
 /// For any strides.
@@ -49,7 +64,7 @@ fn recur<T: Recurrent, P: Product<T>>(call: LstmCall<'_, Host>) -> Option<()> {
         let (hidden, cells) = (hidden.at(row)?, cells.at(row)?);
         for time in 0..steps {
             let (gates, output) = (gates.at(time)?.at(row)?, output.at(time)?.at(row)?);
-            step::<T, P>(lstm, gates, weights, hidden.read_only(), cells, output)?;
+            P::step(lstm, &Step { gates, weights, hidden: hidden.read_only(), cells, output })?;
             hidden.fill_from(output.values());
         }
     }
@@ -57,13 +72,9 @@ fn recur<T: Recurrent, P: Product<T>>(call: LstmCall<'_, Host>) -> Option<()> {
 }
 
 #[inline(always)]
-fn step<T: Recurrent, P: Product<T>>(
+fn step<T: Recurrent, P: Product<T> + ?Sized>(
     lstm: &Lstm,
-    gates: Grid<'_, T::Cell, 1>,
-    weights: Grid<'_, T::Weight, 2>,
-    hidden: Grid<'_, T, 1>,
-    cells: GridMut<'_, T::Cell, 1>,
-    output: GridMut<'_, T, 1>,
+    &Step { gates, weights, hidden, cells, output }: &Step<'_, T>,
 ) -> Option<()> {
     let (units, zero_point) = (hidden.len(), lstm.zero_point());
     for unit in 0..units {

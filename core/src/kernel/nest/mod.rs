@@ -5,6 +5,8 @@
 
 pub(crate) mod add;
 pub(crate) mod axis;
+#[allow(dead_code)]
+pub(crate) mod copy;
 #[cfg(float_vectors)]
 pub(crate) mod cumulative;
 pub(crate) mod direct;
@@ -22,9 +24,13 @@ pub(crate) mod mixed;
 mod opaque;
 pub(crate) mod overlap;
 pub(crate) mod pool;
+#[allow(dead_code)]
+pub(crate) mod product;
 pub(crate) mod routines;
 pub(crate) mod row;
 pub(crate) mod scaled;
+#[allow(dead_code)]
+pub(crate) mod softmax;
 pub(crate) mod spec;
 pub(crate) mod sum;
 pub(crate) mod sweep;

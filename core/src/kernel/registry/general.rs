@@ -1,7 +1,9 @@
 //! The general ops on a processor with no vectors.
 
 use super::Processor;
-use crate::kernel::nest::elementwise::{self, PlaneLoops, Strided};
+use super::sets::Routines;
+use crate::kernel::nest::elementwise::{PlaneLoops, Strided};
+use crate::kernel::nest::routines::Routines as _;
 use crate::kernel::nest::unprepared_conv;
 use crate::op::loops::Tunable;
 use crate::op::{AttentionCall, FloatConvCall, MapCall, attention};
@@ -38,7 +40,7 @@ impl Processor {
 impl Tunable for Processor {
     #[inline(always)]
     fn copy<T: Element>(&self, call: MapCall<'_, 1, Host>) -> Option<()> {
-        elementwise::copy::<T>(Strided, call)
+        Routines::copy::<T>(call)
     }
 
     #[inline(always)]

@@ -7,11 +7,11 @@ use super::sets::Routines;
 use crate::call::completed;
 use crate::kernel::nest::elementwise::EachLine;
 use crate::kernel::nest::routines::Routines as _;
+use crate::kernel::nest::sum;
 #[cfg(float_vectors)]
 use crate::kernel::nest::vector_f32;
 #[cfg(int8_vectors)]
 use crate::kernel::nest::vector_i8;
-use crate::kernel::nest::{matmul, sum};
 use crate::op::{
     self, AddCall, ArithmeticCall, ChainCall, ConvertCall, GateCall, LookupCall, LstmCall, MatmulCall,
     PoolCall, ResizeCall, ScaledCall, SoftmaxCall, SumCall,
@@ -114,11 +114,7 @@ impl Processor {
     #[inline(always)]
     pub(crate) fn matmul(self, call: MatmulCall<'_, Host>) -> Option<()> {
         try_vectors!(self, call: MatmulCall, matmul::{suits, run});
-        if call.bound().output().dtype() == DType::I16 {
-            matmul::run::<i16>(call)
-        } else {
-            matmul::run::<i8>(call)
-        }
+        Routines::matmul(call)
     }
 
     #[inline(always)]
@@ -147,7 +143,7 @@ impl Processor {
         {
             return completed("arithmetic", self.product(call));
         }
-        op::arithmetic::run::<EachLine>(call)
+        Routines::arithmetic(call)
     }
 
     /// `None` unless vectors suit.
@@ -162,6 +158,6 @@ impl Processor {
     #[inline(always)]
     pub(crate) fn quantized_softmax(self, call: SoftmaxCall<'_, Host>) -> Option<()> {
         try_widest_vectors!(self, call: SoftmaxCall, softmax::{suits, run});
-        op::softmax::run(call)
+        Routines::softmax(call)
     }
 }

@@ -1,7 +1,7 @@
 //! The recurrence of a long short-term memory.
 
 mod reference;
-mod unit;
+pub(crate) mod unit;
 
 pub(crate) use self::reference::reference;
 pub use self::unit::Recurrent;

@@ -7,6 +7,11 @@ use crate::quant::sigmoid::{self, TABLE};
 use crate::quant::{Multiplier, limit};
 use crate::{Code, Number};
 
+/// Takes off a gate's 15 fraction bits.
+pub(crate) const FRACTION: Multiplier = Multiplier { exponent: -14, ..Multiplier::HALF };
+/// The table's steps in one of a gate's.
+pub(crate) const STEPS: i32 = sigmoid::STEPS_IN_ONE >> 12;
+
 /// The type of an [`Lstm`]'s hidden state: `i8`, `i16` or `f32`.
 pub trait Recurrent: Number {
     /// The type of the cell state, and of the gates.
@@ -100,10 +105,6 @@ quantized!(i8: scale, i16: scale_wide);
 impl LstmScaling {
     #[inline(always)]
     fn advance<T: Summed, const SATURATES: bool>(&self, gates: [i16; GATES], cell: &mut i16) -> T {
-        /// Takes off a gate's 15 fraction bits.
-        const FRACTION: Multiplier = Multiplier { exponent: -14, ..Multiplier::HALF };
-        /// The table's steps in one of a gate's.
-        const STEPS: i32 = sigmoid::STEPS_IN_ONE >> 12;
         let logistic = |x| i32::from(sigmoid::logistic(&TABLE, x));
         let tanh = |x| i32::from(sigmoid::tanh(&TABLE, x));
 

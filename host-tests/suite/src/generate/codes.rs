@@ -1,4 +1,4 @@
-//! Cases of the other elementwise ops on codes: lookups, arithmetic and conversions of wide codes.
+//! Cases of the other elementwise ops on codes: lookups, copies, arithmetic and conversions of wide codes.
 
 use tensorlet::hook::Operand;
 use tensorlet::op::{Add, Arithmetic, Binary, Compare, Convert, Lookup};
@@ -34,6 +34,27 @@ pub(super) fn lookup<'a>(random: &mut Random, values: &'a mut Values) -> Result<
     let (x, table) = (operand(random, from, dims)?, Operand::contiguous(to, &[entries])?);
     let operands = Operands { inputs: [x, table], state: None, output: output_like(random, &x, to, dims)? };
     Ok(Case { op: Op::Lookup(op), operands, inputs: &values.inputs, limits: None })
+}
+
+pub(super) fn copy<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {
+    let (dims, dtype) = (shape(random, 40), random.pick(&[DType::I8, DType::I32]));
+    random.fill(&mut values.inputs[0][..bytes(dtype, dims)]);
+    // Most operands are contiguous, so each side has a few tries at other strides.
+    let mut side = || {
+        let mut side = operand(random, dtype, dims)?;
+        for _ in 0..4 {
+            if side.layout().is_contiguous() {
+                side = operand(random, dtype, dims)?;
+            }
+        }
+        Ok::<_, Error>(side)
+    };
+    Ok(Case {
+        op: Op::Copy,
+        operands: Operands::unary(side()?, side()?),
+        inputs: &values.inputs,
+        limits: None,
+    })
 }
 
 pub(super) fn arithmetic<'a>(random: &mut Random, values: &'a mut Values) -> Result<Case<'a>, Error> {

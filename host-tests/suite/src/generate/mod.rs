@@ -26,7 +26,7 @@ pub(crate) struct Family {
 }
 
 /// Those that come first, and that boards run too.
-pub(crate) const BOARD_FAMILIES: usize = 19;
+pub(crate) const BOARD_FAMILIES: usize = 20;
 
 pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 5 } else { 0 }] = [
     Family { name: "conv", generate: windowed::conv },
@@ -48,6 +48,7 @@ pub(crate) const FAMILIES: [Family; BOARD_FAMILIES + if crate::sizes::ON_HOST { 
     Family { name: "wide convert", generate: codes::wide_convert },
     Family { name: "arithmetic", generate: codes::arithmetic },
     Family { name: "lookup", generate: codes::lookup },
+    Family { name: "copy", generate: codes::copy },
     #[cfg(not(target_os = "none"))]
     Family { name: "wide conv", generate: wide::conv },
     #[cfg(not(target_os = "none"))]

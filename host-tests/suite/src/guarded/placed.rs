@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use tensorlet::hook::{Addresses, Bound, Call, Overlap, Run};
-use tensorlet::{Backend, Error, Host};
+use tensorlet::hook::{Addresses, Bound, Call, CopyOp, Overlap, Run, RunGeneric, bind_map};
+use tensorlet::{Backend, DType, Error, Host};
 
 use crate::Failure;
 use crate::case::{Case, Op, for_each_run};
@@ -103,6 +103,10 @@ impl<'a, 'm> Placed<'a, 'm> {
             Op::Convert(convert) => unprepared!(Convert, convert.bind(x, y)),
             Op::Arithmetic(op) => unprepared!(Arithmetic, op.bind(x, other, y)),
             Op::Lookup(lookup) => unprepared!(Lookup, lookup.bind(x, other, y)),
+            Op::Copy => self.call(&bind_map("copy", [x], y)?, case, false, |call| match y.dtype() {
+                DType::I8 => RunGeneric::<CopyOp>::run_generic::<i8>(backend, CopyOp, call),
+                _ => RunGeneric::<CopyOp>::run_generic::<i32>(backend, CopyOp, call),
+            })??,
         }
         self.collect(case, output)
     }

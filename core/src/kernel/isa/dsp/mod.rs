@@ -20,6 +20,8 @@ mod mixed;
 #[cfg(kernels = "dsp")]
 mod pairs;
 #[cfg(kernels = "dsp")]
+mod product;
+#[cfg(kernels = "dsp")]
 mod routines;
 #[cfg(kernels = "dsp")]
 mod sliding;

@@ -2,12 +2,12 @@
 
 use super::asm;
 use super::mixed::MicroKernels;
-use crate::Host;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::mixed::Value;
 use crate::kernel::nest::mixed::assembly::{Assembly, Outputs, Window};
-use crate::kernel::nest::{add, lstm, max_pool, pool, routines, scaled};
-use crate::op::{AddCall, LstmCall, PoolCall, ScaledCall};
+use crate::kernel::nest::{add, copy, lstm, matmul, max_pool, pool, product, routines, scaled, softmax};
+use crate::op::{AddCall, ArithmeticCall, LstmCall, MapCall, MatmulCall, PoolCall, ScaledCall, SoftmaxCall};
+use crate::{Element, Error, Host};
 
 pub(crate) struct Routines;
 
@@ -30,6 +30,36 @@ impl routines::Routines for Routines {
     #[inline(always)]
     fn scaled(call: ScaledCall<'_, Host>) -> Option<()> {
         scaled::run::<super::lstm::ByWords>(call)
+    }
+
+    #[inline(always)]
+    fn arithmetic(call: ArithmeticCall<'_, Host>) -> Result<(), Error> {
+        product::run::<super::product::Saturating>(call)
+    }
+
+    #[inline(always)]
+    fn softmax(call: SoftmaxCall<'_, Host>) -> Option<()> {
+        softmax::run(call)
+    }
+
+    #[inline(always)]
+    fn matmul(call: MatmulCall<'_, Host>) -> Option<()> {
+        matmul::run_on::<super::lstm::ByWords, 8>(call)
+    }
+
+    #[inline(always)]
+    fn copy<T: Element>(call: MapCall<'_, 1, Host>) -> Option<()> {
+        copy::run::<Self, T>(call)
+    }
+}
+
+impl copy::CopyBytes for Routines {
+    #[inline(always)]
+    unsafe fn copy_block(&copy::Block { from, to, steps: [step, pitch], rows, len }: &copy::Block) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            asm::rows::copy(asm::rows::Rows { from, step, count: rows, len }, to, pitch.cast_unsigned())
+        }
     }
 }
 

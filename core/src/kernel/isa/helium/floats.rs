@@ -3,10 +3,9 @@
 use super::asm;
 use crate::Host;
 use crate::kernel::nest::direct::LANES;
-use crate::kernel::nest::direct::assembly::{self, Assembly, Frame};
+use crate::kernel::nest::direct::assembly::{self, Assembly, Frame, Outputs};
 use crate::kernel::nest::spec::{Scales, Spec};
 use crate::op::ConvCall;
-use crate::tensor::GridMut;
 
 #[inline(always)]
 pub(super) fn floats(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>) -> Option<()> {
@@ -28,12 +27,8 @@ impl Assembly for Floats {
     const SCALES: bool = true;
 
     #[inline(always)]
-    fn scale<const SHARED: bool>(
-        accs: &[f32; LANES],
-        biases_and_scales: [&[i32]; 2],
-        limits: [i32; 2],
-        outputs: GridMut<'_, f32, 1>,
-    ) -> Option<()> {
-        asm::floats::scale::<SHARED>(accs, biases_and_scales, limits, outputs)
+    unsafe fn scale(outputs: &Outputs) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::floats::scale(outputs) }
     }
 }

@@ -16,6 +16,8 @@ mod gemm;
 #[cfg(kernels = "helium")]
 mod image;
 mod int8;
+#[cfg(kernels = "helium")]
+mod lstm;
 mod mixed;
 mod pack;
 #[cfg(kernels = "helium")]

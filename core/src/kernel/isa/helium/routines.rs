@@ -1,14 +1,15 @@
 //! The set's assembly, as the shared nests ask for it.
 
-use super::asm;
+use super::asm::{self, OutputRange};
+use super::lstm::ByVectors;
 use super::mixed::MicroKernels;
-use crate::Host;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::mixed::Value;
 use crate::kernel::nest::mixed::assembly::{Assembly, Outputs, Window};
-use crate::kernel::nest::{add, lstm, max_pool, pool, routines, scaled};
-use crate::op::{AddCall, LstmCall, PoolCall, ScaledCall};
-use crate::tensor::Grid;
+use crate::kernel::nest::{add, copy, lstm, matmul, max_pool, pool, product, routines, scaled, softmax};
+use crate::op::{AddCall, ArithmeticCall, LstmCall, MapCall, MatmulCall, PoolCall, ScaledCall, SoftmaxCall};
+use crate::tensor::{Grid, GridMut};
+use crate::{Code, Element, Error, Host};
 
 pub(crate) struct Routines;
 
@@ -35,12 +36,66 @@ impl routines::Routines for Routines {
 
     #[inline(always)]
     fn lstm(call: LstmCall<'_, Host>) -> Option<()> {
-        lstm::run::<asm::gates::ByVectors>(call)
+        lstm::run::<ByVectors>(call)
     }
 
     #[inline(always)]
     fn scaled(call: ScaledCall<'_, Host>) -> Option<()> {
-        scaled::run::<asm::gates::ByVectors>(call)
+        scaled::run::<ByVectors>(call)
+    }
+
+    #[inline(always)]
+    fn arithmetic(call: ArithmeticCall<'_, Host>) -> Result<(), Error> {
+        product::run::<Self>(call)
+    }
+
+    #[inline(always)]
+    fn softmax(call: SoftmaxCall<'_, Host>) -> Option<()> {
+        softmax::run(call)
+    }
+
+    #[inline(always)]
+    fn matmul(call: MatmulCall<'_, Host>) -> Option<()> {
+        matmul::run_on::<ByVectors, 1>(call)
+    }
+
+    #[inline(always)]
+    fn copy<T: Element>(call: MapCall<'_, 1, Host>) -> Option<()> {
+        copy::run::<Self, T>(call)
+    }
+}
+
+impl product::MultiplyLines for Routines {
+    #[inline(always)]
+    fn multiply<T: Code>(
+        product: &product::Product,
+        [a, b]: [Grid<'_, T, 1>; 2],
+        output: GridMut<'_, T, 1>,
+    ) -> Option<()> {
+        let product::Product { zero_points: [lhs, rhs, zero_point], to_output, limits } = *product;
+        let range = OutputRange::new(zero_point, limits.min.into(), limits.max.into());
+        let frame = asm::product::Frame { zero_points: [lhs, rhs], to_output: to_output.into(), range };
+        let (a, b, output) = (a.contiguous()?, b.contiguous()?, output.contiguous()?);
+        let len = output.len().min(a.len()).min(b.len());
+        // SAFETY: all three lines have that many adjacent values.
+        unsafe { asm::product::multiply_line(&frame, a.as_ptr(), b.as_ptr(), output.as_ptr(), len) };
+        Some(())
+    }
+}
+
+impl copy::CopyBytes for Routines {
+    #[inline(always)]
+    unsafe fn copy_block(&copy::Block { from, to, steps: [row_step, pitch], rows, len }: &copy::Block) {
+        let frame =
+            asm::gather::Frame { pixel_step: 0, patch: 0, row_step, rows, len, pitch: pitch.cast_unsigned() };
+        // SAFETY: the caller's promise.
+        unsafe { asm::gather::gather(&frame, from, to, 1) }
+    }
+
+    #[inline(always)]
+    unsafe fn copy_adjacent<T: Element>(from: *const T, to: *mut T, len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::copy(from, to, len) }
     }
 }
 

@@ -2,7 +2,6 @@
 //! left to plain Rust.
 
 use super::LANES;
-use super::arithmetic::Output;
 use super::family::floats_on;
 use super::format::{Panel, Table};
 use super::stored::Widen;
@@ -29,6 +28,23 @@ pub(crate) struct Frame {
     zero_point: i32,
 }
 
+/// A panel's outputs for a few pixels, in the order of the routines' registers. Each of `pixels`, which is not zero, has
+/// [`LANES`] accumulators and `lanes` adjacent outputs. There are as many biases and scales. Floats come as their bits.
+#[repr(C)]
+pub(crate) struct Outputs {
+    accs: *const [f32; LANES],
+    biases: *const i32,
+    /// Null if there is only the first.
+    scales: *const i32,
+    outputs: *mut f32,
+    /// The bytes between pixels.
+    step: isize,
+    pixels: usize,
+    lanes: usize,
+    limits: [i32; 2],
+    first_scale: i32,
+}
+
 /// A set's routines.
 pub(crate) trait Assembly {
     /// Adds a block's products, with weights of the type `U`, to the accumulators of `P` pixels.
@@ -40,15 +56,11 @@ pub(crate) trait Assembly {
     /// Whether the set has [`scale`](Self::scale).
     const SCALES: bool = false;
 
-    /// Fills adjacent outputs with `acc * scale + bias` within the limits. Floats come as their bits.
-    fn scale<const SHARED: bool>(
-        _accs: &[f32; LANES],
-        _biases_and_scales: [&[i32]; 2],
-        _limits: [i32; 2],
-        _outputs: GridMut<'_, f32, 1>,
-    ) -> Option<()> {
-        None
-    }
+    /// Fills the outputs with `acc * scale + bias` within the limits.
+    ///
+    /// # Safety
+    /// It is as [`Outputs`] says.
+    unsafe fn scale(_outputs: &Outputs) {}
 }
 
 /// Floats on the routines of `R`.
@@ -116,17 +128,31 @@ impl<R: Assembly> Tiles<f32, f32> for R {
     fn write(
         table: &Table<'_>,
         first: usize,
-        accs: &[f32; LANES],
-        outputs: GridMut<'_, f32, 1>,
+        accs: &[[f32; LANES]],
+        outputs: GridMut<'_, f32, 2>,
     ) -> Option<()> {
-        if !R::SCALES || outputs.contiguous().is_none() {
-            return <f32 as Output<f32>>::write(table, first, accs, outputs);
+        let ([pixels, lanes], [step, lane_step]) = (outputs.dims(), outputs.strides());
+        if !R::SCALES || lane_step != 1 || pixels == 0 || !(1..=LANES).contains(&lanes) {
+            return tiles::write::<f32, f32>(table, first, accs, outputs);
         }
-        let biases = table.biases.get(first..)?;
-        match table.scales {
-            [_] => R::scale::<true>(accs, [biases, table.scales], table.limits, outputs),
-            scales => R::scale::<false>(accs, [biases, scales.get(first..)?], table.limits, outputs),
-        }
+        let scales = match table.scales {
+            [_] => core::ptr::null(),
+            scales => scales.get(first..)?.get(..lanes)?.as_ptr(),
+        };
+        let outputs = Outputs {
+            accs: accs.get(..pixels)?.as_ptr(),
+            biases: table.biases.get(first..)?.get(..lanes)?.as_ptr(),
+            scales,
+            outputs: outputs.as_ptr(),
+            step: step.wrapping_mul(size_of::<f32>() as isize),
+            pixels,
+            lanes,
+            limits: table.limits,
+            first_scale: *table.scales.first()?,
+        };
+        // SAFETY: each list was just measured, and the outputs are the grid's own.
+        unsafe { R::scale(&outputs) };
+        Some(())
     }
 }
 

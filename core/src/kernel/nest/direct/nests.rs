@@ -2,14 +2,13 @@
 
 use super::LANES;
 use super::arithmetic::{Input, Output};
-use super::format::{Packed, Table};
+use super::format::Packed;
 use super::stored::Widen;
 use super::tiles::{self, Taps, Tiles, gather};
 use crate::call::Operands;
 use crate::kernel::nest::spec::{Scales, Spec};
 use crate::kernel::nest::sweep::{Segment, for_each_pixel, sweep};
 use crate::op::{ConvCall, ConvGeometry};
-use crate::tensor::GridMut;
 use crate::{Element, Host};
 
 /// In tiles of up to `P` pixels.
@@ -35,19 +34,9 @@ pub(super) fn dense<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output<X::
                     let channel = group * conv.group_filters + first;
                     let outputs = outputs.narrow(1, channel, LANES.min(conv.group_filters - first))?;
                     if count == 1 {
-                        write::<K, X, Y>(
-                            &packed.table,
-                            channel,
-                            &K::dense::<W, 1>(&panel, &cells, taps)?,
-                            outputs,
-                        )?;
+                        K::write(&packed.table, channel, &K::dense::<W, 1>(&panel, &cells, taps)?, outputs)?;
                     } else {
-                        write::<K, X, Y>(
-                            &packed.table,
-                            channel,
-                            &K::dense::<W, P>(&panel, &cells, taps)?,
-                            outputs,
-                        )?;
+                        K::write(&packed.table, channel, &K::dense::<W, P>(&panel, &cells, taps)?, outputs)?;
                     }
                 }
             }
@@ -78,7 +67,7 @@ pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output
                 });
                 tiles::depthwise::<X, W>(&panel, &cells, taps, |cell| gather(cell, &channels))?
             };
-            write::<K, X, Y>(&packed.table, first, &[accs], outputs.narrow(1, first, lanes)?)?;
+            K::write(&packed.table, first, &[accs], outputs.narrow(1, first, lanes)?)?;
         }
         Some(())
     })
@@ -88,18 +77,4 @@ pub(super) fn depthwise<K: Tiles<X, Y>, X: Input, W: Widen<X::Factor>, Y: Output
 fn taps(conv: &ConvGeometry, [top, left]: [usize; 2]) -> Taps {
     let row = conv.axes[1].size * conv.group_channels;
     Taps { first: top * row + left * conv.group_channels, row }
-}
-
-/// Fills `[pixel, lane]` from a panel's accumulators. Its lanes are the channels from `first` on.
-#[inline(never)]
-fn write<K: Tiles<X, Y>, X: Input, Y: Output<X::Acc>>(
-    table: &Table<'_>,
-    first: usize,
-    accs: &[[X::Acc; LANES]],
-    outputs: GridMut<'_, Y, 2>,
-) -> Option<()> {
-    for pixel in 0..outputs.dims()[0] {
-        K::write(table, first, accs.get(pixel)?, outputs.at(pixel)?)?;
-    }
-    Some(())
 }

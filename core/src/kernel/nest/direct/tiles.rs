@@ -40,15 +40,15 @@ pub(super) trait Tiles<X: Input, Y: Output<X::Acc>> {
         depthwise::<X, W>(panel, cells, taps, adjacent)
     }
 
-    /// As [`Output::write`].
+    /// As [`write`](fn@write).
     #[inline(always)]
     fn write(
         table: &Table<'_>,
         first: usize,
-        accs: &[X::Acc; LANES],
-        outputs: GridMut<'_, Y, 1>,
+        accs: &[[X::Acc; LANES]],
+        outputs: GridMut<'_, Y, 2>,
     ) -> Option<()> {
-        Y::write(table, first, accs, outputs)
+        write::<X, Y>(table, first, accs, outputs)
     }
 }
 
@@ -130,4 +130,18 @@ pub(super) fn depthwise<X: Input, W: Widen<X::Factor>>(
         }
     }
     Some(accs)
+}
+
+/// Fills `[pixel, lane]` from a panel's accumulators. Its lanes are the channels from `first` on.
+#[inline(never)]
+pub(super) fn write<X: Input, Y: Output<X::Acc>>(
+    table: &Table<'_>,
+    first: usize,
+    accs: &[[X::Acc; LANES]],
+    outputs: GridMut<'_, Y, 2>,
+) -> Option<()> {
+    for pixel in 0..outputs.dims()[0] {
+        Y::write(table, first, accs.get(pixel)?, outputs.at(pixel)?)?;
+    }
+    Some(())
 }

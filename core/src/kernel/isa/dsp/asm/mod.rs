@@ -71,6 +71,7 @@ pub(super) mod gemm;
 pub(super) mod gemv;
 pub(super) mod max;
 pub(super) mod mixed;
+pub(super) mod product;
 pub(super) mod rows;
 pub(super) mod sliding;
 pub(super) mod widen;

@@ -9,28 +9,9 @@
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::OutputRange;
-use crate::DType;
+use super::{OutputRange, Scaling};
+use crate::Code;
 use crate::op::Add;
-use crate::quant::Multiplier;
-
-pub(crate) const HEADROOM: u32 = Add::headroom(DType::I8);
-
-/// A multiplier that does not shift left, as none of an addition's does.
-#[repr(C)]
-pub(crate) struct Scaling {
-    mantissa: i32,
-    /// 1 if there is a shift, whose ties must then round away from zero.
-    adds_sign: i32,
-    exponent: i32,
-}
-
-impl From<Multiplier> for Scaling {
-    #[inline(always)]
-    fn from(Multiplier { mantissa, exponent }: Multiplier) -> Self {
-        Self { mantissa, adds_sign: (exponent < 0).into(), exponent }
-    }
-}
 
 /// In the order that the routine loads it.
 #[repr(C)]
@@ -45,13 +26,13 @@ pub(crate) struct Frame {
 }
 
 /// # Safety
-/// All three lines have `len` bytes.
+/// All three lines have `len` elements, of one byte or two.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn add_line(
+pub(crate) unsafe extern "C" fn add_line<T: Code>(
     frame: &Frame,
-    coarse: *const i8,
-    fine: *const i8,
-    output: *mut i8,
+    coarse: *const T,
+    fine: *const T,
+    output: *mut T,
     len: usize,
 ) {
     naked_asm!(
@@ -63,27 +44,26 @@ pub(crate) unsafe extern "C" fn add_line(
         "ldm r0, {{r0, r4-r11}}",
         "wlstp.32 lr, lr, 3f",
         "2:",
-        "vldrb.s32 q0, [r2], #4",
+        load_next!("q0", "r2"),
         "vsub.i32 q0, q0, r4",
         "vshl.i32 q0, q0, #{HEADROOM}",
         "vqrdmulh.s32 q0, q0, r5",
-        "vldrb.s32 q1, [r1], #4",
+        load_next!("q1", "r1"),
         "vqdmlah.s32 q0, q0, r6",
         "vrshl.s32 q0, r7",
         "vmla.s32 q0, q1, r0",
         "vadd.i32 q0, q0, r8",
-        "vqrdmulh.s32 q0, q0, r9",
-        "vqdmlah.s32 q0, q0, r10",
-        "vrshl.s32 q0, r11",
+        scale_by!("q0", "r9", "r10", "r11"),
         "vadd.i32 q0, q0, r12",
         "vmax.s32 q0, q0, q6",
         "vmin.s32 q0, q0, q7",
-        "vstrb.32 q0, [r3], #4",
+        store_next!("q0", "r3"),
         "letp lr, 2b",
         "3:",
         "vpop {{d12-d15}}",
         "pop {{r4-r11, pc}}",
-        HEADROOM = const HEADROOM,
+        HEADROOM = const Add::headroom(T::DTYPE),
+        bytes = const size_of::<T>(),
         range = const offset_of!(Frame, range),
     );
 }

@@ -1,4 +1,4 @@
-//! Short fills, which the compiler would turn into calls or unroll.
+//! Fills and copies, which the compiler would turn into calls or unroll.
 
 use core::arch::asm;
 
@@ -20,6 +20,31 @@ pub(crate) fn fill<T: bytemuck::Pod + Into<i32>>(elements: &mut [T], value: T) {
             value = in(reg) value.into(),
             len = in(reg) size_of_val(elements),
             to = inout(reg) elements.as_mut_ptr() => _,
+            out("lr") _, out("d0") _, out("d1") _,
+            options(nostack),
+        );
+    }
+}
+
+/// Copies `len` elements at any alignment, in far less time than a call of `memcpy`.
+///
+/// # Safety
+/// As `copy_nonoverlapping`.
+#[inline(always)]
+pub(crate) unsafe fn copy<T>(from: *const T, to: *mut T, len: usize) {
+    // SAFETY: the loop is predicated to the bytes that both sides have.
+    unsafe {
+        asm!(
+            ".cpu cortex-m55",
+            "wlstp.8 lr, {len}, 3f",
+            "2:",
+            "vldrb.u8 q0, [{from}], #16",
+            "vstrb.8 q0, [{to}], #16",
+            "letp lr, 2b",
+            "3:",
+            len = in(reg) len * size_of::<T>(),
+            from = inout(reg) from => _,
+            to = inout(reg) to => _,
             out("lr") _, out("d0") _, out("d1") _,
             options(nostack),
         );

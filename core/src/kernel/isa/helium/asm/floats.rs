@@ -9,11 +9,10 @@
 //! r12      a value          r8, r9  gaps after a row
 //! ```
 
-use core::arch::{asm, naked_asm};
+use core::arch::naked_asm;
 
 use crate::kernel::nest::direct::LANES;
-use crate::kernel::nest::direct::assembly::Frame;
-use crate::tensor::GridMut;
+use crate::kernel::nest::direct::assembly::{Frame, Outputs};
 
 /// Adds each pixel's products to its accumulators.
 ///
@@ -103,57 +102,49 @@ pub(crate) unsafe extern "C" fn multiply<U, const P: usize, const DEPTHWISE: boo
     );
 }
 
-/// Fills adjacent outputs with `acc * scale + bias` within `limits`, in 14 cycles for four. NaN stays NaN.
-/// All but the accumulators are the bits of floats. If `SHARED`, there is one scale.
-#[inline(always)]
-pub(crate) fn scale<const SHARED: bool>(
-    accs: &[f32],
-    [biases, scales]: [&[i32]; 2],
-    [low, high]: [i32; 2],
-    outputs: GridMut<'_, f32, 1>,
-) -> Option<()> {
-    let (outputs, len) = (outputs.contiguous()?, outputs.len());
-    let (accs, biases) = (accs.get(..len)?, biases.get(..len)?);
-    let (&first_scale, scales) = (scales.first()?, scales.get(..if SHARED { 1 } else { len })?);
-    // SAFETY: the loop is predicated to the length that the outputs and each list were just found to have.
-    // It restores the predicate register, which the compiler may be using and no clobber can name.
-    unsafe {
-        asm!(
-            ".cpu cortex-m55",
-            "vdup.32 q2, {low}",
-            "vdup.32 q3, {high}",
-            "vmrs {low}, p0",
-            "wlstp.32 lr, {len}, 3f",
-            "2:",
-            "vldrw.u32 q0, [{accs}], #16",
-            ".if {shared}",
-            "vmul.f32 q0, q0, {scales}",
-            ".else",
-            "vldrw.u32 q1, [{scales}], #16",
-            "vmul.f32 q0, q0, q1",
-            ".endif",
-            "vldrw.u32 q1, [{biases}], #16",
-            "vadd.f32 q0, q0, q1",
-            "vcmp.f32 gt, q2, q0",
-            "vpsel q0, q2, q0",
-            "vcmp.f32 gt, q0, q3",
-            "vpsel q0, q3, q0",
-            "vstrw.32 q0, [{outputs}], #16",
-            "letp lr, 2b",
-            "3:",
-            "vmsr p0, {low}",
-            shared = const SHARED as u8,
-            len = in(reg) len,
-            low = inout(reg) low => _,
-            high = in(reg) high,
-            accs = inout(reg) accs.as_ptr() => _,
-            biases = inout(reg) biases.as_ptr() => _,
-            scales = inout(reg) if SHARED { first_scale } else { scales.as_ptr().expose_provenance() as i32 } => _,
-            outputs = inout(reg) outputs.as_ptr() => _,
-            out("lr") _, out("d0") _, out("d1") _, out("d2") _, out("d3") _,
-            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
-            options(nostack),
-        );
-    }
-    Some(())
+/// Fills the outputs with `acc * scale + bias` within the limits, in 15 cycles for four. NaN stays NaN.
+///
+/// ```text
+/// r0, r3  accs and outputs of the first pixel    r1  biases    r4  step      r6, r7, r12  the same for the next, and pixels left
+/// r8      the upper limit                        r2  scales    r5  pixels    q1 - q3      biases, the lower limit, scales
+/// ```
+///
+/// # Safety
+/// It is as [`Outputs`] says.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn scale(outputs: &Outputs) {
+    naked_asm!(
+        ".cpu cortex-m55",
+        "push {{r4-r8, lr}}",
+        "ldm r0, {{r0-r8, r12}}",
+        "vdup.32 q2, r7",
+        "mov lr, r6",
+        "vdup.32 q3, r12",
+        "dlstp.32 lr, lr",
+        "2:", // Each four lanes.
+        "vldrw.u32 q1, [r1], #16",
+        "cbz r2, 3f",
+        "vldrw.u32 q3, [r2], #16",
+        "3:",
+        "mov r6, r0",
+        "mov r7, r3",
+        "mov r12, r5",
+        "4:", // Each pixel.
+        "vldrw.u32 q0, [r6], #4 * {LANES}",
+        "vmul.f32 q0, q0, q3",
+        "subs r12, #1",
+        "vadd.f32 q0, q0, q1",
+        "vpt.f32 gt, q2, q0",
+        "vorrt q0, q2, q2",
+        "vpt.f32 gt, q0, r8",
+        "vdupt.32 q0, r8",
+        "vstrw.32 q0, [r7]",
+        "add r7, r4",
+        "bne 4b",
+        "add r0, #16",
+        "add r3, #16",
+        "letp lr, 2b",
+        "pop {{r4-r8, pc}}",
+        LANES = const LANES,
+    );
 }

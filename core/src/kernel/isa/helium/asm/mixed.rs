@@ -9,27 +9,12 @@ use crate::tensor::Grid;
 
 const VECTOR_BYTES: usize = 16;
 
-/// Copies a line of adjacent values, in far less time than a call of `memcpy`.
+/// Copies a line of adjacent values.
 #[inline(always)]
 pub(crate) fn copy<T: crate::Plain>(from: Grid<'_, T, 1>, to: &mut [T]) -> Option<()> {
     let from = from.contiguous().filter(|from| from.len() == to.len())?;
-    // SAFETY: the loop is predicated to the bytes that both sides have.
-    unsafe {
-        asm!(
-            ".cpu cortex-m55",
-            "wlstp.8 lr, {len}, 3f",
-            "2:",
-            "vldrb.u8 q0, [{from}], #16",
-            "vstrb.8 q0, [{to}], #16",
-            "letp lr, 2b",
-            "3:",
-            len = in(reg) size_of_val(to),
-            from = inout(reg) from.as_ptr() => _,
-            to = inout(reg) to.as_mut_ptr() => _,
-            out("lr") _, out("d0") _, out("d1") _,
-            options(nostack),
-        );
-    }
+    // SAFETY: both sides have that many adjacent elements, and `to` is borrowed alone.
+    unsafe { super::copy(from.as_ptr(), to.as_mut_ptr(), to.len()) };
     Some(())
 }
 

@@ -50,6 +50,42 @@ macro_rules! load_range {
     };
 }
 
+/// Scales `$values` by a [`Scaling`] that is in three registers.
+#[rustfmt::skip]
+macro_rules! scale_by {
+    ($values:literal, $mantissa:literal, $adds_sign:literal, $exponent:literal) => {
+        concat!(
+            "vqrdmulh.s32 ", $values, ", ", $values, ", ", $mantissa, "\n",
+            "vqdmlah.s32 ", $values, ", ", $values, ", ", $adds_sign, "\n",
+            "vrshl.s32 ", $values, ", ", $exponent, "\n",
+        )
+    };
+}
+
+/// Widens the next four elements at `$from`, which have `{bytes}` each.
+#[rustfmt::skip]
+macro_rules! load_next {
+    ($values:literal, $from:literal) => {
+        concat!(
+            ".if {bytes} == 1\n", "vldrb.s32 ", $values, ", [", $from, "], #4\n",
+            ".else\n", "vldrh.s32 ", $values, ", [", $from, "], #8\n",
+            ".endif\n",
+        )
+    };
+}
+
+/// The reverse of `load_next`.
+#[rustfmt::skip]
+macro_rules! store_next {
+    ($values:literal, $to:literal) => {
+        concat!(
+            ".if {bytes} == 1\n", "vstrb.32 ", $values, ", [", $to, "], #4\n",
+            ".else\n", "vstrh.32 ", $values, ", [", $to, "], #8\n",
+            ".endif\n",
+        )
+    };
+}
+
 pub(super) mod add;
 pub(super) mod depthwise;
 mod fill;
@@ -61,11 +97,30 @@ pub(super) mod gemm;
 pub(super) mod max;
 pub(super) mod mixed;
 pub(super) mod pool;
+pub(super) mod product;
 pub(super) mod sliding;
+pub(super) mod units;
 
-pub(super) use fill::{fill, ramp};
+pub(super) use fill::{copy, fill, ramp};
 
 use crate::kernel::nest::int8::format::Header;
+use crate::quant::Multiplier;
+
+/// A multiplier that does not shift left.
+#[repr(C)]
+pub(crate) struct Scaling {
+    mantissa: i32,
+    /// 1 if there is a shift, whose ties must then round away from zero.
+    adds_sign: i32,
+    exponent: i32,
+}
+
+impl From<Multiplier> for Scaling {
+    #[inline(always)]
+    fn from(Multiplier { mantissa, exponent }: Multiplier) -> Self {
+        Self { mantissa, adds_sign: (exponent < 0).into(), exponent }
+    }
+}
 
 /// The output's zero point and limits.
 #[repr(C)]

@@ -1,0 +1,37 @@
+//! The elementwise product, where `ssat` is all the clamping.
+
+use super::asm::product::{Frame, multiply};
+use crate::Code;
+use crate::kernel::nest::product::{MultiplyLines, Product};
+use crate::tensor::{Grid, GridMut};
+
+pub(super) struct Saturating;
+
+impl MultiplyLines for Saturating {
+    #[inline(always)]
+    fn multiply<T: Code>(
+        product: &Product,
+        [a, b]: [Grid<'_, T, 1>; 2],
+        output: GridMut<'_, T, 1>,
+    ) -> Option<()> {
+        let Product { zero_points: [lhs, rhs, output_zero_point], to_output, limits } = *product;
+        let (a, b, output) = (a.contiguous()?, b.contiguous()?, output.contiguous()?);
+        let (len, shift) = (output.len().min(a.len()).min(b.len()), to_output.exponent.unsigned_abs() % 32);
+        let greatest = (1 << (8 * size_of::<T>() - 1)) - 1;
+        let is_unlimited = limits.apply(greatest) == greatest && limits.apply(!greatest) == !greatest;
+        (len > 0 && shift > 0 && is_unlimited).then_some(())?;
+        let frame = Frame {
+            inputs: [a.as_ptr(), b.as_ptr()],
+            output: output.as_ptr(),
+            end: output.as_ptr().wrapping_add(len),
+            input_zero_points: [lhs, rhs],
+            mantissa: to_output.mantissa,
+            half: 1 << (shift - 1),
+            shift,
+            output_zero_point,
+        };
+        // SAFETY: all three lines have that many adjacent values.
+        unsafe { multiply(&frame) };
+        Some(())
+    }
+}
