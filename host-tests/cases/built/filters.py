@@ -246,3 +246,14 @@ def refuse_filters(g: Graph) -> None:
         ([wide, plain], Type("int16", 0.01, 5)),
     ]:
         g.output(g.op("CONV_2D", inputs, kind, unit, stride_h=1, stride_w=1))
+
+
+@case()
+def fully_connected_small_weights(g: Graph) -> None:
+    """Cores with no SIMD multiply two such weights at once. A few large ones cut the runs short."""
+    for units, depth, scales in [(24, 70, 1), (15, 130, 15)]:
+        x = g.input(g.quantized(), (1, depth))
+        values = g.rng.integers(-12, 13, (units, depth))
+        values.flat[::97] = 127
+        kind = Type("int8", g.rng.uniform(1, 2, scales) / 250, axis=0)
+        g.output(g.op("FULLY_CONNECTED", [x, g.constant(kind, values), None], g.quantized()))

@@ -32,6 +32,34 @@ pub(crate) struct Lines<'a> {
     pub(crate) output: GridMut<'a, i8, 1>,
 }
 
+impl Lines<'_> {
+    /// How many elements all three have, if those are adjacent.
+    #[allow(dead_code, reason = "only some sets ask")]
+    #[inline(always)]
+    pub(crate) fn adjacent_len(&self) -> Option<usize> {
+        Some(
+            self.output
+                .contiguous()?
+                .len()
+                .min(self.coarse.contiguous()?.len())
+                .min(self.fine.contiguous()?.len()),
+        )
+    }
+}
+
+/// For a routine whose only clamp is to int8: what it adds to the high word, zero point included, and its right shift.
+#[allow(dead_code, reason = "only some sets ask")]
+#[inline(always)]
+pub(crate) fn saturating_terms(add: &Add) -> Option<(i32, u32)> {
+    // A scaled sum is below `2^28` and a zero point at most `2^7`, so up to this shift both fit in a word.
+    const MAX_SHIFT: u32 = 23;
+
+    let shift = add.to_output.exponent.unsigned_abs();
+    let is_unlimited = [i8::MIN, i8::MAX].map(i32::from).iter().all(|&end| add.limits.apply(end) == end);
+    (shift <= MAX_SHIFT && is_unlimited)
+        .then(|| ((2 * i32::from(add.output_zero_point) + 1) << shift >> 1, shift))
+}
+
 /// For a core with a 32 by 32 to 64-bit multiplication.
 pub(crate) struct LongMultiply;
 

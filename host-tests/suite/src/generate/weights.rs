@@ -119,6 +119,14 @@ fn fill_filter(random: &mut Random, filter: &mut [i8]) {
         2 => filter.fill_with(|| random.pick(&[-127, 127])),
         3 => filter.fill_with(|| random.pick(&[-128, -128, 127, 1])),
         4..=6 => filter.fill_with(|| random.int(-2..=2) as i8),
+        // Scalar cores add up products in half a word, which these fill exactly or just overfill.
+        7 => filter.fill(random.pick(&[-64, 64, -32, 32, -16, 16])),
+        8 => {
+            for pair in filter.chunks_mut(2) {
+                let (small, large) = (random.int(-12..=12) as i8, random.pick(&[-128, 127]));
+                pair.fill(if random.one_in(64) { large } else { small });
+            }
+        }
         _ => filter.fill_with(|| random.int(-127..=127) as i8),
     }
     if random.one_in(32) {

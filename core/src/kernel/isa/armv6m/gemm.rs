@@ -6,13 +6,15 @@ use super::asm::gemm::Tile;
 use super::asm::gemv::Pixel;
 use super::asm::{self, Frame};
 use super::format::requantize::Range;
-use super::format::{PIXELS, TILE_QUAD_WORDS};
+use super::format::{PIXELS, Thumb};
 use crate::kernel::nest::int8::LANES;
-use crate::kernel::nest::int8::gemm::{Filters, Gemm, Gemv};
+use crate::kernel::nest::int8::gemm::{Filters, Gemv};
 use crate::kernel::nest::int8::patch::{CopyRows, Patches};
+use crate::kernel::nest::int8::scalar::pixel_pairs::{MicroKernels, Pair};
 use crate::tensor::{Grid, GridMut};
 
-pub(super) struct Thumb;
+/// The routine for one pixel.
+type Single = unsafe extern "C" fn(Frame<Pixel>);
 
 /// The panels of one group, measured.
 pub(super) struct Panels<'a> {
@@ -23,9 +25,20 @@ pub(super) struct Panels<'a> {
     /// The mantissas, if the panels have none of their own.
     shared: Option<&'a [i32; LANES]>,
     range: Range,
+    single: Single,
 }
 
-impl Panels<'_> {
+impl<'a> Panels<'a> {
+    #[inline(always)]
+    fn new(Filters { packed, conv, .. }: Filters<'a>, single: Single) -> Option<Self> {
+        // Binding keeps these above zero, and their products far from overflow.
+        let (channels, quads) = (conv.group_filters, conv.depth().div_ceil(4));
+        let shared = packed.table.first_chunk();
+        let panel_words = LANES * (quads + if shared.is_some() { 1 } else { 2 });
+        let words = packed.panels.get(..channels.div_ceil(LANES) * panel_words)?;
+        Some(Self { single, words, channels, quads, shared, range: Range::new(packed.header) })
+    }
+
     #[inline(always)]
     fn frame<T>(&self, source: *const u8, bytes: usize, own: T) -> Frame<T> {
         let source_end = source.wrapping_add(bytes);
@@ -43,13 +56,8 @@ impl Gemv for Thumb {
     type Group<'a> = Panels<'a>;
 
     #[inline(always)]
-    fn group(Filters { packed, conv, .. }: Filters<'_>) -> Option<Panels<'_>> {
-        // Binding keeps these above zero, and their products far from overflow.
-        let (channels, quads) = (conv.group_filters, conv.depth().div_ceil(4));
-        let shared = packed.table.first_chunk();
-        let panel_words = LANES * (quads + if shared.is_some() { 1 } else { 2 });
-        let words = packed.panels.get(..channels.div_ceil(LANES) * panel_words)?;
-        Some(Panels { words, channels, quads, shared, range: Range::new(packed.header) })
+    fn group(filters: Filters<'_>) -> Option<Panels<'_>> {
+        Panels::new(filters, asm::gemv::multiply::<false>)
     }
 
     #[inline(never)]
@@ -65,31 +73,47 @@ impl Gemv for Thumb {
             (panels.shared.map_or(ptr::null(), |shared| shared.as_ptr()), panels.start_of(output)?);
         let pixel = Pixel { shared, output, output_end: output.wrapping_add(panels.channels) };
         // SAFETY: the values and the output were just measured against the panels.
-        unsafe { asm::gemv::multiply(panels.frame(values.cast(), 4 * panels.quads, pixel)) };
+        unsafe { (panels.single)(panels.frame(values.cast(), 4 * panels.quads, pixel)) };
         Some(())
     }
 }
 
-impl Gemm<PIXELS> for Thumb {
+impl MicroKernels<PIXELS> for Thumb {
+    type Group<'a> = Panels<'a>;
+
+    const HAS_SINGLES: bool = true;
+
     #[inline(always)]
-    fn load(patches: &Patches<'_>, pixel: usize, slot: usize, scratch: &mut [i32]) -> Option<()> {
-        let (tile, lined_up) = scratch.split_at_mut_checked(TILE_QUAD_WORDS * patches.quads)?;
-        let values = quads_of(patches.as_words::<Self>(pixel, lined_up)?, patches.quads)?;
-        // SAFETY: a patch is never empty, and both the values and the tile were just measured against it.
-        unsafe { asm::rows::spread(values, tile.as_mut_ptr(), patches.quads, slot % PIXELS) };
+    fn group(filters: Filters<'_>) -> Option<Panels<'_>> {
+        Panels::new(filters, asm::gemv::multiply::<true>).filter(|panels| panels.shared.is_none())
+    }
+
+    #[inline(always)]
+    unsafe fn spread(pair: &Pair, tile: *mut i32, index: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { asm::rows::spread(pair, tile.add(2 * index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn multiply(panels: &Panels<'_>, tile: &[i32], &outputs: &[*mut i8; PIXELS]) -> Option<()> {
+        let tile = tile.get(..2 * PIXELS * panels.quads)?;
+        let own =
+            Tile { tap_bytes: 4 * LANES * panels.quads, channel: 0, channels: panels.channels, outputs };
+        // SAFETY: the tile was just checked against the panels, which have their own mantissas. The caller answers
+        // for the outputs.
+        unsafe { asm::gemm::multiply(panels.frame(tile.as_ptr().cast(), size_of_val(tile), own)) };
         Some(())
     }
 
-    #[inline(never)]
-    fn multiply(panels: &Panels<'_>, tile: &[i32], outputs: &[GridMut<'_, i8, 1>; PIXELS]) -> Option<()> {
-        let tile = tile.get(..TILE_QUAD_WORDS * panels.quads).filter(|_| panels.shared.is_none())?;
-        let [a, b, c, d] = *outputs;
-        let outputs = [panels.start_of(a)?, panels.start_of(b)?, panels.start_of(c)?, panels.start_of(d)?];
-        let own =
-            Tile { tap_bytes: 4 * LANES * panels.quads, channel: 0, channels: panels.channels, outputs };
-        // SAFETY: the tile, the mantissas and the outputs were just checked against the panels.
-        unsafe { asm::gemm::multiply(panels.frame(tile.as_ptr().cast(), size_of_val(tile), own)) };
-        Some(())
+    #[inline(always)]
+    fn multiply_one(
+        panels: &Panels<'_>,
+        patches: &Patches<'_>,
+        pixel: usize,
+        scratch: &mut [i32],
+        output: GridMut<'_, i8, 1>,
+    ) -> Option<()> {
+        <Self as Gemv>::multiply_one(panels, patches, pixel, scratch, output)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Which int8 layers the set takes, and what memory they need.
 
-use super::format::TILE_QUAD_WORDS;
+use super::format::PIXELS;
 use super::format::pack::{Panels, format};
 use crate::kernel::nest::int8;
-use crate::kernel::nest::int8::{gemm, scaling};
+use crate::kernel::nest::int8::gemm;
+use crate::kernel::nest::int8::scalar::pixel_pairs;
+use crate::kernel::nest::int8::scaling::{self, Packer};
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
 use crate::op::{BoundConv, CheckedWeights};
@@ -12,22 +14,17 @@ pub(super) struct Int8;
 
 impl Int8 {
     pub(super) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
-        let (clamp, zero_point) = (problem.weights.clamp(), problem.weights.output_zero_point());
         let suits = int8::takes(spec, problem)
-&& problem.reads_adjacent()
-&& (problem.writes_adjacent() || spec.nest == Nest::Depthwise)
-// Kernels clamp only on the side that an accumulator's sign points to.
-&& (clamp.min..=clamp.max).contains(&zero_point)
-// Twice -128 * -128 has no room in half a word.
-&& !(spec.nest == Nest::Gemm && problem.has_lowest_weight());
+            && problem.reads_adjacent()
+            && (problem.writes_adjacent() || spec.nest == Nest::Depthwise)
+            && Panels::takes_range(problem.weights);
         suits.then(|| scaling::prove::<Panels>(spec.nest, problem))?
     }
 
     pub(super) const fn attach(spec: &Spec, conv: BoundConv) -> BoundConv {
         let depth = conv.op().depth();
         let scratch_words = match spec.nest {
-            // The tile, then room to line up one patch.
-            Nest::Gemm => (TILE_QUAD_WORDS + 1) * depth.div_ceil(4),
+            Nest::Gemm => pixel_pairs::scratch_words(conv.op(), PIXELS),
             Nest::Gemv => gemm::single_words(&conv),
             // An address for each tap, then a cell of padding.
             Nest::Depthwise => depth + conv.op().groups.div_ceil(4),
@@ -45,14 +42,13 @@ impl Int8 {
     }
 
     #[cfg(kernels = "armv6m")]
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn run(
         spec: &Spec,
         scales: Scales,
         call: crate::op::ConvCall<'_, crate::Host>,
         nest: int8::LayerFn,
     ) -> Option<()> {
-        let format = format(&spec.with_scales(scales), call.bound().op());
-        nest(&mut int8::Layer::open(format, call)?)
+        int8::Layer::run(&format(&spec.with_scales(scales), call.bound().op()), call, nest)
     }
 }

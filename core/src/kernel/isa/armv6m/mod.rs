@@ -7,10 +7,16 @@ mod depthwise;
 mod format;
 #[cfg(kernels = "armv6m")]
 mod gemm;
+#[cfg(kernels = "armv6m")]
+mod gemv;
 mod int8;
 #[cfg(any(kernels = "armv6m", test))]
 mod routines;
+#[cfg(kernels = "armv6m")]
+mod sliding;
 pub(crate) mod table;
+#[cfg(kernels = "armv6m")]
+mod winograd;
 
 #[cfg(kernels = "armv6m")]
 pub(crate) use self::routines::Routines;
@@ -25,6 +31,9 @@ pub(crate) const SET: Set = Set {
     is_native: cfg!(kernels = "armv6m"),
     alignment: portable::SET.alignment,
     convs: &[
+        table::WINOGRAD,
+        table::SLIDING,
+        table::FILTER_PAIRS,
         table::INT8,
         table::MIXED,
         portable::table::INT8,

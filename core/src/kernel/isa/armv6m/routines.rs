@@ -24,6 +24,24 @@ impl HighProduct for Routines {
         let second = value_top * bottom + (first & 0xffff) as i32;
         value_top * top + (first >> 16) as i32 + (second >> 16)
     }
+
+    #[cfg(kernels = "armv6m")]
+    #[inline(always)]
+    fn add_first<const COARSE: i32>(
+        op: &crate::op::Add,
+        table: &[i32; 256],
+        lines: &add::Lines<'_>,
+    ) -> Option<usize> {
+        use super::asm::add::{Frame, add};
+
+        let (len, (addend, shift)) =
+            (lines.adjacent_len().filter(|&len| len > 0)?, add::saturating_terms(op)?);
+        let bytes = ([lines.coarse.as_ptr().cast_const(), lines.fine.as_ptr()], lines.output.as_ptr(), len);
+        let frame = Frame::new(bytes, table, [op.to_output.mantissa, addend], shift);
+        // SAFETY: all three lines are adjacent bytes, and have `len`.
+        unsafe { add::<COARSE, { add::HEADROOM }>(&frame) };
+        Some(len)
+    }
 }
 
 #[cfg(test)]

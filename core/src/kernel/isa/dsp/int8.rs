@@ -45,7 +45,7 @@ macro_rules! run_by_format {
         impl $family {
             #[inline(always)]
             pub(super) fn run(spec: &Spec, scales: Scales, call: ConvCall<'_, Host>, nest: LayerFn) -> Option<()> {
-                open(&Self::format(&spec.with_scales(scales), call.bound().op()), call, nest)
+                Layer::run(&Self::format(&spec.with_scales(scales), call.bound().op()), call, nest)
             }
         }
     )*};
@@ -53,10 +53,3 @@ macro_rules! run_by_format {
 
 #[cfg(kernels = "dsp")]
 run_by_format!(Int8<false>, Int8<true>, Sliding, Widened, Winograd);
-
-/// An image holds this once for all the families.
-#[cfg(kernels = "dsp")]
-#[inline(never)]
-fn open(format: &Format, call: ConvCall<'_, Host>, nest: LayerFn) -> Option<()> {
-    nest(&mut Layer::open(*format, call)?)
-}

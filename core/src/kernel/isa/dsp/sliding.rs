@@ -2,8 +2,9 @@
 //! which leaves the assembly registers for a channel's weights, and it holds the padding.
 
 use super::asm::sliding::{Channel, Routines};
-use super::format::sliding::{CHANNEL_WORDS, Record, records, slides_down};
+use super::format::sliding::{CHANNEL_WORDS, Record, records};
 use crate::kernel::nest::int8::depthwise::first_channel;
+use crate::kernel::nest::int8::sliding::slides_down;
 use crate::kernel::nest::int8::{LANES, Layer};
 
 /// Only the routines differ from mode to mode, so an image holds the loops around them once.

@@ -4,10 +4,9 @@
 use core::{ptr, slice};
 
 use super::asm::tile::{self, Frame, Routine};
-use super::format::PIXELS;
 use super::format::requantize::OutputRange;
+use super::format::{PIXELS, RiscV};
 use super::gemv;
-use super::rows::Aligned;
 use crate::kernel::nest::int8::gemm::{Filters, Tiling, run_tiled};
 use crate::kernel::nest::int8::patch::Patches;
 use crate::kernel::nest::int8::scaling::SCALING_WORDS;
@@ -95,7 +94,7 @@ impl Tiler<'_> {
             } else {
                 let start = self.scratch.cast::<i32>().wrapping_add(slot * words);
                 // SAFETY: the scratch was just measured, and no filled slot points to these words.
-                patches.copy_to::<Aligned>(pixel, unsafe { slice::from_raw_parts_mut(start, words) })?;
+                patches.copy_to::<RiscV>(pixel, unsafe { slice::from_raw_parts_mut(start, words) })?;
                 start.cast()
             };
             if self.tiled_left == 0 {

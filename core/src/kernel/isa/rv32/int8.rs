@@ -3,7 +3,7 @@
 use super::format::PIXELS;
 use super::format::pack::{Panels, format};
 use crate::call::Overlap;
-use crate::kernel::nest::axis::{is_padded, overhang};
+use crate::kernel::nest::axis::{is_padded, is_pointwise, overhang};
 use crate::kernel::nest::int8;
 use crate::kernel::nest::int8::{gemm, patch, scaling};
 use crate::kernel::nest::overlap::overlap_in_order;
@@ -20,6 +20,11 @@ const fn reads_in_place(conv: &BoundConv) -> bool {
     let [rows, columns] = &conv.op().axes;
     let one_cell = rows.size == 1 && columns.size == 1 && !is_padded(rows) && !is_padded(columns);
     one_cell && patch::comes_in_words(conv) && conv.op().group_filters < FILTERS_TO_COPY
+}
+
+/// Whether a lone pixel's patch is the whole input, in whole fours.
+pub(super) fn is_one_row(conv: &ConvGeometry) -> bool {
+    conv.groups == 1 && conv.axes.iter().all(is_pointwise) && conv.group_channels.is_multiple_of(4)
 }
 
 /// Whether a depthwise layer suits the kernel that slides a 3x3 window along rows.
@@ -74,14 +79,13 @@ impl Int8 {
     }
 
     #[cfg(kernels = "rv32")]
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn run(
         spec: &Spec,
         scales: Scales,
         call: crate::op::ConvCall<'_, crate::Host>,
         nest: int8::LayerFn,
     ) -> Option<()> {
-        let format = format(&spec.with_scales(scales), call.bound().op());
-        nest(&mut int8::Layer::open(format, call)?)
+        int8::Layer::run(&format(&spec.with_scales(scales), call.bound().op()), call, nest)
     }
 }

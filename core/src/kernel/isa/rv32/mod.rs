@@ -1,6 +1,6 @@
 //! Kernels for 32-bit RISC-V with a multiplier and 32 registers.
 //!
-//! A multiply-add takes two instructions, so these kernels save on everything around it: they keep many
+//! A multiply-add takes two instructions, so these kernels do two in one multiplication where they can, keep many
 //! accumulators or weights in registers, and always requantise for themselves.
 
 #[cfg(kernels = "rv32")]
@@ -14,10 +14,14 @@ mod gemm;
 mod gemv;
 mod int8;
 #[cfg(kernels = "rv32")]
+mod pairs;
+#[cfg(kernels = "rv32")]
 mod rows;
 #[cfg(kernels = "rv32")]
 mod sliding;
 pub(crate) mod table;
+#[cfg(kernels = "rv32")]
+mod winograd;
 
 use super::portable;
 use super::set::Set;
@@ -30,6 +34,9 @@ pub(crate) const SET: Set = Set {
     is_native: cfg!(kernels = "rv32"),
     alignment: portable::SET.alignment,
     convs: &[
+        table::WINOGRAD,
+        table::PIXEL_PAIRS,
+        table::FILTER_PAIRS,
         table::INT8,
         table::MIXED,
         portable::table::INT8,

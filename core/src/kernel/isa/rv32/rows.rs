@@ -1,12 +1,11 @@
 //! Copies the rows of a patch.
 
+use super::format::RiscV;
 use crate::kernel::nest::int8::patch::CopyRows;
 use crate::tensor::Grid;
 
-/// Copies words where both sides are aligned, since a misaligned access may trap.
-pub(super) struct Aligned;
-
-impl CopyRows for Aligned {
+impl CopyRows for RiscV {
+    /// Copies words where both sides are aligned, since a misaligned access may trap.
     #[inline(always)]
     fn copy_rows(block: Grid<'_, i8, 2>, to: &mut [i8], pitch: usize) -> Option<()> {
         let ([rows, len], [row_step, step]) = (block.dims(), block.strides());

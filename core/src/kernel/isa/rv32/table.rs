@@ -1,9 +1,13 @@
 //! The RV32 kernels. Cycles are for a core where an instruction takes one, and a taken branch two.
 
-use super::int8::{Int8, slides};
+use super::format::{RiscV, pack::Panels, pairs::PixelPairs};
+use super::int8::{Int8, is_one_row, slides};
 #[cfg(kernels = "rv32")]
-use super::{depthwise, gemm, sliding};
+use super::{depthwise, gemm, gemv, sliding};
 use crate::DType::{I4, I8, I16};
+#[cfg(kernels = "rv32")]
+use crate::kernel::nest::int8::scalar;
+use crate::kernel::nest::int8::scalar::{filter_pairs::FilterPairs, winograd::Winograd};
 use crate::kernel::nest::mixed::{Mixed, Scalar};
 use crate::kernel::nest::row::ConvKernel;
 use crate::kernel::nest::spec::Nest::{Depthwise, Gemm, Gemv};
@@ -16,11 +20,28 @@ pub(super) const NAME: &str = "rv32";
 conv_kernels! {
     set NAME, runs if kernels = "rv32";
 
+    /// Dense 3x3 layers.
+    WINOGRAD: Winograd<RiscV> {
+        rv32_i8_winograd_16x4: Spec::winograd_i8(Requantize), [18, 40] => scalar::winograd::run::<RiscV>;
+    }
+
+    /// Matrix products with enough pixels and filters to repay pairing the pixels.
+    PIXEL_PAIRS: PixelPairs {
+        rv32_i8_gemm_6x2: Spec::int8(Gemm, Requantize), [34, 13] => scalar::pixel_pairs::run::<RiscV, _>;
+    }
+
+    /// Fully connected layers with small weights.
+    FILTER_PAIRS: FilterPairs<Panels> {
+        rv32_i8_gemv_1x8: Spec::int8(Gemv, Requantize), [44, 21] => scalar::filter_pairs::run::<RiscV>;
+    }
+
     /// Symmetric int8.
     INT8: Int8 {
         rv32_i8_gemm_4x4: Spec::int8(Gemm, Requantize), [42, 12] => gemm::run::<false>;
         rv32_i8_gemm_4x4_relu: Spec::int8(Gemm, RequantizeRelu), [42, 10] => gemm::run::<true>;
-        rv32_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [56, 20] => gemm::run_singly;
+        rv32_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [56, 20], if is_one_row => gemv::run;
+        rv32_i8_gemv_1x4_gathered: Spec::int8(Gemv, Requantize), [56, 20], if |conv| !is_one_row(conv)
+            => gemm::run_singly;
         rv32_i8_depthwise_3x3: Spec::int8(Depthwise, Requantize), [42, 12], if slides
             => sliding::run::<false>;
         rv32_i8_depthwise_3x3_relu: Spec::int8(Depthwise, RequantizeRelu), [42, 10], if slides

@@ -77,6 +77,13 @@ impl<'a> Layer<'a> {
 }
 
 impl Layer<'_> {
+    /// Opens the call and runs `nest`. An image holds this once for all its families.
+    #[allow(dead_code, reason = "only some sets ask")]
+    #[inline(never)]
+    pub(crate) fn run(format: &Format, call: ConvCall<'_, Host>, nest: LayerFn) -> Option<()> {
+        nest(&mut Layer::open(*format, call)?)
+    }
+
     /// A pointwise layer as one long row, if its pixels are evenly spaced, which saves a row segment for each of the
     /// others. `conv` is a copy of its geometry.
     #[allow(dead_code, reason = "only some sets ask")]

@@ -8,7 +8,10 @@ mod layer;
 pub(crate) mod linear;
 pub(crate) mod patch;
 pub(crate) mod requantize;
+#[allow(dead_code, reason = "only some sets run these")]
+pub(crate) mod scalar;
 pub(crate) mod scaling;
+pub(crate) mod sliding;
 pub(crate) mod winograd;
 
 pub(crate) use self::format::LANES;

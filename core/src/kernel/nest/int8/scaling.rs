@@ -55,6 +55,11 @@ pub(crate) trait Packer {
         weights.folded_bias(channel)
     }
 
+    /// Whether the set's kernels can clamp to the layer's range.
+    fn takes_range(_: &CheckedWeights<'_>) -> bool {
+        true
+    }
+
     /// Whether two channels can read one shared scaling.
     fn can_share(first: Scaling, other: Scaling) -> bool {
         first == other
@@ -148,7 +153,7 @@ impl Scaling {
     }
 
     /// Does nothing if `words` is empty.
-    fn pack(self, lane: usize, words: &mut [i32]) -> Option<()> {
+    pub(crate) fn pack(self, lane: usize, words: &mut [i32]) -> Option<()> {
         if let Some((shifts, mantissas)) = words.split_last_mut() {
             *mantissas.get_mut(lane)? = self.mantissa;
             *bytemuck::bytes_of_mut(shifts).get_mut(lane)? = self.shift;

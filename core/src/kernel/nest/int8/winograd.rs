@@ -12,9 +12,13 @@
 //! `G` is twice the usual one, so nothing is halved. Transformed weights take 12 bits and cells 10, and sums may wrap
 //! on the way to a result that fits. A set brings `B`, the products and `A` as micro-kernels.
 
+use core::ptr;
+
 use super::Layer;
 use crate::call::Overlap;
 use crate::kernel::nest::overlap::overlap_in_order;
+use crate::kernel::nest::row::Problem;
+use crate::kernel::nest::spec::Spec;
 use crate::op::{Axis, BoundConv, CheckedWeights, ConvGeometry};
 use crate::tensor::step;
 
@@ -25,8 +29,21 @@ pub(crate) const CELLS: usize = 16;
 #[allow(dead_code, reason = "only some sets ask")]
 pub(crate) const GAIN_BITS: u32 = 2;
 
+/// The weights take 3.5 times the memory, so the kernels are only for layers that have few, and use each many times.
+const MAX_CHANNELS_BY_FILTERS: usize = 1024;
+
+/// What a kernel that takes `tiles` at a time asks of a layer, but for its requantisation.
+pub(crate) fn takes(spec: &Spec, problem: &Problem<'_, '_>, tiles: usize) -> bool {
+    let conv = problem.conv.op();
+    suits(conv, tiles)
+        && conv.group_channels.is_multiple_of(4)
+        && conv.group_channels * conv.group_filters <= MAX_CHANNELS_BY_FILTERS
+        && problem.reads_adjacent()
+        && super::takes(spec, problem)
+}
+
 /// Whether the layer has the window, and so few spare outputs in whole groups of `tiles` that it still gains.
-pub(crate) fn suits(conv: &ConvGeometry, tiles: usize) -> bool {
+fn suits(conv: &ConvGeometry, tiles: usize) -> bool {
     let [rows, columns] = conv.axes.map(|axis| axis.positions as u64);
     let computed = rows.div_ceil(2).saturating_mul(columns.div_ceil(2)).div_ceil(tiles as u64);
     conv.groups == 1
@@ -52,11 +69,48 @@ pub(crate) fn transformed(
     Some(bytemuck::cast([0, 1, 2, 3].map(|row| transform(columns.map(|column| column[row])))))
 }
 
-/// Visits each tile in order, with the first channel of its cells and of its outputs, both by rows. A cell outside
-/// the image is `padding`. An output outside it is its neighbour above or to the left, so write the later ones first.
+/// The layer's channels and filters, if both are adjacent, neither count is zero, and the channels are whole fours.
 #[allow(dead_code, reason = "only some sets ask")]
 #[inline(always)]
-pub(crate) fn for_each_tile(
+pub(crate) fn adjacent_counts(layer: &Layer<'_>) -> Option<[usize; 2]> {
+    let (channels, filters) = (layer.input.dims()[3], layer.output.dims()[3]);
+    let is_adjacent = layer.input.strides()[3] == 1 && (layer.output.strides()[3] == 1 || filters == 1);
+    (is_adjacent && channels > 0 && channels.is_multiple_of(4) && filters > 0).then_some([channels, filters])
+}
+
+/// Gives `transform` each tile's cells and a slot below `TILES`, and `finish` the outputs of each group of filled slots,
+/// both as [`for_each_tile`] does. `padding` is room for a pixel.
+#[allow(dead_code, reason = "only some sets ask")]
+#[inline(always)]
+pub(crate) fn in_groups<const TILES: usize>(
+    layer: &Layer<'_>,
+    padding: &mut [i32],
+    transform: impl Fn(&[*const i8; CELLS], usize),
+    finish: impl Fn(&[[*mut i8; 4]]),
+) -> Option<()> {
+    for word in &mut *padding {
+        *word = bytemuck::cast([layer.packed.header.input_zero_point; 4]);
+        keep_rolled!();
+    }
+    let (mut outputs, mut filled) = ([[ptr::null_mut(); 4]; TILES], 0);
+    for_each_tile(layer, padding.as_ptr().cast(), |cells, pixels| {
+        let slot = filled % TILES;
+        transform(cells, slot);
+        (outputs[slot], filled) = (pixels, slot + 1);
+        if filled == TILES {
+            finish(&outputs);
+        }
+    })?;
+    if let Some(last @ [_, ..]) = outputs.get(..filled % TILES) {
+        finish(last);
+    }
+    Some(())
+}
+
+/// Visits each tile in order, with the first channel of its cells and of its outputs, both by rows. A cell outside
+/// the image is `padding`. An output outside it is its neighbour above or to the left, so write the later ones first.
+#[inline(always)]
+fn for_each_tile(
     layer: &Layer<'_>,
     padding: *const i8,
     mut visit: impl FnMut(&[*const i8; CELLS], [*mut i8; 4]),

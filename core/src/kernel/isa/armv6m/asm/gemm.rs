@@ -1,7 +1,7 @@
 //! Four pixels by one filter at a time, with two MACs in each multiplication: 2.94 cycles a MAC.
 //!
 //! A word of the tile holds the values of two pixels as `a + (b << 16)`, so the products of two taps
-//! add up to `A + (B << 16)`. With weights within ±127, `A` and `B` stay within ±32,512, and rounding
+//! add up to `A + (B << 16)`. One tap's values have one added, so `A` and `B` stay within ±32,640. Rounding
 //! the word to its top half gives `B` exactly: `asrs` and `adcs` do that and total it. The words are
 //! totalled too, and may wrap. Taking the second pixel's total out of that leaves the first one's.
 //!
@@ -10,7 +10,7 @@
 //! r1 tile    r4, r6 products    r5, r7 totals of top halves     r11 the upper limit
 //! ```
 //!
-//! While storing, r0 is the channel, r1 its factor, and r12 the least accumulator that surely saturates.
+//! While storing, r0 is the channel.
 
 use core::mem::offset_of;
 
@@ -89,15 +89,9 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Tile>) {
 
             str r0, [sp, #{panels}]
             ldr r3, [r0]
-            ldr r1, [r0, #16]
-            lsls r3, r3, #32 - {shift_bits}
-            lsrs r3, r3, #32 - {shift_bits}
-            lsrs r1, r3
-            movs r4, #1
-            lsls r4, r3
-            mov r12, r4
-            ldr r0, [sp, #{channel}]
-            ldr r6, [sp, #{zero_point}]
+            ldr r1, [r0, #16]",
+            start_channel!(),
+            r"ldr r0, [sp, #{channel}]
             .irp pixel, 0, 1, 2, 3
             .if \pixel == 0
             mov r2, r8
@@ -111,16 +105,9 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Tile>) {
             subs r2, r2, r3
             .else
             movs r2, r7
-            .endif
-            cmp r2, r12
-            bhs 5\pixel\()f
-            movs r4, r1",
-            estimate!(r"6\pixel\()f"),
-            r"adcs r4, r6
-            cmp r4, r11
-            bgt 6\pixel\()f
-        7\pixel:
-            ldr r3, [sp, #{outputs} + 4 * \pixel]
+            .endif",
+            requantize_pixel!(),
+            r"ldr r3, [sp, #{outputs} + 4 * \pixel]
             strb r4, [r3, r0]
             .endr
 
@@ -137,36 +124,8 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Tile>) {
             adds r0, #4
             b 2b
         8:  adds r0, #20
-            b 2b
-
-            .irp pixel, 0, 1, 2, 3
-        5\pixel:
-            movs r4, r6
-            ldr r3, [sp, #{floor}]
-            cmp r2, r3
-            blt 7\pixel\()b
-        6\pixel:
-            bl 80f
-            b 7\pixel\()b
-            .endr",
-            // Negative accumulators are half of a layer with no ReLU, so they get an estimate too.
-            "80: rsbs r2, r2, #0
-            cmp r2, r12
-            bhs 81f
-            movs r4, r1",
-            estimate!("81f"),
-            "movs r3, #0
-            adcs r4, r3
-            subs r4, r6, r4
-            ldr r3, [sp, #{min}]
-            cmp r4, r3
-            blt 81f
-            bx lr
-        81: rsbs r2, r2, #0
-            ldr r4, [sp, #{panels}]
-            ldr r3, [r4]
-            ldr r4, [r4, #16]
-            b 91f",
+            b 2b",
+            pixel_detours!("0, 1, 2, 3", 16),
         ],
         panels = super::common(offset_of!(Frame<()>, panels)),
         min = super::common(offset_of!(Frame<()>, range.min)),

@@ -17,10 +17,12 @@ pub(crate) struct Pixel {
     pub(crate) output_end: *mut i8,
 }
 
+/// `IS_FOR_TILES` says that the panels are a tile's, whose biases expect one added to the values of odd taps.
+///
 /// # Safety
 /// The source is whole quads of values. The panels are as deep, and cover the output, which is not empty.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn multiply(frame: Frame<Pixel>) {
+pub(crate) unsafe extern "C" fn multiply<const IS_FOR_TILES: bool>(frame: Frame<Pixel>) {
     routine!(
         [
             r"2: ldr r2, [sp, #{source_end}]
@@ -38,6 +40,7 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Pixel>) {
             ldrsb r6, [r1, r2]
             ldrsb r7, [r1, r3]
             adds r1, #2
+            .if {odd}; adds r5, #1; adds r7, #1; .endif
             .irp total, r8, r9, r10, r11
             ldm r0!, {{r2}}
             sxtb r3, r2
@@ -92,6 +95,7 @@ pub(crate) unsafe extern "C" fn multiply(frame: Frame<Pixel>) {
             lane_detour!(),
             ".endr",
         ],
+        odd = IS_FOR_TILES as u8,
         shared = own(offset_of!(Pixel, shared)),
         output = own(offset_of!(Pixel, output)),
         output_end = own(offset_of!(Pixel, output_end)),

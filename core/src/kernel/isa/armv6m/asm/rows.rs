@@ -2,6 +2,8 @@
 
 use core::arch::naked_asm;
 
+use crate::kernel::nest::int8::scalar::pixel_pairs::Pair;
+
 /// Copies `count` rows of `len` bytes, `step` apart at `from`, to places `pitch` apart. It takes 7
 /// cycles a word if everything is aligned, and as many a byte if not.
 ///
@@ -54,55 +56,67 @@ pub(crate) unsafe extern "C" fn copy(
     )
 }
 
-/// Puts values into one slot of a tile, which is words as `[pair of taps][pair of pixels][tap]`. An
-/// even slot starts its words, at 5.25 cycles a value, and the next adds their top halves, at 9.25.
+/// Puts two patches into a tile, which is words as `[pair of taps][pair of pixels][tap]`, with one added to the values of
+/// odd taps. It takes 5.5 cycles a value.
 ///
 /// ```text
-/// r0 values    r2, r3 zero and one    r6, r7 words
-/// r1 tile      r4, r5 two values      r12 the values' end
+/// r0, r2 the rows' ends    r3 index, up to zero    r7 one in each half    lr rows left
+/// r1 tile                  r4-r6 values            r12 the pair
 /// ```
 ///
 /// # Safety
-/// `quads` is not zero, both `values` and `tile` have so many, and `slot` is below 4.
+/// The rows may be read, and `tile` is a pair's first word in a tile that has room for their values.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn spread(values: *const i8, tile: *mut i32, quads: usize, slot: usize) {
+pub(crate) unsafe extern "C" fn spread(pair: &Pair, tile: *mut i32) {
+    macro_rules! next_row {
+        ($then:literal) => {
+            concat!(
+                "mov r5, lr
+                subs r5, #1
+                beq 6f
+                mov lr, r5
+                mov r5, r12
+                ldr r3, [r5, #{len}]
+                ldr r5, [r5, #{row_step}]
+                adds r0, r0, r5
+                adds r2, r2, r5
+                rsbs r3, r3, #0
+                b ",
+                $then
+            )
+        };
+    }
     naked_asm!(
         "push {{r4-r7, lr}}
-        lsls r2, r2, #2
-        adds r2, r2, r0
-        mov r12, r2
-        lsrs r4, r3, #1
-        lsls r4, r4, #3
-        adds r1, r1, r4
-        lsrs r3, r3, #1
-        movs r2, #0
-        movs r3, #1
-        bcs 3f
-    2:  .rept 2
-        ldrsb r4, [r0, r2]
-        ldrsb r5, [r0, r3]
-        adds r0, #2
-        stm r1!, {{r4, r5}}
-        adds r1, #8
-        .endr
-        cmp r0, r12
-        bne 2b
-        pop {{r4-r7, pc}}
-    3:  .rept 2
-        ldrsb r4, [r0, r2]
-        ldrsb r5, [r0, r3]
-        adds r0, #2
-        lsls r4, r4, #16
+        mov r12, r0
+        ldm r0, {{r0, r2, r3, r4}}
+        mov lr, r4
+        adds r0, r0, r3
+        adds r2, r2, r3
+        rsbs r3, r3, #0
+        movs r7, #1
+        lsls r7, r7, #16
+        adds r7, #1
+    2:  ldrsb r4, [r0, r3]
+        ldrsb r5, [r2, r3]
         lsls r5, r5, #16
-        ldr r6, [r1]
-        ldr r7, [r1, #4]
-        adds r4, r4, r6
+        adds r4, r4, r5
+        adds r3, #1
+        beq 4f
+    3:  ldrsb r5, [r0, r3]
+        ldrsb r6, [r2, r3]
+        lsls r6, r6, #16
+        adds r5, r5, r6
         adds r5, r5, r7
         stm r1!, {{r4, r5}}
         adds r1, #8
-        .endr
-        cmp r0, r12
-        bne 3b
-        pop {{r4-r7, pc}}",
+        adds r3, #1
+        bne 2b",
+        next_row!("2b"),
+        "4: str r4, [r1]",
+        next_row!("3b"),
+        "6: pop {{r4-r7, pc}}",
+        len = const core::mem::offset_of!(Pair, len),
+        row_step = const core::mem::offset_of!(Pair, row_step),
     )
 }

@@ -9,7 +9,7 @@ use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::format::{Format, weight_words};
 use crate::kernel::nest::int8::scaling::{Channel, Packer, Requantization, Scaling};
 use crate::kernel::nest::spec::{Nest, Scales, Spec};
-use crate::op::ConvGeometry;
+use crate::op::{CheckedWeights, ConvGeometry};
 
 /// Where a word keeps each of its four weights. Thumb-1 takes either end byte in one instruction,
 /// and `rev16` brings the other two to the ends.
@@ -31,6 +31,17 @@ pub(crate) struct Panels;
 impl Packer for Panels {
     fn prove(channel: &Requantization) -> Option<Scaling> {
         scaling::prove(channel.bias, channel.multiplier)
+    }
+
+    /// Kernels clamp only on the side that an accumulator's sign points to.
+    fn takes_range(weights: &CheckedWeights<'_>) -> bool {
+        (weights.clamp().min..=weights.clamp().max).contains(&weights.output_zero_point())
+    }
+
+    /// A tile adds one to the value of each odd tap, since twice -128 * -128 has no room in half a word.
+    fn bias(nest: Nest, weights: &CheckedWeights<'_>, channel: usize) -> i32 {
+        let odd = weights.filter(channel).skip(1).step_by(2).filter(|_| nest == Nest::Gemm);
+        odd.fold(weights.folded_bias(channel), |bias, weight| bias.wrapping_sub(weight.into()))
     }
 
     /// Each channel keeps its own shift, beside its bias.

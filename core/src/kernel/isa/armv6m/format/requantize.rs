@@ -7,9 +7,8 @@
 //! `n * factor` and `n * factor + n + factor` agree down to the half bit, rounding either gives
 //! TFLite's output. The few accumulators where they differ take the long multiplication.
 
-use super::scaling::{FRACTION_BITS, SHIFT_BITS};
+use super::scaling::{FRACTION_BITS, SHIFT_BITS, multiplier};
 use crate::kernel::nest::int8::format::Header;
-use crate::quant::Multiplier;
 
 /// A layer's output range. The zero point lies from `min` to `max`.
 #[derive(Clone, Copy)]
@@ -56,15 +55,14 @@ pub(crate) extern "C" fn requantize(bias_and_shift: u32, mantissa: u32, acc: i32
 #[cold]
 #[inline(never)]
 fn long_steps(shift: u32, mantissa: u32, acc: i32) -> i32 {
-    let exponent = (31 - FRACTION_BITS - shift as i32).clamp(-31, -1);
-    Multiplier { mantissa: mantissa as i32, exponent }.apply(acc).wrapping_abs()
+    multiplier(mantissa as i32, shift).apply(acc).wrapping_abs()
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::scaling::prove;
     use super::*;
-    use crate::quant::Clamp;
+    use crate::quant::{Clamp, Multiplier};
 
     /// An estimate can only go wrong beside an accumulator where the output changes.
     #[test]

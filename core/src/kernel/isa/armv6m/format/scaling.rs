@@ -15,3 +15,9 @@ pub(super) fn prove(bias: i32, Multiplier { mantissa, exponent }: Multiplier) ->
     bias.checked_mul(1 << SHIFT_BITS)?;
     (exponent < 0).then_some(Scaling { mantissa, shift: (31 - FRACTION_BITS - exponent) as u8 })
 }
+
+/// The multiplier that [`prove`] was given.
+#[inline(always)]
+pub(super) fn multiplier(mantissa: i32, shift: u32) -> Multiplier {
+    Multiplier { mantissa, exponent: (31 - FRACTION_BITS - shift as i32).clamp(-31, -1) }
+}

@@ -63,6 +63,11 @@ impl Lane {
     }
 }
 
+/// A channel in the form that follows TFLite, with the input's zero point folded into its bias.
+pub(super) fn lane(weights: &CheckedWeights<'_>, channel: usize) -> Option<Lane> {
+    Lane::new(weights, channel, weights.folded_bias(channel), None)
+}
+
 /// The scales to pack, if a kernel that requantises can take the layer. `lane` proves one channel.
 pub(crate) fn prove_layer(
     spec: &Spec,

@@ -5,9 +5,9 @@
 
 use super::scaling::{ACC_SHIFT, Lane, SCALING_WORDS, prove_layer};
 use crate::call::Overlap;
-use crate::kernel::nest::axis::overhang;
 use crate::kernel::nest::int8::format::Format;
 use crate::kernel::nest::int8::linear::Shifts;
+use crate::kernel::nest::int8::sliding::{self, slides_down};
 use crate::kernel::nest::int8::{self, LANES};
 use crate::kernel::nest::row::Problem;
 use crate::kernel::nest::spec::{Nest, OutputStage, Scales, Spec};
@@ -21,14 +21,6 @@ pub(crate) const OUTPUT_SHIFT: u32 = 14;
 
 /// A channel in a panel is its scaling and its start, then for each line three weights and their shift.
 pub(crate) const CHANNEL_WORDS: usize = SCALING_WORDS + 1 + 3;
-
-/// Starting a line costs about as much as three outputs, so a tall image is taken by columns. That works in place only if the
-/// output has the input's shape.
-#[inline(always)]
-pub(crate) const fn slides_down(conv: &ConvGeometry) -> bool {
-    let [rows, columns] = &conv.axes;
-    rows.len > columns.len && rows.positions == rows.len && columns.positions == columns.len
-}
 
 /// The assembly gives two outputs in each step, and a step moves by a record for each cell of the stride.
 #[inline(always)]
@@ -45,15 +37,7 @@ impl Sliding {
     }
 
     pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
-        let conv = problem.conv.op();
-        let slides = |axis: &Axis| {
-            (axis.size, axis.dilation) == (3, 1)
-                && axis.stride <= 2
-                && axis.before <= 1
-                && overhang(axis) <= 1
-        };
-        (conv.group_filters == 1 && conv.axes.iter().all(slides) && int8::takes(spec, problem))
-            .then_some(())?;
+        (sliding::suits(problem.conv.op()) && int8::takes(spec, problem)).then_some(())?;
         prove_layer(spec, problem, &|channel| Some(lane(spec, problem.weights, channel)?.0.scaling))
     }
 

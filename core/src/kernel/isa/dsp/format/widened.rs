@@ -4,7 +4,7 @@
 //! amount to every even lane, and widening works that out.
 
 use super::panels::in_quad_order;
-use super::scaling::{ACC_SHIFT, Lane, SCALING_WORDS, prove_layer};
+use super::scaling::{ACC_SHIFT, SCALING_WORDS, lane, prove_layer};
 use crate::call::Overlap;
 use crate::kernel::nest::axis::is_pointwise;
 use crate::kernel::nest::int8;
@@ -86,8 +86,4 @@ impl Widened {
         }
         Some(())
     }
-}
-
-fn lane(weights: &CheckedWeights<'_>, channel: usize) -> Option<Lane> {
-    Lane::new(weights, channel, weights.folded_bias(channel), None)
 }

@@ -5,8 +5,7 @@
 //! is a pixel of padding.
 
 use super::panels::in_quad_order;
-use super::scaling::{ACC_SHIFT, Lane, SCALING_WORDS, prove_layer};
-use crate::kernel::nest::int8;
+use super::scaling::{ACC_SHIFT, SCALING_WORDS, lane, prove_layer};
 use crate::kernel::nest::int8::format::Format;
 use crate::kernel::nest::int8::winograd::{self, CELLS};
 use crate::kernel::nest::row::Problem;
@@ -18,9 +17,6 @@ pub(crate) const FILTERS: usize = 2;
 pub(crate) const BLOCK_WORDS: usize = CELLS * TILES;
 
 const PARAMETER_WORDS: usize = SCALING_WORDS + 1;
-
-/// Its weights take 3.5 times the memory, so it is only for layers that have few, and use each many times.
-const MAX_CHANNELS_BY_FILTERS: usize = 1024;
 
 #[inline(always)]
 pub(crate) const fn panel_words(channels: usize) -> usize {
@@ -37,12 +33,7 @@ impl Winograd {
     }
 
     pub(crate) fn accepts(spec: &Spec, problem: &Problem<'_, '_>) -> Option<Scales> {
-        let conv = problem.conv.op();
-        let suits = winograd::suits(conv, TILES)
-            && conv.group_channels.is_multiple_of(4)
-            && conv.group_channels * conv.group_filters <= MAX_CHANNELS_BY_FILTERS
-            && problem.reads_adjacent()
-            && int8::takes(spec, problem);
+        let suits = winograd::takes(spec, problem, TILES);
         suits.then(|| prove_layer(spec, problem, &|channel| Some(lane(problem.weights, channel)?.scaling)))?
     }
 
@@ -78,8 +69,4 @@ impl Winograd {
         }
         Some(())
     }
-}
-
-fn lane(weights: &CheckedWeights<'_>, channel: usize) -> Option<Lane> {
-    Lane::new(weights, channel, weights.folded_bias(channel), None)
 }

@@ -133,7 +133,7 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
         "24:",
         column!(("t6": "s10" = "s10" + "s1" "s4" "s7")),
         column!(("t6": "a7" = "s10" + "s2" "s5" "s8") ("ra": "s10" = "s9" + "s0" "s3" "s6")),
-        requantize!("a7", "a3", 0),
+        requantize!("{relu}", "a7", "a3", 0),
         "add a3, a3, a6; bne a3, a4, 24b",
         "25:",
         "lw t6, {pads_after}(sp); beqz t6, 30f",
@@ -148,13 +148,13 @@ pub(crate) unsafe extern "C" fn row<const RELU: bool>(
             ("ra": "s10" = "s11" + "s1" "s4" "s7")
             ("t2": "s11" = "s9" + "s0" "s3" "s6")
         ),
-        requantize!("a7", "a3", 0),
+        requantize!("{relu}", "a7", "a3", 0),
         "add a3, a3, a6; bne a3, a4, 27b",
         "28:",
         "lw t6, {pads_after}(sp); beqz t6, 30f",
         "29:", // The window that ends in padding.
         padding!("a7" = "s10" + "s2" "s5" "s8"),
-        requantize!("a7", "a3", 0),
+        requantize!("{relu}", "a7", "a3", 0),
         "30:",
         "lw t6, {next_input}(sp); lw ra, {next_output}(sp); lw a3, {inner_bytes}(sp)",
         "add a0, a0, t6; add a1, a1, t6; add a2, a2, t6",

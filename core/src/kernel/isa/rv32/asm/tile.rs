@@ -1,5 +1,4 @@
 //! Four filters by four pixels: 168 cycles for 64 multiply-adds, and about 10 for each output.
-//! No product is added straight after its multiply, nor a weight used straight after its load.
 //!
 //! ```text
 //! a0 - a3  patches, then outputs     t0 - t3  a value of each pixel
@@ -28,18 +27,6 @@ pub(crate) struct Frame {
 /// An instance of [`multiply`].
 pub(crate) type Routine = unsafe extern "C" fn(&Frame, *const i32, usize);
 
-/// Expands `$step` with each lane's number and accumulators.
-macro_rules! each_lane {
-    ($step:ident) => {
-        lines! {
-            [$step!(0, "s0", "s1", "s2", "s3")]
-            [$step!(1, "s4", "s5", "s6", "s7")]
-            [$step!(2, "s8", "s9", "s10", "s11")]
-            [$step!(3, "a6", "a7", "t6", "ra")]
-        }
-    };
-}
-
 macro_rules! start_from_bias {
     ($lane:literal, $first:literal, $($other:literal),+) => {
         lines! {
@@ -52,13 +39,7 @@ macro_rules! start_from_bias {
 /// Multiplies the values by the weight in a5, and loads the next. After the last, that is a byte of scaling.
 macro_rules! multiply_lane {
     ($lane:literal, $a:literal, $b:literal, $c:literal, $d:literal) => {
-        lines! {
-            ["mul t4, t0, a5; mul t5, t1, a5"]
-            ["add ", $a, ", ", $a, ", t4; add ", $b, ", ", $b, ", t5"]
-            ["mul t4, t2, a5; mul t5, t3, a5"]
-            [r"lb a5, 17 + 4 * \tap + ", $lane, "(a4)"]
-            ["add ", $c, ", ", $c, ", t4; add ", $d, ", ", $d, ", t5"]
-        }
+        multiply_four!($a, $b, $c, $d, r"lb a5, 17 + 4 * \tap + ", $lane, "(a4)")
     };
 }
 
@@ -69,10 +50,10 @@ macro_rules! store_lane {
             ["lbu t5, 32 + ", $lane, "(a4)"]
             ["lw t3, 16 + 4 * ", $lane, "(a4)"]
             ["sll t4, t2, t5; addi t4, t4, 1; addi t5, t5, 1"]
-            [requantize!($a, "a0", $lane)]
-            [requantize!($b, "a1", $lane)]
-            [requantize!($c, "a2", $lane)]
-            [requantize!($d, "a3", $lane)]
+            [requantize!("{relu}", $a, "a0", $lane)]
+            [requantize!("{relu}", $b, "a1", $lane)]
+            [requantize!("{relu}", $c, "a2", $lane)]
+            [requantize!("{relu}", $d, "a3", $lane)]
         }
     };
 }

@@ -3,7 +3,7 @@
 use super::scaling::ACC_SHIFT;
 use crate::kernel::nest::int8::LANES;
 use crate::kernel::nest::int8::format::Header;
-use crate::kernel::nest::int8::scaling::SCALING_WORDS;
+use crate::kernel::nest::int8::scaling::{SCALING_WORDS, Scaling};
 use crate::tensor::GridMut;
 
 /// What holds for every channel of a layer.
@@ -30,14 +30,22 @@ impl OutputRange {
         scalings: &[i32; SCALING_WORDS],
         output: &GridMut<'_, i8, 1>,
     ) {
-        let Self { min, max, centre } = *self;
+        let range = *self;
         output.fill_from((0..output.len()).map(|lane| {
             let lane = lane % LANES;
-            let shift = u32::from(bytemuck::bytes_of(&scalings[LANES])[lane]);
-            let high = ((i64::from(accs[lane] << ACC_SHIFT) * i64::from(scalings[lane])) >> 32) as i32;
-            let total = (high + 1 + 2 * (high >> 31)).wrapping_add(centre.wrapping_shl(shift));
-            total.wrapping_shr(shift + 1).min(max).max(min) as i8
+            range.apply(
+                accs[lane],
+                Scaling { mantissa: scalings[lane], shift: bytemuck::bytes_of(&scalings[LANES])[lane] },
+            )
         }));
+    }
+
+    #[inline(always)]
+    pub(crate) fn apply(&self, acc: i32, Scaling { mantissa, shift }: Scaling) -> i8 {
+        let shift = u32::from(shift);
+        let high = ((i64::from(acc << ACC_SHIFT) * i64::from(mantissa)) >> 32) as i32;
+        let total = (high + 2 * (high >> 31)).wrapping_add(self.centre.wrapping_shl(shift).wrapping_add(1));
+        total.wrapping_shr(shift + 1).min(self.max).max(self.min) as i8
     }
 }
 
