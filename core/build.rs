@@ -8,7 +8,8 @@ use std::env;
 fn main() {
     let target = env::var("TARGET").expect("Cargo sets TARGET");
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let choice::Choice { kernels, float_kernels, advice } = choice::choose(&target, flags.split('\x1f'));
+    let choice::Choice { kernels, float_kernels, is_dual_issue, advice } =
+        choice::choose(&target, flags.split('\x1f'));
     let [arch, endian, features] = ["ARCH", "ENDIAN", "FEATURE"]
         .map(|name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default());
     let with_vectors = choice::with_vector_registers(&arch, &endian, &features);
@@ -22,7 +23,10 @@ fn main() {
     let names = format!(r#"{names}, "avx2", "avx-vnni", "avx512", "avx512-vnni""#);
     println!("cargo::rustc-check-cfg=cfg(kernels, values({names}))");
     println!(r#"cargo::rustc-cfg=kernels="{kernels}""#);
-    println!("cargo::rustc-check-cfg=cfg(armv8m, float_kernels)");
+    println!("cargo::rustc-check-cfg=cfg(armv8m, dual_issue, float_kernels)");
+    if is_dual_issue {
+        println!("cargo::rustc-cfg=dual_issue");
+    }
     if float_kernels {
         println!("cargo::rustc-cfg=float_kernels");
     }

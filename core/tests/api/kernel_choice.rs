@@ -46,6 +46,19 @@ fn a_set_takes_floats_only_where_the_core_surely_has_them() {
 }
 
 #[test]
+fn only_a_named_cortex_m7_gets_the_order_for_dual_issue() {
+    for (target, flags, is_dual_issue) in [
+        ("thumbv7em-none-eabihf", "-C target-cpu=cortex-m7", true),
+        ("thumbv7em-none-eabi", "-Ctarget-cpu=cortex-m7 -Ctarget-feature=-fpregs", true),
+        ("thumbv7em-none-eabihf", "-C target-cpu=cortex-m7 -C target-cpu=cortex-m4", false),
+        ("thumbv7em-none-eabihf", "", false),
+        ("thumbv7m-none-eabi", "-C target-cpu=cortex-m7", false),
+    ] {
+        assert_eq!(choose(target, flags.split(' ')).is_dual_issue, is_dual_issue, "{target} {flags}");
+    }
+}
+
+#[test]
 fn armv8m_with_no_core_named_is_told_how_to_name_one() {
     for flags in ["", "-C link-arg=-Tlink.x", "-C target-cpu=generic"] {
         let choice = choose(ARMV8M, flags.split(' '));

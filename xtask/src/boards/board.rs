@@ -49,6 +49,8 @@ pub const M4: Board = Board {
     qemu: &setup::QEMU_ARM,
     machine: "-M mps2-an386",
 };
+/// Only checks results, so it is not among [`ALL`] and has no pipeline of its own.
+pub const M7: Board = Board { name: "m7", machine: "-M mps2-an500", ..M4 };
 pub const M55: Board = Board {
     name: "m55",
     triple: "thumbv8m.main-none-eabihf",

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use host_tests::Case;
 
-use crate::boards::board::{self, Board, M0PLUS, M4, M55, RV32};
+use crate::boards::board::{self, Board, M0PLUS, M4, M7, M55, RV32};
 use crate::boards::firmware::Build;
 use crate::boards::{alignment, costs, footprint, profile};
 use crate::checks::tally::Tally;
@@ -45,6 +45,7 @@ pub fn test(full: bool) -> Result<()> {
     if full {
         tally.check("an image links for every core", || cross::build(None, true));
         tally.check("m55, built for a Cortex-M33: kernels against Reference", selftest_as_m33);
+        tally.check("m7: kernels against Reference", selftest_as_m7);
         // The profile that the manual gives for debugging, which only the M4 has room for.
         let debugging = ["opt-level=1", "lto=false", "debug-assertions=true", "overflow-checks=true"];
         tally.check("m4: kernels against Reference in a debug build", || selftest(M4, &debugging, false));
@@ -88,6 +89,13 @@ fn armv6m_between_guards() -> Result<()> {
     let printed = String::from_utf8(image.run(M4)?.stdout)?;
     print!("{printed}");
     ensure!(!printed.contains("NOT RUN"), "the image found no MPU");
+    Ok(())
+}
+
+/// A Cortex-M7 that is named gets its own order of the DSP kernels' inner loops.
+fn selftest_as_m7() -> Result<()> {
+    let printed = Build::new("selftest").core("cortex-m7").for_target(M7.triple)?.run(M7)?;
+    print!("{}", String::from_utf8_lossy(&printed.stdout));
     Ok(())
 }
 

@@ -38,7 +38,7 @@ impl Target {
         let [arch, endian, features] = ["target_arch", "target_endian", "target_feature"]
             .map(|key| cfg.values(key).collect::<Vec<_>>().join(","));
         ensure!(endian == "little", "{triple} is big-endian, and models need a little-endian target");
-        let choice::Choice { kernels, advice, float_kernels: _float_kernels } =
+        let choice::Choice { kernels, advice, float_kernels: _float_kernels, is_dual_issue: _is_dual_issue } =
             choice::choose(&triple, flags.iter().map(String::as_str));
         if advice.is_some() && cpu.is_none() {
             say(&format!(

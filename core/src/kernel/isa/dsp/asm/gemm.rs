@@ -11,7 +11,7 @@
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::{ACC32, RELU, SAVED, SIGNED};
+use super::{ACC32, DUAL_ISSUE, RELU, SAVED, SIGNED};
 use crate::kernel::isa::dsp::format::panels::{BIAS_WORDS, GEMM_SHIFT, PANEL_SCALING_WORDS, PIXELS};
 
 /// The bytes from r0 to a panel's first taps as it starts: the last word read, the scalings and the biases. r1 is kept
@@ -108,8 +108,14 @@ impl Routine {
 /// move the pointers, which takes the `.w` form.
 #[rustfmt::skip]
 macro_rules! step {
-    ($at:literal, $width:literal, $last:literal, $from0:literal, $from1:literal, $from2:literal, $from3:literal) => {
+    (
+        $is_first:literal, $at:literal, $width:literal, $last:literal,
+        $from0:literal, $from1:literal, $from2:literal, $from3:literal
+    ) => {
         concat!(
+            ".if {DUAL_ISSUE}\n",
+            dual_gemm_step!($is_first, $at, $width, $last, $from0, $from1, $from3),
+            ".else\n",
             "ldr.n r4, [r0, #", $at, "]\n",
             "ldr.n r2, [r1, #", $at, "]\n",
             "ldr", $width, " r3, [r1, #", $at, " + 4]", $last, "\n",
@@ -138,6 +144,7 @@ macro_rules! step {
             "sxtb16 r5, r5\n",
             "smlad r8, r5, r2, ", $from2, "\n",
             "smlad r12, r5, r3, r12\n",
+            ".endif\n",
         )
     };
 }
@@ -205,23 +212,32 @@ unsafe extern "C" fn routine<const MODE: u8, const FULL: bool>(frame: Frame) {
         "ldr r12, [r0, #{LEAD} - 8]",
         "ldr lr, [r0, #{LEAD} - 4]",
         ".endif",
-        step!("{LEAD}", ".n", "", "r10", "r11", "r12", "lr"),
+        step!(1, "{LEAD}", ".n", "", "r10", "r11", "r12", "lr"),
+        ".if {DUAL_ISSUE}",
+        "ldr r4, [sp, #{advance}]",
+        "add r0, r4",
+        "add r1, r4",
+        "ldr r4, [sp, #{skipped_code}]",
+        "add pc, r4",
+        ".else",
         "ldr r2, [sp, #{advance}]",
         "ldr r3, [sp, #{skipped_code}]",
         "add r0, r2",
         "add r1, r2",
         "add pc, r3",
+        ".endif",
         "nop", // `pc` reads as the address after this.
         "4:", // Each turn.
         ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13",
         r".if \index < {unroll} - 1",
-        step!(r"8 * \index + 4", ".n", "", "r6", "r7", "r8", "r9"),
+        step!(0, r"8 * \index + 4", ".n", "", "r6", "r7", "r8", "r9"),
         ".endif",
         ".endr",
-        step!("8 * {unroll} - 4", "", "!", "r6", "r7", "r8", "r9"),
-        "ldr r2, [sp, #{tile_end}]",
-        "cmp r1, r2",
+        step!(0, "8 * {unroll} - 4", "", "!", "r6", "r7", "r8", "r9"),
+        "ldr r4, [sp, #{tile_end}]",
+        "cmp r1, r4",
         "bne 4b",
+        ".if {DUAL_ISSUE}; smlad r8, r5, r2, r8; smlad r12, r5, r3, r12; .endif",
 
         ".if {mode} == {ACC32}",
         "ldr r1, [sp, #{outputs}]",
@@ -283,6 +299,7 @@ unsafe extern "C" fn routine<const MODE: u8, const FULL: bool>(frame: Frame) {
         mode = const MODE,
         full = const FULL as u8,
         unroll = const unroll(MODE, FULL),
+        DUAL_ISSUE = const DUAL_ISSUE,
         ACC32 = const ACC32,
         RELU = const RELU,
         LEAD = const LEAD,

@@ -1,7 +1,8 @@
 //! The assembly. Each routine takes one struct by value: the ABI puts its first four words in
 //! registers and the rest on the stack, so pushing those four makes it a frame to keep loop state in.
 //!
-//! Cycle counts are for a Cortex-M4 with no wait states, where `n` loads in a row take `n + 1`.
+//! Cycle counts are for a Cortex-M4 with no wait states, where `n` loads in a row take `n + 1`. A Cortex-M7 issues a load
+//! beside a multiplication instead, so the matrix products have a second order of their inner loops, in `dual_issue.rs`.
 
 /// Starts a naked function, which does not see `target-cpu`. Only on Armv8-M is the extension optional.
 #[cfg(armv8m)]
@@ -62,6 +63,9 @@ macro_rules! unmix {
     };
 }
 
+#[macro_use]
+mod dual_issue;
+
 pub(super) mod add;
 pub(super) mod depthwise;
 #[cfg(float_kernels)]
@@ -84,6 +88,9 @@ pub(super) const ACC32: u8 = 0;
 pub(super) const SIGNED: u8 = 1;
 /// Requantises in two instructions, where every negative accumulator gives the lowest output.
 pub(super) const RELU: u8 = 2;
+
+/// Whether the inner loops take the order of `dual_issue.rs`.
+const DUAL_ISSUE: u8 = cfg!(dual_issue) as u8;
 
 /// The bytes of saved registers between the stack pointer and the frame.
 const SAVED: usize = 9 * 4;

@@ -10,7 +10,7 @@
 use core::arch::{asm, naked_asm};
 use core::mem::offset_of;
 
-use super::SAVED;
+use super::{DUAL_ISSUE, SAVED};
 use crate::kernel::isa::dsp::format::scaling::{ACC_SHIFT, SCALING_WORDS};
 
 /// The quads in half a turn of the inner loop, which is as far as a short load reaches.
@@ -144,6 +144,9 @@ unsafe extern "C" fn routine(frame: Frame) {
         "nop", // `pc` reads as the address after this.
         "3:", // Each turn. Four registers are free, so the loads come in fours and threes.
         ".irp quad, 0, 1, 2, 3, 4, 5",
+        ".if {DUAL_ISSUE}",
+        dual_widened_quad!(),
+        ".else",
         r"ldr.n r2, [r1, #8 * \quad + 4]",
         r"ldr.n r3, [r0, #32 * (\quad % 3) + 4]",
         r"ldr.n r4, [r0, #32 * (\quad % 3) + 8]",
@@ -170,6 +173,7 @@ unsafe extern "C" fn routine(frame: Frame) {
         multiply_pair!("r2", "r4", "r8", "r9"),
         multiply_pair!("r3", "r4", "r10", "r11"),
         multiply_pair!("r5", "r4", "r12", "lr"),
+        ".endif",
         ".endr",
         "ldr r2, [sp, #{values_end}]",
         "cmp r1, r2",
@@ -196,6 +200,7 @@ unsafe extern "C" fn routine(frame: Frame) {
         store_lanes!(1),
         "adds r0, #64",
         "b 4b",
+        DUAL_ISSUE = const DUAL_ISSUE,
         output = const SAVED + offset_of!(Frame, output),
         output_end = const SAVED + offset_of!(Frame, output_end),
         values = const SAVED + offset_of!(Frame, values),

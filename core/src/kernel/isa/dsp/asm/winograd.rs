@@ -11,7 +11,7 @@
 use core::arch::naked_asm;
 use core::mem::offset_of;
 
-use super::SAVED;
+use super::{DUAL_ISSUE, SAVED};
 use crate::kernel::isa::dsp::format::scaling::ACC_SHIFT;
 use crate::kernel::isa::dsp::format::winograd::{BLOCK_WORDS, TILES};
 use crate::kernel::nest::int8::winograd::{CELLS, GAIN_BITS};
@@ -179,10 +179,15 @@ unsafe extern "C" fn routine(frame: Frame) {
         "ldr r2, [sp, #{skipped_bytes}]",
         "ldr r3, [sp, #{skipped_code}]",
         "subs r0, r2",
-        "add pc, r3",
+        // With dual issue, a step that is jumped to has no products left over to make, and the first has no code for them.
+        ".if {DUAL_ISSUE}; mov r2, r3; movs r3, #0; add pc, r2; .else; add pc, r3; .endif",
         "nop", // `pc` reads as the address after this.
+        ".if {DUAL_ISSUE}; nop.w; nop.w; .endif",
         "4:", // Each turn.
         ".irp step, 0, 1, 2, 3, 4, 5, 6, 7",
+        ".if {DUAL_ISSUE}",
+        dual_winograd_step!(),
+        ".else",
         r"ldr.w r2, [r1, #{BLOCK_BYTES} * \step]",
         r"ldr.w r3, [r1, #{BLOCK_BYTES} * \step + 4]",
         r"ldr.n r4, [r0, #8 * \step + 4]",
@@ -201,6 +206,7 @@ unsafe extern "C" fn routine(frame: Frame) {
         "smlad r9, r4, r3, r9",
         "smlad r12, r5, r2, r12",
         "smlad lr, r5, r3, lr",
+        ".endif",
         ".endr",
         "ldr r2, [sp, #{sums}]",
         "ldr r3, [sp, #{rewind}]",
@@ -286,6 +292,7 @@ unsafe extern "C" fn routine(frame: Frame) {
         "add sp, #16",
         "bx lr",
         gain = const ACC_SHIFT - GAIN_BITS,
+        DUAL_ISSUE = const DUAL_ISSUE,
         UNROLL = const UNROLL,
         BLOCK_BYTES = const BLOCK_BYTES,
         LAST_CELL = const LAST_CELL,
