@@ -79,14 +79,7 @@ impl NpyHeader {
     /// The elements of the whole `file`, which are numbers of at most eight bytes, in row-major order. Each
     /// is little-endian, and padded with zeros.
     pub fn elements(&self, file: &[u8]) -> Result<impl ExactSizeIterator<Item = [u8; 8]>, String> {
-        if file.get(self.file_bytes()..).is_some_and(|rest| rest.starts_with(Self::MAGIC)) {
-            return Err(
-                "it holds several arrays; save each to a file of its own, or join them with numpy.stack"
-                    .into(),
-            );
-        }
-        self.check_length(file.len())?;
-        let (data, size) = (&file[self.data_start..], self.element_bytes);
+        let (data, size) = (self.data(file)?, self.element_bytes);
         Ok((0..data.len() / size).map(move |index| {
             let mut element = [0; 8];
             element[..size].copy_from_slice(&data[self.place(index) * size..][..size]);
@@ -95,6 +88,23 @@ impl NpyHeader {
             }
             element
         }))
+    }
+
+    /// Whether its [data](Self::data) are in row-major order, and in this machine's order of bytes.
+    pub fn is_native(&self) -> bool {
+        !self.is_column_major && self.is_big_endian == cfg!(target_endian = "big")
+    }
+
+    /// The elements of the whole `file`, as it stores them.
+    pub fn data<'a>(&self, file: &'a [u8]) -> Result<&'a [u8], String> {
+        if file.get(self.file_bytes()..).is_some_and(|rest| rest.starts_with(Self::MAGIC)) {
+            return Err(
+                "it holds several arrays; save each to a file of its own, or join them with numpy.stack"
+                    .into(),
+            );
+        }
+        self.check_length(file.len())?;
+        Ok(&file[self.data_start..])
     }
 
     /// Where the file keeps the element that comes at `index` in row-major order.

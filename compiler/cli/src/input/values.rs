@@ -85,16 +85,25 @@ impl Reader<'_> {
         self.check_room(axis)?;
 
         let mut quantizer = self.quantizer_for(&header.type_name)?;
-        let array =
-            Array::parse(header, &file.read_whole()?, dtype, |number| match (number, &mut quantizer) {
-                (Number::Real(real), Some(quantizer)) => quantizer.quantize(real),
-                (Number::Integer(real), Some(quantizer)) => quantizer.quantize(real as f64),
-                (Number::Real(real), None) if !matches!(dtype, DType::F16 | DType::F32 | DType::F64) => {
-                    ensure!(real.fract() == 0.0, "it holds {real}, but the model takes {dtype}");
-                    Ok(Number::Integer(real as i128))
-                }
-                _ => Ok(number),
-            })?;
+        let mut bytes = file.read_whole()?;
+        // Converting numbers one by one takes far longer than a small model does. A `bool` may be any byte.
+        if quantizer.is_none()
+            && header.is_native()
+            && header.type_name == dtype.to_string()
+            && dtype != DType::Bool
+        {
+            bytes.drain(..bytes.len() - header.data(&bytes).map_err(Error::msg)?.len());
+            return Ok(Array::of_samples(self.tensor, axis, bytes));
+        }
+        let array = Array::parse(header, &bytes, dtype, |number| match (number, &mut quantizer) {
+            (Number::Real(real), Some(quantizer)) => quantizer.quantize(real),
+            (Number::Integer(real), Some(quantizer)) => quantizer.quantize(real as f64),
+            (Number::Real(real), None) if !matches!(dtype, DType::F16 | DType::F32 | DType::F64) => {
+                ensure!(real.fract() == 0.0, "it holds {real}, but the model takes {dtype}");
+                Ok(Number::Integer(real as i128))
+            }
+            _ => Ok(number),
+        })?;
         if let Some(quantizer) = quantizer {
             if !self.interpretation.clamp {
                 quantizer.check_scale(is_float(&header.type_name))?;
