@@ -1,9 +1,9 @@
 //! Any machine can plan for any kernel set, but a `Cpu` runs a convolution kernel only if its own set
 //! includes the kernel's.
 
-use tensorlet::hook::{Kernels, Machine, Operand, Place, Placement, Regions, Step};
+use tensorlet::hook::{Family, Kernels, Machine, Operand, Overlap, Place, Placement, Regions, Step};
 use tensorlet::op::{Conv, Padding, Weights, Window};
-use tensorlet::{Arena, Array, Cast, Cpu, DType, Error, ErrorKind, KernelSet, Number, Quantization};
+use tensorlet::{Arena, Array, Cast, Cpu, DType, Error, ErrorKind, KernelSet, Number, Quantization, Tensor};
 
 const REGION: usize = 1024;
 const PLACES: Placement<1> =
@@ -63,6 +63,43 @@ fn an_empty_input_needs_the_same_whatever_its_strides() -> Result<(), Error> {
             Ok::<_, Error>(set.choose_conv(&conv, &weights.erased().check(&conv)?).1.needs())
         };
         assert_eq!(needs(isize::MAX)?, needs(8)?, "{set}");
+    }
+    Ok(())
+}
+
+#[test]
+fn helium_takes_a_depthwise_layer_by_strips_only_in_little_ram() -> Result<(), Error> {
+    let layers = [
+        ([1, 1, 16000, 6], [1, 5], false),
+        // The strips would be half of the input.
+        ([1, 1, 16000, 8], [1, 5], false),
+        ([1, 16000, 1, 8], [5, 1], false),
+        ([1, 1, 16000, 64], [1, 5], true),
+        ([1, 1, 1000, 8], [1, 5], true),
+        // With six channels, the output cannot be in place.
+        ([1, 96, 96, 6], [3, 3], false),
+        ([64, 12, 12, 6], [3, 3], false),
+        ([1, 12, 12, 6], [3, 3], true),
+        ([1, 96, 96, 8], [3, 3], true),
+    ];
+    for (dims @ [.., channels], window @ [rows, columns], has_strips) in layers {
+        let (filter, unit) = (vec![1_i8; rows * columns * channels], Quantization::new(1.0, 0));
+        let filter = Tensor::from_slice(&filter, [rows, columns, channels])?;
+        let weights = Weights::<i8>::depthwise(filter, &[0.25], unit, unit);
+        let image = Operand::contiguous(DType::I8, &dims)?;
+        let conv =
+            Conv::depthwise(channels, 1, Window::new(window).padding(Padding::Same)).bind(&image, &image)?;
+        let (kernel, conv) = KernelSet::Helium.choose_conv(&conv, &weights.erased().check(&conv)?);
+        assert_eq!(kernel.spec().family == Family::StripsI8, has_strips, "{kernel} for {dims:?}");
+
+        let bytes = image.layout().len();
+        let beside_input = match conv.overlaps() {
+            [Overlap::InPlace] => 0,
+            [Overlap::Lead(lead)] => lead,
+            _ => bytes,
+        };
+        let extra = beside_input + conv.needs().scratch_bytes();
+        assert!(extra <= (bytes / 8).max(4096), "{kernel} takes {extra} more bytes for {dims:?}");
     }
     Ok(())
 }

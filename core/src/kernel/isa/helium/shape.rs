@@ -18,7 +18,7 @@ const HELD_CHUNKS: usize = 4;
 const TILE_BYTES: usize = 512;
 
 /// A strip may take this many bytes, or else an eighth of what its image does.
-const SMALL_STRIP_BYTES: usize = 4096;
+pub(super) const SMALL_STRIP_BYTES: usize = 4096;
 
 /// Whether a layer is one column, which runs as one row so that its row segments are long. That changes
 /// the order of neither its taps nor its pixels.

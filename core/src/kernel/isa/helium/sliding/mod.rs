@@ -8,7 +8,7 @@ pub(super) mod run;
 
 use super::int8::shifts_right;
 use super::pack::{self, scaling_words};
-use super::shape::{CHUNK, is_column};
+use super::shape::{CHUNK, SMALL_STRIP_BYTES, is_column};
 use super::strip;
 use crate::call::Overlap;
 use crate::kernel::nest::int8::format::Format;
@@ -55,6 +55,26 @@ pub(super) const fn strip_bytes(axes: &[Axis; 2]) -> usize {
     strip::places(axes).saturating_add(CHUNK)
 }
 
+/// A line of outputs lands on lines that the strips have had, and only on its own channels. But a last quad that moves back
+/// reads some channels twice.
+const fn is_in_place(conv: &BoundConv) -> bool {
+    let ConvGeometry { axes: [rows, columns], groups, .. } = conv.op();
+    conv.inputs()[0].layout().is_contiguous()
+        && conv.output().layout().is_contiguous()
+        && rows.positions <= rows.len
+        && columns.positions <= columns.len
+        && groups.is_multiple_of(LANES)
+}
+
+/// Whether the kernel takes no more RAM than a dense layer's strip may. That counts its four strips, and an output that only
+/// the other depthwise kernels could lay over the input.
+fn takes_little_ram(conv: &BoundConv) -> bool {
+    let loses_overlap = !is_in_place(conv) && !matches!(int8::overlap(Nest::Depthwise, conv), Overlap::Never);
+    let output = if loses_overlap { conv.output().layout().len() } else { 0 };
+    let bytes = strip_bytes(&axes(conv.op())).saturating_mul(LANES).saturating_add(output);
+    bytes <= SMALL_STRIP_BYTES.max(conv.inputs()[0].layout().len() / 8)
+}
+
 pub(super) struct Sliding;
 
 impl Sliding {
@@ -73,6 +93,7 @@ impl Sliding {
         // Narrowing is all the clamping that there is. Without a ReLU, every channel's ties round away from zero.
         let suits = int8::takes(spec, problem)
             && problem.writes_all_adjacent()
+            && takes_little_ram(problem.conv)
             && weights.clamp() == Clamp::ALL
             && if spec.stage == OutputStage::RequantizeRelu {
                 weights.output_zero_point() == i8::MIN && shifts_right(problem, 0)
@@ -83,15 +104,8 @@ impl Sliding {
     }
 
     pub(super) const fn attach(_: &Spec, conv: BoundConv) -> BoundConv {
-        let geometry @ ConvGeometry { axes: [rows, columns], .. } = conv.op();
-        // A line of outputs lands on lines that the strips have had, and only on its own channels. But a last quad that moves
-        // back reads some channels twice.
-        let is_in_place = conv.inputs()[0].layout().is_contiguous()
-            && conv.output().layout().is_contiguous()
-            && rows.positions <= rows.len
-            && columns.positions <= columns.len
-            && geometry.groups.is_multiple_of(LANES);
-        let overlap = if is_in_place { Overlap::InPlace } else { Overlap::Never };
+        let geometry = conv.op();
+        let overlap = if is_in_place(&conv) { Overlap::InPlace } else { Overlap::Never };
         // A word for each byte is room for four strips.
         let scratch_words = if conv.output().layout().is_empty() { 0 } else { strip_bytes(&axes(geometry)) };
         Self::format(geometry).attach(conv, scratch_words, overlap)
