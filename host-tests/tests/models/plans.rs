@@ -126,8 +126,8 @@ fn a_spelled_out_log_softmax_keeps_a_probability_near_one() -> Result<()> {
 #[test]
 fn what_a_float_model_spells_out_becomes_one_layer() -> Result<()> {
     let model = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/onnx_spelled_out/model.onnx"))?;
-    let routines: Vec<_> =
-        Plan::new(&model, &Reference)?.layers().iter().map(|layer| layer.routine()).collect();
+    let plan = Plan::new(&model, &Reference)?;
+    let routines: Vec<_> = plan.layers().iter().map(|layer| layer.routine(plan.kernels())).collect();
     let recognised = [
         ("layer_norm: f32", 3),
         ("rms_norm: f32", 2),

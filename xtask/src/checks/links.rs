@@ -84,9 +84,11 @@ pub fn check_model(board: Board, model: &Path, bench: &Measurement) -> Result<()
     ensure!(linked == planned, "the image links the kernels {linked:?}, but its plan has {planned:?}");
     symbols.has_only_sets_within(board.kernels)?;
 
-    let is_absent = |op: &&str| !plan.layers().iter().any(|layer| layer.routine().starts_with(op));
+    let is_absent =
+        |op: &&str| !plan.layers().iter().any(|layer| layer.routine(plan.kernels()).starts_with(op));
     let is_of_kernels_alone = plan.layers().iter().all(|layer| {
-        layer.kernel().is_some() || ["pool", "softmax"].iter().any(|op| layer.routine().contains(op))
+        layer.kernel().is_some()
+            || ["pool", "softmax"].iter().any(|op| layer.routine(plan.kernels()).contains(op))
     });
     let mut bans = NEVER_NEEDED
         .into_iter()

@@ -115,7 +115,7 @@ impl Footprint {
                 calls += opaque_bytes(layer);
                 continue;
             }
-            let name = names.entry(lookalike.first).or_insert_with(|| layer.routine());
+            let name = names.entry(lookalike.first).or_insert_with(|| layer.routine(plan.kernels));
             let routine = routines.entry(name.clone()).or_insert_with_key(|name| table.routine(name));
             let shared = table.shared(layer.node.inputs.len());
             let call = routine.call.saturating_sub(ENTRY_AND_EXIT_BYTES);

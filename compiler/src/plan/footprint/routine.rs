@@ -4,6 +4,7 @@
 //! must tell apart whatever those functions do, or one layer is charged for several choices.
 
 use tensorlet::hook::{BoundAdd, ConvKernel, Family, Operand, ScaledForm, SoftmaxKind, Spec};
+use tensorlet::hook::{SHORTEST_ADD_BY_TABLE, SHORTEST_SOFTMAX_BY_TABLE};
 use tensorlet::{DType, KernelSet};
 
 use crate::graph::{AnyBound, CoreOp, Generic, MapOp, Op};
@@ -17,8 +18,9 @@ pub(super) const NESTED: &str = "nested";
 
 impl Layer<'_> {
     /// Such as `int8 pool: int8 int8 Max adjacent quads`. Routines of one family, before the colon, are much alike.
+    /// `kernels` are the plan's.
     #[doc(hidden)]
-    pub fn routine(&self) -> String {
+    pub fn routine(&self, kernels: &str) -> String {
         if self.is_plain_copy() {
             return PLAIN_COPY.to_owned();
         }
@@ -36,7 +38,7 @@ impl Layer<'_> {
             _ => [&self.node.inputs[0], &self.node.output].map(|value| value.dtype().to_string()).into(),
         };
         details.extend(
-            self.choices()
+            self.choices(kernels)
                 .into_iter()
                 .chain([flag(self.can_overflow(), "saturating"), flag(self.is_nested(), NESTED)])
                 .filter(|choice| !choice.is_empty()),
@@ -82,9 +84,10 @@ impl Layer<'_> {
     }
 
     /// What chooses the code beside the op's types.
-    fn choices(&self) -> Vec<String> {
+    fn choices(&self, kernels: &str) -> Vec<String> {
+        let set = KernelSet::ALL.iter().copied().find(|set| set.name() == kernels);
         match &self.bound {
-            AnyBound::Add(add) => add_choices(add),
+            AnyBound::Add(add) => add_choices(add, set),
             AnyBound::Arithmetic(arithmetic) => vec![variant(&arithmetic.op().op.formula)],
             AnyBound::Convert(convert) => vec![variant(&convert.op().op.0)],
             AnyBound::Lookup(lookup) => vec![variant(&lookup.op().op.0)],
@@ -101,10 +104,11 @@ impl Layer<'_> {
             AnyBound::Scaled(scaled) => vec![flag(scaled.op().form == ScaledForm::FullyConnected, "dense")],
             AnyBound::Softmax(softmax) => {
                 let rows = softmax.output().layout().dims().into_iter().rev().skip(1).product::<usize>();
-                let is_long = softmax.op().kind == SoftmaxKind::Int8
-                    && rows == 1
-                    && softmax.output().layout().len() >= 32;
-                vec![variant(&softmax.op().kind), flag(rows > 1, "rows"), flag(is_long, "long")]
+                // A table serves a long lone row with the same code as several.
+                let is_long = set.is_some_and(KernelSet::has_softmax_by_table)
+                    && softmax.op().kind == SoftmaxKind::Int8
+                    && softmax.output().layout().len() >= SHORTEST_SOFTMAX_BY_TABLE;
+                vec![variant(&softmax.op().kind), flag(rows > 1 || is_long, "rows")]
             }
             AnyBound::Sum(sum) => vec![flag(sum.op().is_of_rows, "rows")],
             _ => Vec::new(),
@@ -121,13 +125,13 @@ fn conv_routine(kernel: &ConvKernel) -> String {
     format!("{}: {kernel}", family.to_lowercase())
 }
 
-fn add_choices(bound: &BoundAdd) -> Vec<String> {
+fn add_choices(bound: &BoundAdd, set: Option<KernelSet>) -> Vec<String> {
     let (add, output) = (&bound.op().op, bound.output());
     let are_adjacent = bound.inputs().iter().chain([output]).all(is_adjacent);
     if output.dtype() != DType::I8 {
-        return vec![flag(!are_adjacent, "strided")];
+        return vec![flag(!are_adjacent && set.is_some_and(KernelSet::has_int16_add), "strided")];
     }
-    let by_table = output.layout().len() >= 32 && add.to_output.exponent < 0;
+    let by_table = output.layout().len() >= SHORTEST_ADD_BY_TABLE && add.to_output.exponent < 0;
     // The input with the larger scale has the factor of a half, and the other one less.
     let is_first_coarse = add.terms[0].1.exponent == 0;
     vec![

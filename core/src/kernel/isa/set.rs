@@ -19,6 +19,10 @@ pub(crate) struct Set {
     pub(crate) convs: &'static [&'static [ConvKernel]],
     /// Whether a chip with one of its cores may or may not have an FPU.
     pub(crate) has_optional_fpu: bool,
+    /// Whether its softmax is that of `nest/softmax.rs`.
+    pub(crate) has_softmax_by_table: bool,
+    /// Whether it is a microcontroller's, and has code of its own to add adjacent int16 values.
+    pub(crate) has_int16_add: bool,
     /// What a C program must be built for, beyond the target's architecture.
     pub(crate) c_requirements: &'static [CRequirement],
 }

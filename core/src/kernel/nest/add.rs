@@ -10,7 +10,7 @@ use crate::{DType, Host};
 pub(crate) const HEADROOM: u32 = Add::headroom(DType::I8);
 
 /// Below this many elements, filling the table takes longer than it saves.
-const MIN_ELEMENTS: usize = 32;
+pub const MIN_ELEMENTS: usize = 32;
 
 /// The first rounding of the output's rescaling, which some cores do faster without a 64-bit product.
 pub(crate) trait HighProduct: Sized {

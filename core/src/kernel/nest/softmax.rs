@@ -9,7 +9,7 @@ use crate::tensor::{Grid, GridMut};
 use crate::{Code, DType, Host};
 
 /// A lone row that is shorter would gain too little for the table's kilobyte of stack.
-const SHORTEST_ROW: usize = 32;
+pub const SHORTEST_ROW: usize = 32;
 
 /// No exponential is negative.
 const UNKNOWN: i32 = -1;

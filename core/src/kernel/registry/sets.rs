@@ -149,6 +149,18 @@ impl KernelSet {
         field!(self, has_optional_fpu)
     }
 
+    /// Whether its softmax is that of `nest/softmax.rs`.
+    #[doc(hidden)]
+    pub const fn has_softmax_by_table(self) -> bool {
+        field!(self, has_softmax_by_table)
+    }
+
+    /// Whether it is a microcontroller's, and has code of its own to add adjacent int16 values.
+    #[doc(hidden)]
+    pub const fn has_int16_add(self) -> bool {
+        field!(self, has_int16_add)
+    }
+
     /// What a C program must be built for, beyond the target's architecture.
     #[doc(hidden)]
     pub const fn c_requirements(self) -> &'static [CRequirement] {

@@ -74,7 +74,7 @@ fn samples<'a>(plans: &'a [Plan<'a>]) -> BTreeMap<String, Vec<Sample<'a>>> {
             let tensors = [layer.output()].into_iter().chain(layer.inputs());
             let shapes = Vec::from_iter(tensors.map(|tensor| (tensor.bytes(), tensor.shape().to_vec())));
             let sample = Sample { plan, number, inputs: layer.inputs().count() };
-            by_routine.entry(layer.routine()).or_default().entry(shapes).or_insert(sample);
+            by_routine.entry(layer.routine(plan.kernels())).or_default().entry(shapes).or_insert(sample);
         }
     }
     let spread = |routine: &str, all: Vec<_>| {

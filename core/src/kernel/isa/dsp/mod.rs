@@ -56,6 +56,8 @@ pub(crate) const SET: Set = Set {
         portable::table::INTEGERS,
     ],
     has_optional_fpu: true,
+    has_softmax_by_table: true,
+    has_int16_add: false,
     c_requirements: &[CRequirement {
         condition: "defined(__ARM_FEATURE_DSP)",
         what: "the DSP extension",

@@ -27,5 +27,7 @@ pub(crate) const SET: Set = Set {
         portable::table::FLOATS,
     ],
     has_optional_fpu: false,
+    has_softmax_by_table: false,
+    has_int16_add: false,
     c_requirements: &[],
 };

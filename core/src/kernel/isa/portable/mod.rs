@@ -16,6 +16,8 @@ pub(crate) const SET: Set = Set {
     alignment: Needs::ALIGNMENT,
     convs: &[table::INT8, table::INTEGERS, table::FLOATS],
     has_optional_fpu: false,
+    has_softmax_by_table: false,
+    has_int16_add: false,
     c_requirements: &[],
 };
 
