@@ -1,11 +1,10 @@
 //! Copies whose lines are adjacent on both sides, such as the parts of a concatenation or the inside of a padded image.
 
 use super::elementwise::{self, Strided};
-use crate::call::Overlap;
 use crate::op::MapCall;
 use crate::op::loops::Loops;
 use crate::tensor::Plane;
-use crate::{DType, Element, Host};
+use crate::{Element, Host};
 
 /// A line with fewer elements is no quicker as bytes.
 const SHORTEST_LINE: usize = 4;
@@ -43,8 +42,7 @@ pub(crate) fn run<S: CopyBytes, T: Element>(call: MapCall<'_, 1, Host>) -> Optio
             S::copy_adjacent(from, to, len)
         });
     }
-    // Reading a `bool` makes it 0 or 1.
-    if T::DTYPE == DType::Bool || !matches!(call.bound().overlaps(), [Overlap::Never | Overlap::InPlace]) {
+    if !elementwise::can_copy_bytes::<T>(call.bound()) {
         return elementwise::copy::<T>(Strided, call);
     }
     let input = call.input::<T>(0)?;

@@ -145,14 +145,19 @@ pub(crate) fn for_each_line<'a, T: Element>(
     Some(())
 }
 
+/// Whether a copy may move bytes as they are, in any order.
+#[inline(always)]
+pub(super) fn can_copy_bytes<T: Element>(bound: &BoundMap<1>) -> bool {
+    // Reading a `bool` makes it 0 or 1.
+    T::DTYPE != DType::Bool && matches!(bound.overlaps(), [Overlap::Never | Overlap::InPlace])
+}
+
 /// Whether a copy only moves one stretch of bytes.
 #[inline(always)]
 pub(crate) fn is_plain_copy<T: Element>(bound: &BoundMap<1>) -> bool {
-    // Reading a `bool` makes it 0 or 1.
-    T::DTYPE != DType::Bool
+    can_copy_bytes::<T>(bound)
         && bound.inputs()[0].layout().is_contiguous()
         && bound.output().layout().is_contiguous()
-        && matches!(bound.overlaps(), [Overlap::Never | Overlap::InPlace])
 }
 
 /// Inlined, so that a `static` copy of adjacent elements links no strided loop.

@@ -7,7 +7,7 @@ use crate::op::arithmetic::{self, Formula};
 use crate::op::pair::Limits;
 use crate::quant::Multiplier;
 use crate::tensor::{Grid, GridMut};
-use crate::{Cast, Code, DType, Error, Host};
+use crate::{Code, DType, Error, Host};
 
 /// A product whose scaling cannot overflow.
 #[derive(Clone, Copy)]
@@ -59,10 +59,10 @@ fn by_lines<S: MultiplyLines, T: Code>(call: ArithmeticCall<'_, Host>) -> Option
 
 #[inline(never)]
 fn any<T: Code>(product: &Product, a: Grid<'_, T, 1>, b: Grid<'_, T, 1>, output: GridMut<'_, T, 1>) {
-    let Product { zero_points: [lhs, rhs, zero_point], to_output, limits } = *product;
+    let Product { zero_points, to_output, limits } = *product;
+    let multiply = arithmetic::on_codes(zero_points, limits, arithmetic::product::<false>(to_output));
     output.fill_from(a.values().zip(b.values()).map(|(a, b)| {
         keep_rolled!();
-        let steps = to_output.apply((a.cast_to::<i32>() - lhs) * (b.cast_to::<i32>() - rhs));
-        limits.apply(steps.saturating_add(zero_point)).cast_to()
+        multiply(a, b)
     }));
 }

@@ -5,6 +5,7 @@ use core::cell::Cell;
 use super::{Arithmetic, ArithmeticCall, Formula};
 use crate::call::completed;
 use crate::op::loops::Map;
+use crate::op::pair::Limits;
 use crate::op::{Binary, Compare};
 use crate::quant::Multiplier;
 use crate::quant::fixed::{multiply, reciprocal_of_one_plus};
@@ -74,9 +75,7 @@ fn arithmetic_of<M: Map, T: Code>(call: ArithmeticCall<'_, Host>, met_zero: &Cel
 #[inline(always)]
 fn products<M: Map, T: Code, const SATURATES: bool>(call: ArithmeticCall<'_, Host>) -> Option<()> {
     match call.bound().op().op.formula {
-        Formula::Product(to_output) => {
-            in_steps::<M, T>(call, move |a, b| to_output.scale::<SATURATES>(a * b))
-        }
+        Formula::Product(to_output) => in_steps::<M, T>(call, product::<SATURATES>(to_output)),
         Formula::SquaredDifference { to_common: [from_a, from_b], to_output } => {
             in_steps::<M, T>(call, move |a, b| {
                 let headroom = if T::DTYPE == DType::I8 { Arithmetic::SQUARE_HEADROOM } else { 0 };
@@ -91,6 +90,12 @@ fn products<M: Map, T: Code, const SATURATES: bool>(call: ArithmeticCall<'_, Hos
     }
 }
 
+/// [`Formula::Product`], in steps.
+#[inline(always)]
+pub(crate) fn product<const SATURATES: bool>(to_output: Multiplier) -> impl Fn(i32, i32) -> i32 {
+    move |a, b| to_output.scale::<SATURATES>(a * b)
+}
+
 /// Runs a function from the inputs' steps to the output's.
 #[inline(always)]
 fn in_steps<M: Map, T: Code>(
@@ -98,12 +103,21 @@ fn in_steps<M: Map, T: Code>(
     function: impl Fn(i32, i32) -> i32,
 ) -> Option<()> {
     let Arithmetic { zero_points, limits, .. } = call.bound().op().op;
-    let [lhs, rhs, output] = zero_points.map(i32::from);
-    M::zip(call, move |a: T, b: T| -> T {
+    M::zip(call, on_codes::<T>(zero_points.map(i32::from), limits, function))
+}
+
+/// Makes a function of steps into one of codes. The zero points are those of the inputs, then that of the output.
+#[inline(always)]
+pub(crate) fn on_codes<T: Code>(
+    [lhs, rhs, output]: [i32; 3],
+    limits: Limits,
+    function: impl Fn(i32, i32) -> i32,
+) -> impl Fn(T, T) -> T {
+    move |a: T, b: T| {
         limits
             .apply(function(a.cast_to::<i32>() - lhs, b.cast_to::<i32>() - rhs).saturating_add(output))
             .cast_to()
-    })
+    }
 }
 
 /// The result if the first is less, equal and greater.

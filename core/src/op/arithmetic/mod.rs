@@ -2,7 +2,7 @@
 
 mod formulas;
 
-pub(crate) use self::formulas::run;
+pub(crate) use self::formulas::{on_codes, product, run};
 use super::loops::ByIndex;
 use super::pair::{Limits, bind_pair, check_zero_points};
 use super::{Binary, Compare, Op};
