@@ -25,7 +25,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use gpu_check::{Effort, ops};
+use clap::builder::PossibleValuesParser;
+use gpu_check::{Effort, Family, ops};
 use tensorlet_cuda::{Cuda, TensorCores};
 
 use self::bench::Sizes;
@@ -49,6 +50,9 @@ struct Arguments {
     /// Do one half only
     #[arg(long)]
     only: Option<Half>,
+    /// Check only this family of ops, as the report names it. It may be given several times
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["models", "only"], value_parser = family_names())]
+    family: Vec<String>,
     /// Which GPU to use
     #[arg(long, value_name = "N", default_value_t = 0)]
     device: usize,
@@ -64,6 +68,10 @@ struct Arguments {
 enum Half {
     Check,
     Bench,
+}
+
+fn family_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(ops::ALL.iter().map(|family| family.name))
 }
 
 fn main() -> ExitCode {
@@ -98,6 +106,11 @@ fn run(out: &mut Transcript, arguments: &Arguments) -> Result<()> {
     let python = Python::new(&arguments.python, (!is_stand_in).then_some(arguments.device), sizes)?;
     let mut findings =
         Findings { out, failures: usize::from(matches!(cuda.tensor_cores(), TensorCores::Failed(_))) };
+    if !arguments.family.is_empty() {
+        let named = ops::ALL.iter().filter(|family| arguments.family.iter().any(|name| name == family.name));
+        findings.check_ops(&cuda, effort, named)?;
+        return findings.conclude();
+    }
     let (mut subjects, has_every_network) = findings.networks(&python)?;
     subjects.extend(given);
     if arguments.only != Some(Half::Bench) {
@@ -121,11 +134,20 @@ fn run(out: &mut Transcript, arguments: &Arguments) -> Result<()> {
         Table { rows: &rows, peers, caveat, has_failures: findings.failures > 0, has_checked_every_network }
             .print(findings.out)?;
     }
-    ensure!(findings.failures == 0, "{} of the checks above failed", findings.failures);
+    findings.conclude()?;
     if arguments.only != Some(Half::Bench) {
         writeln!(out, "\nEvery check passed.")?;
     }
     Ok(())
+}
+
+/// The backend with and without its tensor cores, and what the report adds to a name for each.
+fn kernel_sets(cuda: &Cuda) -> Vec<(Cuda, &'static str)> {
+    let mut backends = vec![(cuda.clone(), "")];
+    if *cuda.tensor_cores() == TensorCores::Used {
+        backends.push((cuda.without_tensor_cores(), ", without tensor cores"));
+    }
+    backends
 }
 
 /// Prints each verdict, and counts the failures. The run goes on after one, so that a single report has them all.
@@ -139,6 +161,11 @@ impl Findings<'_> {
         self.failures += usize::from(verdict.is_err());
         let verdict = verdict.map_or_else(|error| format!("FAILED: {error:#}"), str::to_owned);
         Ok(writeln!(self.out, "  {subject}: {verdict}")?)
+    }
+
+    fn conclude(&self) -> Result<()> {
+        ensure!(self.failures == 0, "{} of the checks above failed", self.failures);
+        Ok(())
     }
 
     /// Those that PyTorch could build, and whether that is all. It is a failure only if one then does not load.
@@ -162,10 +189,7 @@ impl Findings<'_> {
     }
 
     fn check(&mut self, cuda: &Cuda, device: usize, effort: Effort, subjects: &[Subject]) -> Result<()> {
-        let mut backends = vec![(cuda.clone(), "")];
-        if *cuda.tensor_cores() == TensorCores::Used {
-            backends.push((cuda.without_tensor_cores(), ", without tensor cores"));
-        }
+        let backends = kernel_sets(cuda);
         // First, so that a model is recorded before its kernels have been loaded, as in a real program.
         writeln!(self.out, "\nModels{}", if subjects.is_empty() { ": there is none" } else { "" })?;
         for subject in subjects {
@@ -175,8 +199,18 @@ impl Findings<'_> {
         }
         writeln!(self.out, "\nOther libraries")?;
         self.note("memory and streams", sharing::check(cuda, device).map(|()| "passed"))?;
+        self.check_ops(cuda, effort, ops::ALL)
+    }
+
+    fn check_ops<'f>(
+        &mut self,
+        cuda: &Cuda,
+        effort: Effort,
+        families: impl IntoIterator<Item = &'f Family>,
+    ) -> Result<()> {
+        let backends = kernel_sets(cuda);
         writeln!(self.out, "\nOps, against the reference")?;
-        for family in ops::ALL {
+        for family in families {
             let sets = if family.repeats_without_tensor_cores { backends.len() } else { 1 };
             for (cuda, kernels) in &backends[..sets] {
                 let report = family.check(cuda, effort);
