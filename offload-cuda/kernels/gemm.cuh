@@ -53,7 +53,9 @@ struct Product {
     // They are taken off each element of `a` and of `b`. The bias holds the product of the two.
     i32 zero_points[2];
     // Whether `a` is a matrix whose rows are whole, aligned chunks; and whether it is f32, and must be rounded to f16.
-    u16 a_is_plain, a_is_f32;
+    u8 a_is_plain, a_is_f32;
+    // Whether `b` is packed weights, which no kernel writes.
+    u16 b_is_packed;
 
     INLINE u64 start(u64 pointer, const i64 (&batch_strides)[3], u32 batch) const {
         return batch == 0 ? pointer : pointer + batches.digits(batch).offset(batch_strides);
@@ -88,6 +90,16 @@ template <u32 STEP> INLINE u32 swizzled(u32 row, u32 chunk) {
     constexpr u32 CHUNKS = STEP / CHUNK;
     return row * STEP + (chunk ^ row / (8 / CHUNKS) % CHUNKS) * CHUNK;
 }
+
+// The same in a tile of `b` whose rows are depths, as a row-major matrix has them. The eight rows of a block of fragments
+// then share no bank. A warp reads f32 from one row at a time.
+template <class T, u32 COLUMNS> INLINE u32 swizzled_by_depth(u32 row, u32 chunk) {
+    u32 key = SAME<T, i8> ? (row >> 1 & 6) | (row & 1) : SAME<T, f16> ? row % 8 : 0;
+    return row * COLUMNS * sizeof(T) + (chunk ^ key) * CHUNK;
+}
+
+// A block has four warps, or eight if each would else have more than 64 x 64 sums.
+template <u32 ROWS, u32 COLUMNS> constexpr u32 TILE_THREADS = (ROWS * COLUMNS > 128 * 128 ? 8 : 4) * WARP;
 
 template <class T> using Chunk = Choice<SAME<T, f32>, float4, Packet<T>>;
 

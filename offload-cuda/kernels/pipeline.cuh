@@ -5,8 +5,7 @@
 #pragma once
 #include "gemm.cuh"
 #include "mma.cuh"
-
-constexpr u32 THREADS = 4 * WARP;
+#include "overlap.cuh"
 
 // Copies a chunk for each of a thread's rows, or zeros if its size is 0. It skips the first cache, which would never be hit.
 template <u32 APART, u32 COUNT, u32 I = 0>
@@ -29,7 +28,7 @@ template <u32 UNIT, u32 OFFSET> INLINE void copy_or_pad(u32 to, u64 from, u32 y,
 }
 
 // A thread's share of an operand whose rows run along the depth: the same chunk of every few rows.
-template <class T, u32 ROWS, u32 STEP> struct Feed {
+template <class T, u32 ROWS, u32 STEP, u32 THREADS> struct Feed {
     static constexpr u32 CHUNKS = STEP / CHUNK, APART = THREADS / CHUNKS, COUNT = ROWS / APART;
 
     u64 rows[COUNT];
@@ -80,25 +79,58 @@ template <class T, u32 ROWS, u32 STEP> struct Feed {
     }
 };
 
+// A thread's share of a `b` whose rows are depths.
+template <class T, u32 COLUMNS, u32 STEP, u32 THREADS> struct DepthRowFeed {
+    static constexpr u32 CHUNKS = COLUMNS * sizeof(T) / CHUNK, APART = THREADS / CHUNKS, DEPTHS = STEP / sizeof(T);
+
+    u64 pointer;
+    bool is_within;
+
+    INLINE void place_in_matrix(u64 start, i64, u32 first, u32 len) {
+        u32 column = first + threadIdx.x % CHUNKS * WIDTH<T>;
+        pointer = start + column * sizeof(T), is_within = column < len;
+    }
+
+    INLINE void fill_from_matrix(const Product& p, u32 tile, u32 byte) const {
+        u32 row = threadIdx.x / CHUNKS, k = byte / sizeof(T) + row;
+        u64 from = pointer + k * p.b.depth_strides[2];
+        EACH(i, DEPTHS / APART) {
+            u32 to = tile + swizzled_by_depth<T, COLUMNS>(row + i * APART, threadIdx.x % CHUNKS);
+            copy_chunks<0, 1>(to, {from}, {CHUNK}, i * APART * p.b.depth_strides[2], is_within && k + i * APART < p.depths.len ? CHUNK : 0);
+        }
+    }
+};
+
 // A ring of stages, each a tile of `a` and then one of `b`.
-template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, class FeedOfB = Feed<T, COLUMNS, STEP>> struct Pipeline {
-    static constexpr u32 STAGE_BYTES = (ROWS + COLUMNS) * STEP;
+template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, bool B_HAS_DEPTH_ROWS> struct Pipeline {
+    static constexpr u32 THREADS = TILE_THREADS<ROWS, COLUMNS>, STAGE_BYTES = (ROWS + COLUMNS) * STEP;
 
     const Product& p;
     Tile<T, ROWS, COLUMNS, STEP> tile;
-    Feed<T, ROWS, STEP> a;
-    FeedOfB b;
+    Feed<T, ROWS, STEP, THREADS> a;
+    Choice<B_HAS_DEPTH_ROWS, DepthRowFeed<T, COLUMNS, STEP, THREADS>, Feed<T, COLUMNS, STEP, THREADS>> b;
     bool a_is_plain;
     // The step to multiply, where it is in shared memory, and where the one before was.
     u32 step = 0, stage = 0, free_stage = (STAGES - 1) * STAGE_BYTES;
 
-    // It starts to fill all the stages but one.
-    INLINE Pipeline(const Product& p, bool a_is_plain) : p(p), tile(p), a_is_plain(a_is_plain) {
+    // It starts to fill all the stages but one with `b`. Packed weights need not wait for the earlier kernels.
+    INLINE Pipeline(const Product& p) : p(p), tile(p), a_is_plain(B_HAS_DEPTH_ROWS || p.a_is_plain) {
         u64 a_start = p.start(p.a.pointer, p.a.batch_strides, tile.batch);
         if (a_is_plain) a.place_in_matrix(a_start, p.a.row_strides[2], tile.row, p.rows.len);
         else a.place_in_image(p, a_start, tile.row);
         b.place_in_matrix(p.start(p.b.pointer, p.b.batch_strides, tile.batch), p.b.row_strides[2], tile.column, p.columns);
-        ROLLED for (u32 early = 0; early < STAGES - 1; early++) fetch(early, early * STAGE_BYTES);
+        if (!p.b_is_packed) await_earlier_kernels();
+        ROLLED for (u32 early = 0; early < min(STAGES - 1, tile.steps); early++) fetch_b(early, early * STAGE_BYTES);
+    }
+
+    // Fills the same stages with `a`, and waits for the first.
+    INLINE void start() const {
+        await_earlier_kernels();
+        ROLLED for (u32 early = 0; early < STAGES - 1; early++) {
+            if (early < tile.steps) fetch_a(early, early * STAGE_BYTES);
+            commit_copies();
+        }
+        await();
     }
 
     INLINE bool has_step() const { return step < tile.steps; }
@@ -109,7 +141,15 @@ template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, class FeedOfB = 
         __syncthreads();
     }
 
-    INLINE void refill() const { fetch(step + STAGES - 1, free_stage); }
+    // Starts to fill the free stage with either operand or both. `a` comes last.
+    template <bool WITH_B = true, bool WITH_A = true> INLINE void refill() const {
+        u32 wanted = step + STAGES - 1;
+        if (wanted < tile.steps) {
+            if (WITH_B) fetch_b(wanted, free_stage);
+            if (WITH_A) fetch_a(wanted, free_stage);
+        }
+        if (WITH_A) commit_copies();
+    }
 
     INLINE void advance() {
         await();
@@ -118,15 +158,15 @@ template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, class FeedOfB = 
     }
 
 private:
-    INLINE void fetch(u32 wanted, u32 into) const {
-        if (wanted < tile.steps) {
-            u32 byte = tile.start + wanted * STEP, to = shared_address(shared_bytes()) + into;
-            b.fill_from_matrix(p, to + ROWS * STEP, byte);
-            if (a_is_plain) a.fill_from_matrix(p, to, byte);
-            else if (p.a.unit == 16) a.template fill_from_image<16>(p, to, byte);
-            else if (p.a.unit == 8) a.template fill_from_image<8>(p, to, byte);
-            else a.template fill_from_image<4>(p, to, byte);
-        }
-        commit_copies();
+    INLINE void fetch_a(u32 wanted, u32 into) const {
+        u32 byte = tile.start + wanted * STEP, to = shared_address(shared_bytes()) + into;
+        if (a_is_plain) a.fill_from_matrix(p, to, byte);
+        else if (p.a.unit == 16) a.template fill_from_image<16>(p, to, byte);
+        else if (p.a.unit == 8) a.template fill_from_image<8>(p, to, byte);
+        else a.template fill_from_image<4>(p, to, byte);
+    }
+
+    INLINE void fetch_b(u32 wanted, u32 into) const {
+        b.fill_from_matrix(p, shared_address(shared_bytes()) + into + ROWS * STEP, tile.start + wanted * STEP);
     }
 };

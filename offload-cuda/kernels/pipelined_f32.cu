@@ -2,12 +2,14 @@
 #include "pipeline.cuh"
 #include "plain.cuh"
 
-template <u32 ROWS, u32 COLUMNS> INLINE void pipelined_product(const Product& p) {
+constexpr u32 THREADS = 4 * WARP;
+
+template <u32 ROWS, u32 COLUMNS, bool B_HAS_DEPTH_ROWS = false> INLINE void pipelined_product(const Product& p) {
     constexpr u32 STEP = 64, STAGES = 4;
     using Output = ProductOutput<f32, ROWS, COLUMNS, THREADS>;
-    Pipeline<f32, ROWS, COLUMNS, STEP, STAGES> pipeline(p, p.a_is_plain);
-    PlainSums<f32, ROWS, COLUMNS, STEP, THREADS> sums;
-    pipeline.await();
+    Pipeline<f32, ROWS, COLUMNS, STEP, STAGES, B_HAS_DEPTH_ROWS> pipeline(p);
+    PlainSums<f32, ROWS, COLUMNS, STEP, THREADS, B_HAS_DEPTH_ROWS> sums;
+    pipeline.start();
     ROLLED do {
         pipeline.refill();
         sums.accumulate(shared_bytes() + pipeline.stage, STEP);
@@ -25,3 +27,5 @@ template <u32 ROWS, u32 COLUMNS> INLINE void pipelined_product(const Product& p)
 KERNEL(THREADS, 3) fma_128x64_f32(Product p) { pipelined_product<128, 64>(p); }
 KERNEL(THREADS, 3) fma_128x32_f32(Product p) { pipelined_product<128, 32>(p); }
 KERNEL(THREADS, 3) fma_64x32_f32(Product p) { pipelined_product<64, 32>(p); }
+KERNEL(THREADS, 3) fma_row_major_128x64_f32(Product p) { pipelined_product<128, 64, true>(p); }
+KERNEL(THREADS, 3) fma_row_major_64x32_f32(Product p) { pipelined_product<64, 32, true>(p); }

@@ -5,32 +5,24 @@
 
 // A tile of `b` whose rows are depths, as a row-major matrix has them.
 template <class T, u32 COLUMNS> struct DepthRows {
-    static constexpr u32 ROW_BYTES = COLUMNS * sizeof(T);
-
-    // The eight rows that one block of fragments takes then share no bank.
-    static INLINE u32 swizzled(u32 row, u32 chunk) {
-        u32 key = sizeof(T) == 1 ? (row >> 1 & 6) | (row & 1) : row % 8;
-        return row * ROW_BYTES + (chunk ^ key) * CHUNK;
-    }
-
     // The fragments of 16 columns. Bytes cannot be transposed singly, so for them the first two blocks
     // come out as the even columns, and the other two as the odd.
     static INLINE Fragments load(u32 tile, u32 column, u32 substep) {
         u32 lane = threadIdx.x % WARP;
         tile += substep * SUBSTEP * COLUMNS;
-        if (sizeof(T) == 2) return Fragments::load<true>(tile + swizzled(lane % 16, column / 8 + lane / 16));
+        if (sizeof(T) == 2) return Fragments::load<true>(tile + swizzled_by_depth<T, COLUMNS>(lane % 16, column / 8 + lane / 16));
         u32 row = (lane & 16) | (lane & 6) << 1 | (lane & 8) >> 2 | (lane & 1);
-        Fragments f = Fragments::load<true>(tile + swizzled(row, column / 16));
+        Fragments f = Fragments::load<true>(tile + swizzled_by_depth<T, COLUMNS>(row, column / 16));
         constexpr u32 EVEN = 0x6420, ODD = 0x7531;
         return {__byte_perm(f.block[0], f.block[1], EVEN), __byte_perm(f.block[2], f.block[3], EVEN),
                 __byte_perm(f.block[0], f.block[1], ODD), __byte_perm(f.block[2], f.block[3], ODD)};
     }
 };
 
-// Four warps, which each sum a part of a tile, in squares of 16 x 16.
+// A block's warps, which each sum a part of a tile, in squares of 16 x 16.
 template <class T, u32 ROWS, u32 COLUMNS, bool B_HAS_DEPTH_ROWS = false> struct Warps {
-    static constexpr u32 THREADS = 4 * WARP, SIDE_BY_SIDE = ROWS >= 4 * COLUMNS ? 1 : 2;
-    static constexpr u32 DOWN = ROWS * SIDE_BY_SIDE / 4 / 16, ACROSS = COLUMNS / SIDE_BY_SIDE / 16;
+    static constexpr u32 THREADS = TILE_THREADS<ROWS, COLUMNS>, WARPS = THREADS / WARP, SIDE_BY_SIDE = ROWS >= 4 * COLUMNS ? 1 : WARPS / 2;
+    static constexpr u32 DOWN = ROWS * SIDE_BY_SIDE / WARPS / 16, ACROSS = COLUMNS / SIDE_BY_SIDE / 16;
 
     // What a warp multiplies in one substep.
     struct Operands {

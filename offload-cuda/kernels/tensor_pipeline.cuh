@@ -3,37 +3,16 @@
 #include "pipeline.cuh"
 #include "tensor.cuh"
 
-// A thread's share of a `b` whose rows are depths.
-template <class T, u32 COLUMNS, u32 STEP> struct DepthRowFeed {
-    static constexpr u32 CHUNKS = COLUMNS * sizeof(T) / CHUNK, APART = THREADS / CHUNKS, DEPTHS = STEP / sizeof(T);
-
-    u64 pointer;
-    bool is_within;
-
-    INLINE void place_in_matrix(u64 start, i64, u32 first, u32 len) {
-        u32 column = first + threadIdx.x % CHUNKS * WIDTH<T>;
-        pointer = start + column * sizeof(T), is_within = column < len;
-    }
-
-    INLINE void fill_from_matrix(const Product& p, u32 tile, u32 byte) const {
-        u32 row = threadIdx.x / CHUNKS, k = byte / sizeof(T) + row;
-        u64 from = pointer + k * p.b.depth_strides[2];
-        EACH(i, DEPTHS / APART) {
-            u32 to = tile + DepthRows<T, COLUMNS>::swizzled(row + i * APART, threadIdx.x % CHUNKS);
-            copy_chunks<0, 1>(to, {from}, {CHUNK}, i * APART * p.b.depth_strides[2], is_within && k + i * APART < p.depths.len ? CHUNK : 0);
-        }
-    }
-};
-
-template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, bool B_HAS_DEPTH_ROWS = false>
+template <class T, u32 ROWS, u32 COLUMNS, u32 STEP, u32 STAGES, bool B_HAS_DEPTH_ROWS>
 INLINE void pipelined_product(const Product& p) {
-    using Output = ProductOutput<T, ROWS, COLUMNS, THREADS>;
+    using Output = ProductOutput<T, ROWS, COLUMNS, TILE_THREADS<ROWS, COLUMNS>>;
     using Multipliers = Warps<T, ROWS, COLUMNS, B_HAS_DEPTH_ROWS>;
-    using FeedOfB = Choice<B_HAS_DEPTH_ROWS, DepthRowFeed<T, COLUMNS, STEP>, Feed<T, COLUMNS, STEP>>;
     constexpr u32 SUBSTEPS = STEP / SUBSTEP;
+    // The largest tile has many addresses to work out in a step, so it spreads its copies over two substeps.
+    constexpr bool REFILLS_AT_ONCE = ROWS * COLUMNS <= 128 * 128 || B_HAS_DEPTH_ROWS;
     constexpr bool HAS_REGISTERS_FOR_RECORDS = ROWS * COLUMNS <= (SAME<T, i8> ? 64 * 64 : 128 * 64);
 
-    Pipeline<T, ROWS, COLUMNS, STEP, STAGES, FeedOfB> pipeline(p, B_HAS_DEPTH_ROWS || p.a_is_plain);
+    Pipeline<T, ROWS, COLUMNS, STEP, STAGES, B_HAS_DEPTH_ROWS> pipeline(p);
     Output output(p, pipeline.tile);
     if (HAS_REGISTERS_FOR_RECORDS) output.load_records();
     Multipliers warps;
@@ -42,7 +21,7 @@ INLINE void pipelined_product(const Product& p) {
     i32 row_sum = 0;
 
     auto load = [&](u32 substep) { return warps.template load<STEP>(shared_address(shared_bytes()) + pipeline.stage, substep); };
-    pipeline.await();
+    pipeline.start();
     typename Multipliers::Operands operands[2];
     operands[0] = load(0);
     ROLLED do {
@@ -53,7 +32,8 @@ INLINE void pipelined_product(const Product& p) {
             operands[(substep + 1) % 2] = load(substep + 1);
             warps.multiply(operands[substep % 2]);
             // The tensor cores have work by now, which hides the cost of starting the copies.
-            if (substep == 0) pipeline.refill();
+            if (substep == 0) pipeline.template refill<true, REFILLS_AT_ONCE>();
+            if (substep == 1 && !REFILLS_AT_ONCE) pipeline.template refill<false, true>();
         }
         // Every read of this stage is behind the barrier, and the last substep is still to multiply while the next one loads.
         pipeline.advance();
@@ -69,12 +49,19 @@ INLINE void pipelined_product(const Product& p) {
     output.finish(pipeline.tile);
 }
 
+#define PIPELINED_KERNEL(name, T, ROWS, COLUMNS, STEP, STAGES, RESIDENT, B_HAS_DEPTH_ROWS) \
+    KERNEL((TILE_THREADS<ROWS, COLUMNS>), RESIDENT) name##_##ROWS##x##COLUMNS##_##T(Product p) { \
+        pipelined_product<T, ROWS, COLUMNS, STEP, STAGES, B_HAS_DEPTH_ROWS>(p);                  \
+    }
+
 // The kernels for one type. src/ops/tiling.rs lists the same tiles, steps and stages.
-#define PIPELINED_KERNELS(T)                                                                                        \
-    KERNEL(THREADS, 2) mma_128x128_##T(Product p) { pipelined_product<T, 128, 128, 64, 4>(p); }                     \
-    KERNEL(THREADS, 3) mma_128x64_##T(Product p) { pipelined_product<T, 128, 64, 64, 4>(p); }                       \
-    KERNEL(THREADS, 3) mma_128x32_##T(Product p) { pipelined_product<T, 128, 32, 64, 4>(p); }                       \
-    KERNEL(THREADS, 3) mma_64x64_##T(Product p) { pipelined_product<T, 64, 64, 128, 3>(p); }                        \
-    KERNEL(THREADS, 3) mma_64x32_##T(Product p) { pipelined_product<T, 64, 32, 128, 4>(p); }                        \
-    KERNEL(THREADS, 3) mma_32x32_##T(Product p) { pipelined_product<T, 32, 32, 128, 4>(p); }                        \
-    KERNEL(THREADS, 2) mma_row_major_##T(Product p) { pipelined_product<T, 128, 128, 64, 4, true>(p); }
+#define PIPELINED_KERNELS(T)                                      \
+    PIPELINED_KERNEL(mma, T, 128, 256, 128, 3, 1, false)          \
+    PIPELINED_KERNEL(mma, T, 128, 128, 64, 4, 2, false)           \
+    PIPELINED_KERNEL(mma, T, 128, 64, 64, 4, 3, false)            \
+    PIPELINED_KERNEL(mma, T, 128, 32, 64, 4, 3, false)            \
+    PIPELINED_KERNEL(mma, T, 64, 64, 128, 3, 3, false)            \
+    PIPELINED_KERNEL(mma, T, 64, 32, 128, 4, 3, false)            \
+    PIPELINED_KERNEL(mma, T, 32, 32, 128, 4, 3, false)            \
+    PIPELINED_KERNEL(mma_row_major, T, 128, 256, 128, 3, 1, true) \
+    PIPELINED_KERNEL(mma_row_major, T, 128, 128, 64, 4, 2, true)

@@ -13,15 +13,16 @@ struct Stem {
     u64 input, weights;
     i64 input_strides[4];
     Axis rows, columns;
-    Divisor column_tiles, row_tiles, patch_columns, tap_columns;
+    // The blocks that share a tile's filters come first.
+    Divisor filter_parts, column_tiles, row_tiles, patch_columns, tap_columns;
     // A tile has two to the power of `tile_shift` columns.
     u32 tile_shift, patch_pixels, taps, channels, filters, filter_bytes;
     // A whole pixel of int8.
     u32 padding;
     i32 weight_zero_point;
-    u32 input_is_f32, unused;
+    u32 input_is_f32;
 };
-static_assert(sizeof(Stem) == 520, "src/ops/stem.rs has its twin");
+static_assert(sizeof(Stem) == 528, "src/ops/stem.rs has its twin");
 
 template <class T> using Pixel = Packet<T, CHANNELS>;
 
@@ -62,7 +63,11 @@ template <class T> INLINE void stem(const Stem& p) {
     // The order of a sum is free, so a lane takes eight adjacent bytes of each substep, of both operands.
     constexpr u32 LANE_BYTES = 8, LANE_TAPS = LANE_BYTES / sizeof(Pixel<T>), DOWN = Multipliers::DOWN;
 
-    u32 image = blockIdx.x, first_x = p.column_tiles.peel(image) << p.tile_shift, first_y = p.row_tiles.peel(image) * (PIXELS >> p.tile_shift);
+    // The weights of this many substeps are loaded before any is waited for.
+    constexpr u32 BATCH = 4;
+
+    u32 image = blockIdx.x, part = p.filter_parts.peel(image);
+    u32 first_x = p.column_tiles.peel(image) << p.tile_shift, first_y = p.row_tiles.peel(image) * (PIXELS >> p.tile_shift);
     auto down = [&](u32 pixel) { return pixel >> p.tile_shift; };
     auto across = [&](u32 pixel) { return pixel & ((1 << p.tile_shift) - 1); };
     Pixel<T>* patch = (Pixel<T>*)(shared_bytes() + Output::BYTES);
@@ -81,7 +86,7 @@ template <class T> INLINE void stem(const Stem& p) {
         corners[i][lower] = y * p.rows.stride * p.patch_columns.value + x * p.columns.stride;
     }
 
-    ROLLED for (u32 filter = 0; filter < p.filters; filter += FILTERS) {
+    ROLLED for (u32 filter = part * FILTERS; filter < p.filters; filter += p.filter_parts.value * FILTERS) {
         Output output(p.epilogue, filter, min(p.filters - filter, FILTERS));
         output.load_records();
         u64 weights[FILTERS / 8];
@@ -90,12 +95,9 @@ template <class T> INLINE void stem(const Stem& p) {
         Wide<T> row_sums[DOWN][4] = {};
         __syncthreads();
 
-        ROLLED for (u32 byte = 0; byte < p.filter_bytes; byte += SUBSTEP) {
+        auto multiply = [&](u32 byte, const uint2 (&words)[FILTERS / 8]) {
             typename Multipliers::Operands it = {};
-            EACH(j, FILTERS / 8) {
-                uint2 words = global<uint2>(weights[j] + byte);
-                it.b[j / 2].block[j % 2 * 2] = words.x, it.b[j / 2].block[j % 2 * 2 + 1] = words.y;
-            }
+            EACH(j, FILTERS / 8) it.b[j / 2].block[j % 2 * 2] = words[j].x, it.b[j / 2].block[j % 2 * 2 + 1] = words[j].y;
             EACH(n, LANE_TAPS) {
                 u32 tap = byte / sizeof(Pixel<T>) + member * LANE_TAPS + n;
                 if (tap >= p.taps) continue;
@@ -107,6 +109,12 @@ template <class T> INLINE void stem(const Stem& p) {
             }
             warps.multiply(it);
             if (SAME<T, i8> && p.weight_zero_point != 0) EACH(i, DOWN) mma(row_sums[i], it.a[i], ONES, ONES);
+        };
+        ROLLED for (u32 byte = 0; byte < p.filter_bytes; byte += BATCH * SUBSTEP) {
+            auto exists = [&](u32 substep) { return substep == 0 || byte + substep * SUBSTEP < p.filter_bytes; };
+            uint2 words[BATCH][FILTERS / 8] = {};
+            EACH(substep, BATCH) EACH(j, FILTERS / 8) if (exists(substep)) words[substep][j] = global<uint2>(weights[j] + byte + substep * SUBSTEP);
+            EACH(substep, BATCH) if (exists(substep)) multiply(byte + substep * SUBSTEP, words[substep]);
         }
         if (SAME<T, i8> && p.weight_zero_point != 0) {
             EACH(i, DOWN) EACH(j, Multipliers::ACROSS) EACH(n, 8) warps.sums[i][j][n / 4][n % 4] -= row_sums[i][n % 4] * p.weight_zero_point;

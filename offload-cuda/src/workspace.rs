@@ -10,7 +10,7 @@ use crate::queue::lock;
 use crate::{Cuda, Result};
 
 /// The blocks that a launch may have.
-pub(crate) const MAX_BLOCKS: u32 = 256;
+pub(crate) const MAX_BLOCKS: u32 = 1024;
 
 const SLOTS: usize = 4;
 const TICKET_BYTES: usize = MAX_BLOCKS as usize * size_of::<u32>();
@@ -27,7 +27,7 @@ struct Slots {
 impl Cuda {
     /// The room for totals: 128 by 128 sums from each multiprocessor, and at least 1 KB from each block.
     pub(crate) fn workspace_bytes(&self) -> usize {
-        self.multiprocessors().max(4) as usize * size_of::<[[u32; 128]; 128]>()
+        self.multiprocessors().max(16) as usize * size_of::<[[u32; 128]; 128]>()
     }
 
     /// The addresses of the tickets of `kernels/ticket.cuh`, and of the room for totals. A graph orders the launches

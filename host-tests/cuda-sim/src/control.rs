@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 /// The devices that the driver knows.
-pub(crate) const DEVICE_COUNT: usize = 3;
+pub(crate) const DEVICE_COUNT: usize = 4;
 
 /// How the driver behaves for one thread, and what it has done for it.
 #[derive(Debug)]
@@ -12,7 +12,7 @@ pub struct Controls {
     pub failure: Option<(Trigger, u32)>,
     /// The last call that was failed on demand.
     pub failed_call: Option<&'static str>,
-    /// How many of the three devices are there.
+    /// How many of the devices are there.
     pub device_count: usize,
     /// As `cuDriverGetVersion` gives it.
     pub driver_version: i32,

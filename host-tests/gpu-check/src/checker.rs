@@ -109,8 +109,17 @@ impl Checker {
 
     /// Runs the cases once for each pipelined tile, with their depths cut into `splits` parts.
     pub(crate) fn on_each_tile(&mut self, splits: u32, cases: impl Fn(&mut Self)) {
+        self.on_each(self.gpu.0.with_each_tile(splits).collect(), splits, cases);
+    }
+
+    /// The same for the tiles that take a row-major right side.
+    pub(crate) fn on_each_row_major_tile(&mut self, splits: u32, cases: impl Fn(&mut Self)) {
+        self.on_each(self.gpu.0.with_each_row_major_tile(splits).collect(), splits, cases);
+    }
+
+    fn on_each(&mut self, tiles: Vec<(&str, Cuda)>, splits: u32, cases: impl Fn(&mut Self)) {
         let free = self.gpu.0.clone();
-        for (tile, gpu) in free.with_each_tile(splits) {
+        for (tile, gpu) in tiles {
             (self.gpu, self.setting) = (OnGpu(gpu), format!("{tile} in {splits}, "));
             cases(self);
         }

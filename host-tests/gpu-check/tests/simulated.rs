@@ -84,7 +84,7 @@ tests! {
     reductions: REDUCTIONS on orin reaches ["sum", "extreme", "find"];
     products: PRODUCTS on tensor_cores reaches ["products", "mma_gather"];
     products_without_tensor_cores: PRODUCTS on plain reaches ["gemm"];
-    wide_products: WIDE_PRODUCTS on tensor_cores reaches ["mma_row_major"];
+    wide_products: WIDE_PRODUCTS on tensor_cores reaches ["mma_row_major", "fma_row_major"];
     indexing: INDEXING on orin reaches ["check_indices", "gather", "scatter", "ravel"];
     ordering: ORDERING on orin reaches ["top_k", "cumulative", "suppress"];
     normalization: NORMALIZATION on orin reaches ["softmax_f", "log_softmax_f", "layer_norm", "rms_norm"];
@@ -100,7 +100,7 @@ tests! {
     float_convolutions: FLOAT_CONVOLUTIONS on orin reaches ["gemm_f32", "gemv_f32", "narrow"];
     fused_convolutions: FUSED_CONVOLUTIONS on tensor_cores reaches ["stem", "gemv_f16", "depthwise_f"];
     fused_convolutions_without_tensor_cores: FUSED_CONVOLUTIONS on plain reaches ["gemm"];
-    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64", "mma_32", "fma"];
+    tiles: TILES on tensor_cores reaches ["mma_128", "mma_64", "mma_32", "fma_128", "fma_64"];
     other_layers: LAYERS on orin reaches ["pool", "resize", "quantized_sum", "quantized_add_i8", "quantize", "dequantize", "requantize", "gate", "scaled"];
     refusals: REFUSALS on orin reaches [];
 }

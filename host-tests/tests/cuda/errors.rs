@@ -25,7 +25,7 @@ fn each_reason_not_to_start_has_its_own_error() {
         error
     };
     assert!(matches!(refusal(2, "use the CPU backend"), Error::OldDevice { compute_capability: (6, 2), .. }));
-    assert_eq!(refusal(3, "CUDA_VISIBLE_DEVICES"), Error::NoDevice { ordinal: 3, count: 3 });
+    assert_eq!(refusal(4, "CUDA_VISIBLE_DEVICES"), Error::NoDevice { ordinal: 4, count: 4 });
     for call in ["cuDriverGetVersion", "cuInit"] {
         cuda_sim::fail_next(call, code::STUB_LIBRARY);
         assert_eq!(refusal(0, "LD_LIBRARY_PATH"), Error::StubDriver);

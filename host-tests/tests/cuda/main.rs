@@ -10,6 +10,7 @@ mod layers;
 mod memory;
 mod misuse;
 mod models;
+mod overlap;
 mod paths;
 mod precision;
 mod products;

@@ -47,11 +47,12 @@ fn aligned_products_are_pipelined() -> Result<()> {
     let is_tile = |kernel: &str| orin().with_each_tile(1).any(|(tile, _)| kernel.starts_with(tile));
     let gpu = &mut orin();
     for dims in [[1, 1030, 272, 144], [16, 65, 528, 80]] {
-        assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_row_major_i8");
+        assert!(matmul::<i8>(gpu, dims, false)?.starts_with("mma_row_major"));
     }
     let dims = [4, 130, 264, 136];
     assert!(is_tile(matmul::<f16>(gpu, dims, true)?));
-    assert_eq!(matmul::<f16>(gpu, dims, false)?, "mma_row_major_f16");
+    assert!(matmul::<f16>(gpu, dims, false)?.starts_with("mma_row_major"));
+    assert!(matmul::<f32>(gpu, dims, false)?.starts_with("fma_row_major"));
     assert_eq!(matmul::<i8>(gpu, dims, false)?, "mma_gather_i8", "its rows are not whole chunks");
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys;
 
-use super::{Context, Handle, Module, call, get};
+use super::{Context, Handle, Module, call, get, overlap};
 use crate::Result;
 
 pub(crate) struct LoadedModule {
@@ -20,8 +20,10 @@ pub(crate) struct Function(pub(super) Handle<sys::CUfunction>);
 
 impl LoadedModule {
     pub(crate) fn new(context: &Arc<Context>, module: &Module) -> Result<Self> {
+        let waiting = context.overlaps_kernels().then(|| overlap::with_waits(module.ptx));
+        let ptx = waiting.as_deref().unwrap_or(module.ptx);
         // SAFETY: a module's text ends with a zero byte.
-        let handle = context.enter(|| unsafe { get!(cuModuleLoadData(_, module.ptx.as_ptr().cast())) })?;
+        let handle = context.enter(|| unsafe { get!(cuModuleLoadData(_, ptx.as_ptr().cast())) })?;
         Ok(Self { context: Arc::clone(context), handle: Handle(handle) })
     }
 
@@ -30,11 +32,17 @@ impl LoadedModule {
         const ALWAYS_ALLOWED: u32 = 48 * 1024;
         const LIMIT: sys::CUfunction_attribute =
             sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        const SHARED_PERCENT: sys::CUfunction_attribute =
+            sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
 
         let name = CString::new(name).unwrap_or_default();
         // SAFETY: the module is loaded.
         self.context.enter(|| unsafe {
             let function = get!(cuModuleGetFunction(_, self.handle.0, name.as_ptr()))?;
+            // Kernels overlap best if all split a multiprocessor's cache and shared memory alike.
+            if self.context.overlaps_kernels() {
+                call!(cuFuncSetAttribute(function, SHARED_PERCENT, 100))?;
+            }
             if shared_bytes > ALWAYS_ALLOWED {
                 call!(cuFuncSetAttribute(function, LIMIT, shared_bytes as i32))?;
             }

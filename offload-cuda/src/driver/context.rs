@@ -4,11 +4,13 @@ use std::ffi::CStr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUpointer_attribute as PointerAttribute};
 
-use super::{Handle, INVALID_VALUE, NO_DEVICE, call, get, library};
+use super::{Handle, INVALID_VALUE, NO_DEVICE, call, get, library, overlap};
 use crate::{Error, Result};
 
-/// The first with `cuGraphInstantiateWithFlags`, which is the newest call used.
+/// The first with `cuGraphInstantiateWithFlags`, which is the newest call needed.
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
+/// The first with `cuGraphAddDependencies_v2`, by which kernels overlap.
+const OLDEST_OVERLAPPING_DRIVER: (u32, u32) = (12, 3);
 const OLDEST_DEVICE: (u32, u32) = (7, 2);
 
 /// A GPU, and a hold on its primary context, which PyTorch and the CUDA runtime share.
@@ -20,6 +22,8 @@ pub(crate) struct Context {
     pub(crate) driver_version: (u32, u32),
     pub(crate) compute_capability: (u32, u32),
     pub(crate) multiprocessors: u32,
+    /// The most shared memory that a block may have.
+    pub(crate) shared_bytes: u32,
 }
 
 impl Context {
@@ -43,9 +47,24 @@ impl Context {
                 return Err(Error::OldDevice { name, compute_capability });
             }
             let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+            let shared_bytes = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
             let handle = Handle(get!(cuDevicePrimaryCtxRetain(_, device))?);
-            Ok(Self { device, handle, ordinal, name, driver_version, compute_capability, multiprocessors })
+            Ok(Self {
+                device,
+                handle,
+                ordinal,
+                name,
+                driver_version,
+                compute_capability,
+                multiprocessors,
+                shared_bytes,
+            })
         }
+    }
+
+    /// Whether a graph starts each kernel while the one before it still runs.
+    pub(super) fn overlaps_kernels(&self) -> bool {
+        self.compute_capability >= overlap::OLDEST_DEVICE && self.driver_version >= OLDEST_OVERLAPPING_DRIVER
     }
 
     /// Does `work` with this context current, and then gives the thread its own back.

@@ -38,7 +38,10 @@ impl Graph {
             let graph = get!(cuGraphCreate(_, 0))?;
             let added = nodes.iter().try_fold(Vec::new(), |mut added, node| {
                 let after: Vec<_> = node.after.iter().map(|&earlier| added[earlier]).collect();
-                added.push(add(graph, &after, node)?);
+                added.push(match after[..] {
+                    [earlier] if context.overlaps_kernels() => add_overlapping(graph, earlier, node)?,
+                    _ => add(graph, &after, node)?,
+                });
                 Ok(added)
             });
             let handle = added.and_then(|_| get!(cuGraphInstantiateWithFlags(_, graph, 0)));
@@ -81,6 +84,30 @@ unsafe fn add(graph: sys::CUgraph, after: &[sys::CUgraphNode], node: &Node) -> R
         }
     });
     check(NAME, code.unwrap_or(library::NOT_FOUND)).map(|()| added)
+}
+
+/// Adds a node that starts as soon as `earlier` lets it.
+///
+/// # Safety
+/// As for [`add`], and the kernel's module was loaded with its waits.
+unsafe fn add_overlapping(
+    graph: sys::CUgraph,
+    earlier: sys::CUgraphNode,
+    node: &Node,
+) -> Result<sys::CUgraphNode> {
+    // cudarc declares these only from CUDA 12.3.
+    const NAME: &str = "cuGraphAddDependencies_v2";
+    /// A `CUgraphEdgeData`: from the programmatic port, to the default one, of the programmatic type.
+    const EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+    type Link =
+        unsafe extern "system" fn(sys::CUgraph, &sys::CUgraphNode, &sys::CUgraphNode, &[u8; 8], usize) -> u32;
+
+    // SAFETY: that is its signature. The rest is the caller's promise.
+    unsafe {
+        let added = add(graph, &[], node)?;
+        let code = library::find::<Link>(NAME).map(|link| link(graph, &earlier, &added, &EDGE, 1));
+        check(NAME, code.unwrap_or(library::NOT_FOUND)).map(|()| added)
+    }
 }
 
 impl Drop for Graph {

@@ -6,6 +6,7 @@ mod graph;
 mod kernel;
 mod library;
 mod memory;
+mod overlap;
 mod stream;
 
 use std::ffi::{CStr, c_char};

@@ -1,4 +1,4 @@
-//! The check that guards the tensor-core kernels, which have not run on real hardware.
+//! The check that guards the tensor-core kernels, which have not run on a Jetson.
 
 mod attention;
 mod noise;

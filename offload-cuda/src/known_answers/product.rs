@@ -8,7 +8,7 @@ use crate::{Cuda, Result, TensorCores};
 
 // Every warp has a share, no tile is whole, and the depth takes several steps.
 const ROWS: usize = 100;
-const COLUMNS: usize = 80;
+const COLUMNS: usize = 208;
 const DEPTH: usize = 160;
 
 /// Describes the first kernel that is wrong.
@@ -34,13 +34,14 @@ fn first_wrong_for<T: Number>(gpu: &Cuda, values: &[i8], answers: &[i32]) -> Res
     let gpu = Cuda { tensor_cores: TensorCores::Used, preference: Some(Preference::UNSPLIT), ..gpu.clone() };
     let pipelined =
         gpu.with_each_tile(1).map(|(kernel, gpu)| (kernel, gpu, Some((by_row.view(), filters.transpose()))));
+    let with_depth_rows = gpu
+        .with_each_row_major_tile(1)
+        .map(|(kernel, gpu)| (kernel, gpu, Some((by_row.view(), row_major.view()))));
     // No other kernel takes an `a` whose rows are adjacent.
-    let others = [
-        ("mma_row_major", Some((by_row.view(), row_major.view()))),
-        ("mma_gather", Some((by_column.transpose(), filters.transpose()))),
-        ("stem", None),
-    ];
-    for (kernel, mut gpu, operands) in pipelined.chain(others.map(|(kernel, it)| (kernel, gpu.clone(), it))) {
+    let others = [("mma_gather", Some((by_column.transpose(), filters.transpose()))), ("stem", None)];
+    for (kernel, mut gpu, operands) in
+        pipelined.chain(with_depth_rows).chain(others.map(|(kernel, it)| (kernel, gpu.clone(), it)))
+    {
         let mut product = gpu.zeros::<i32, 2>([ROWS, COLUMNS])?;
         match operands {
             Some((lhs, rhs)) => gpu.matmul(&lhs, &rhs, &mut product)?,

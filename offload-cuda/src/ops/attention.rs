@@ -7,7 +7,6 @@ use tensorlet::{DType, MAX_RANK, op};
 use super::teams::WARP;
 use super::walk::{Loop, Nest, PACKET_BYTES, Walk, addresses, are_aligned, kernel_for};
 use crate::launch::{Divisor, Launch, Module, module, narrow, type_code};
-use crate::workspace::MAX_BLOCKS;
 use crate::{Cuda, Device, Result, TensorCores};
 
 static PLAIN: Module = module!("attention");
@@ -30,7 +29,7 @@ const WARP_QUERIES: u32 = 16;
 const FEW_QUERIES: u32 = 4;
 /// Their keys are then shared until there are this many blocks. It is not asked of the device, so that every device sums
 /// alike. A block leaves less than 2 KB in the workspace.
-const DECODING_BLOCKS: u32 = MAX_BLOCKS / 4;
+const DECODING_BLOCKS: u32 = 64;
 /// With fewer bytes of keys and values to read, a block would spend more on merging than it saves.
 const MIN_DECODED_BYTES: usize = 32 << 10;
 

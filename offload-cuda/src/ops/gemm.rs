@@ -62,8 +62,9 @@ struct Parameters {
     columns: u32,
     steps_per_split: u32,
     zero_points: [i32; 2],
-    a_is_plain: u16,
-    a_is_f32: u16,
+    a_is_plain: u8,
+    a_is_f32: u8,
+    b_is_packed: u16,
 }
 
 impl Cuda {
@@ -98,6 +99,7 @@ impl Cuda {
             zero_points: product.zero_points,
             a_is_plain: a_is_plain.into(),
             a_is_f32: product.rounds_a.into(),
+            b_is_packed: product.b_is_packed.into(),
             ..Parameters::zeroed()
         };
         let launch = if shape.rows <= MOST_VECTORS && a_is_plain && feeding == Feeding::Pipelined {

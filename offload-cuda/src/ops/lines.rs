@@ -186,8 +186,8 @@ mod tests {
     fn only_few_and_long_lines_are_split() {
         let (along, across) = (Teams::new(1, 256), Teams::new(4, 64));
         assert_eq!(
-            [parts(1, 1 << 20, along), parts(3, 1 << 20, along), parts(200, 1 << 20, along)],
-            [256, 85, 1]
+            [parts(1, 1 << 20, along), parts(3, 1 << 20, along), parts(600, 1 << 20, along)],
+            [1024, 341, 1]
         );
         assert_eq!([parts(1, 2000, along), parts(1, 112 * 112, across)], [1, 49]);
     }

@@ -33,6 +33,7 @@ struct Parameters {
     weights: u64,
     input_strides: [i64; 4],
     window: [Axis; 2],
+    filter_parts: Divisor,
     column_tiles: Divisor,
     row_tiles: Divisor,
     patch_columns: Divisor,
@@ -46,7 +47,6 @@ struct Parameters {
     padding: u32,
     weight_zero_point: i32,
     input_is_f32: u32,
-    unused: u32,
 }
 
 /// A block's rectangle of outputs. Each pair is for rows, then columns.
@@ -114,12 +114,17 @@ impl Cuda {
             true => layer.zero_points[0].cast_unsigned(),
             false => 0,
         });
+        // Blocks that share a tile's filters each copy its patch, so they do only if multiprocessors would be idle.
+        let tiles = (layer.images * tile.counts[0] * tile.counts[1]) as u32;
+        let filter_parts =
+            (2 * self.multiprocessors() / tiles).clamp(1, (conv.filters() as u32).div_ceil(FILTERS));
         let parameters = Parameters {
             epilogue: layer.place(epilogue, THREAD_COLUMNS),
             input: input.pointer,
             weights: filter.pointer,
             input_strides: input.strides,
             window: layer.window()?,
+            filter_parts: Divisor::new(filter_parts),
             column_tiles: Divisor::new(tile.counts[1] as u32),
             row_tiles: Divisor::new(tile.counts[0] as u32),
             patch_columns: Divisor::new(tile.patch[1] as u32),
@@ -133,12 +138,11 @@ impl Cuda {
             padding: u32::from_le_bytes(padding),
             weight_zero_point: layer.zero_points[1].into(),
             input_is_f32: (dtypes[0] == DType::F32).into(),
-            unused: 0,
         };
         let launch = Launch {
             module: &MODULE,
             kernel: if dtypes[1] == DType::I8 { "stem_i8" } else { "stem_f16" },
-            blocks: (layer.images * tile.counts[0] * tile.counts[1]) as u32,
+            blocks: tiles * filter_parts,
             threads: THREADS,
             shared_bytes: staged_bytes(PIXELS as u32, FILTERS)
                 + (tile.patch_pixels() * CHANNELS * dtypes[1].size()) as u32,

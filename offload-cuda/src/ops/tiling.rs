@@ -1,7 +1,7 @@
 //! Chooses a product's kernel, and how many blocks share the depth of each tile.
 //!
 //! A large tile loads least for each multiply-add, and a small one leaves no multiprocessor idle. A rough count of the
-//! busiest multiprocessor's cycles decides between them.
+//! busiest multiprocessor's cycles decides between them. Its costs of a step, a sum and a join are fitted to an H100.
 
 use std::slice;
 
@@ -28,14 +28,14 @@ const PRODUCTS_PER_CYCLE: u64 = 2048;
 /// The same without them, for `f32`. Its loads from shared memory take a fifth of the turns.
 const SINGLE_PRODUCTS_PER_CYCLE: u64 = 400;
 /// For the barrier and the addresses of a step.
-const STEP_CYCLES: u64 = 80;
+const STEP_CYCLES: u64 = 300;
 /// The sums that it finishes in a cycle, and the cycles that a block takes to set up.
-const SUMS_PER_CYCLE: u64 = 6;
+const SUMS_PER_CYCLE: u64 = 2;
 const SETUP_CYCLES: u64 = 400;
 /// The wait for a block's first step.
 const LATENCY_CYCLES: u64 = 600;
 /// For the fences and the ticket of a split tile.
-const JOIN_CYCLES: u64 = 1200;
+const JOIN_CYCLES: u64 = 3000;
 const MOST_SPLITS: u32 = 16;
 
 /// A kernel for each type, and the shape of their work.
@@ -56,6 +56,14 @@ pub(super) struct Tile {
     step_cycles: u64,
 }
 
+impl Tile {
+    /// A block has only the stages that its steps use, so that more blocks of a shallow product fit on a multiprocessor.
+    fn shared_bytes(&self, steps: u32) -> u32 {
+        let Self { rows, columns, step, stages, header_bytes, .. } = *self;
+        (header_bytes + stages.min(steps) * (rows + columns) * step).max(staged_bytes(rows, columns))
+    }
+}
+
 /// `kernels/tensor_pipeline.cuh` lists the same numbers.
 macro_rules! pipelined {
     ($name:literal, $rows:literal, $columns:literal, $step:literal, $stages:literal, $resident:literal) => {
@@ -65,7 +73,7 @@ macro_rules! pipelined {
             columns: $columns,
             step: $step,
             stages: $stages,
-            threads: 128,
+            threads: if $rows * $columns > 128 * 128 { 256 } else { 128 },
             header_bytes: 0,
             resident: $resident,
             step_cycles: STEP_CYCLES + $rows * $columns * $step / PRODUCTS_PER_CYCLE,
@@ -73,7 +81,8 @@ macro_rules! pipelined {
     };
 }
 
-static PIPELINED: [Tile; 6] = [
+static PIPELINED: [Tile; 7] = [
+    pipelined!("mma_128x256", 128, 256, 128, 3, 1),
     pipelined!("mma_128x128", 128, 128, 64, 4, 2),
     pipelined!("mma_128x64", 128, 64, 64, 4, 3),
     pipelined!("mma_128x32", 128, 32, 64, 4, 3),
@@ -104,7 +113,15 @@ static PIPELINED_F32: [Tile; 3] = [
     single(&[(&PIPELINED_SINGLE, "fma_64x32_f32")], 64, 32),
 ];
 
-static ROW_MAJOR: Tile = pipelined!("mma_row_major", 128, 128, 64, 4, 2);
+static ROW_MAJOR: [Tile; 2] = [
+    pipelined!("mma_row_major_128x256", 128, 256, 128, 3, 1),
+    pipelined!("mma_row_major_128x128", 128, 128, 64, 4, 2),
+];
+
+static ROW_MAJOR_F32: [Tile; 2] = [
+    single(&[(&PIPELINED_SINGLE, "fma_row_major_128x64_f32")], 128, 64),
+    single(&[(&PIPELINED_SINGLE, "fma_row_major_64x32_f32")], 64, 32),
+];
 
 static GATHERING: Tile = Tile {
     kernels: &[(&GATHERING_MODULE, "mma_gather_i8"), (&GATHERING_MODULE, "mma_gather_f16")],
@@ -188,11 +205,9 @@ impl Tiling {
     }
 
     pub(super) fn launch(self, dtype: DType) -> Launch {
-        let Tile { kernels, rows, columns, step, stages, threads, header_bytes, .. } = *self.tile;
+        let Tile { kernels, threads, .. } = *self.tile;
         let (module, kernel) = kernels[(dtype.size().ilog2() as usize).min(kernels.len() - 1)];
-        // Only the stages in use, so that more blocks of a shallow product fit on a multiprocessor.
-        let operand_bytes = header_bytes + stages.min(self.steps_per_split) * (rows + columns) * step;
-        let shared_bytes = operand_bytes.max(staged_bytes(rows, columns));
+        let shared_bytes = self.tile.shared_bytes(self.steps_per_split);
         Launch { module, kernel, blocks: self.blocks() as u32, threads, shared_bytes }
     }
 }
@@ -207,10 +222,30 @@ impl Cuda {
     /// depth into `splits` parts, where there is room.
     #[doc(hidden)]
     pub fn with_each_tile(&self, splits: u32) -> impl Iterator<Item = (&'static str, Self)> {
-        PIPELINED.iter().enumerate().map(move |(tile, Tile { kernels, .. })| {
+        self.preferring_each(&PIPELINED, splits)
+    }
+
+    /// The same for products whose right side is row-major.
+    #[doc(hidden)]
+    pub fn with_each_row_major_tile(&self, splits: u32) -> impl Iterator<Item = (&'static str, Self)> {
+        self.preferring_each(&ROW_MAJOR, splits)
+    }
+
+    fn preferring_each(
+        &self,
+        tiles: &'static [Tile],
+        splits: u32,
+    ) -> impl Iterator<Item = (&'static str, Self)> {
+        self.fitting(tiles).iter().enumerate().map(move |(tile, Tile { kernels, .. })| {
             let preference = Some(Preference { tile, splits: splits.max(1) });
             (kernels[0].1.trim_end_matches("_i8"), Self { preference, ..self.clone() })
         })
+    }
+
+    /// The largest tiles come first, and some GPUs lack the shared memory for them.
+    fn fitting(&self, tiles: &'static [Tile]) -> &'static [Tile] {
+        let fits = |tile: &Tile| tile.shared_bytes(tile.stages) <= self.queue.stream.context.shared_bytes;
+        &tiles[tiles.iter().position(fits).unwrap_or(0)..]
     }
 
     pub(super) fn tiling(&self, dtype: DType, feeding: Feeding, shape: Shape) -> Tiling {
@@ -218,11 +253,13 @@ impl Cuda {
             // Background copies came with these tensor cores.
             _ if self.tensor_cores != TensorCores::Used => slice::from_ref(&PLAIN),
             (Feeding::Pipelined, DType::F32) => &PIPELINED_F32,
-            (_, DType::F32) => slice::from_ref(&PLAIN),
+            (Feeding::RowMajor, DType::F32) => &ROW_MAJOR_F32,
+            (Feeding::Gathered, DType::F32) => slice::from_ref(&PLAIN),
             (Feeding::Pipelined, _) => &PIPELINED,
-            (Feeding::RowMajor, _) => slice::from_ref(&ROW_MAJOR),
+            (Feeding::RowMajor, _) => &ROW_MAJOR,
             (Feeding::Gathered, _) => slice::from_ref(&GATHERING),
         };
+        let tiles = self.fitting(tiles);
         let tiles = self.preference.map_or(tiles, |it| slice::from_ref(&tiles[it.tile % tiles.len()]));
         let splits = self.preference.map_or(1..=MOST_SPLITS, |it| it.splits..=it.splits);
         let has_room = |it: &Tiling| {
@@ -245,7 +282,13 @@ mod tests {
         const SHARED_BYTES: u64 = 167_936;
         const RESERVED_BYTES: u32 = 1024;
         let deep = Shape { batches: 1, rows: 128, columns: 128, depth_bytes: 4096 };
-        for tile in PIPELINED.iter().chain(&PIPELINED_F32).chain([&ROW_MAJOR, &GATHERING, &PLAIN]) {
+        for tile in PIPELINED
+            .iter()
+            .chain(&PIPELINED_F32)
+            .chain(&ROW_MAJOR)
+            .chain(&ROW_MAJOR_F32)
+            .chain([&GATHERING, &PLAIN])
+        {
             for dtype in [DType::I8, DType::F16] {
                 let Launch { module, kernel, shared_bytes, .. } = Tiling::new(tile, deep, 1).launch(dtype);
                 let (_, entry) = module.ptx.split_once(&format!(".entry {kernel}(")).unwrap();

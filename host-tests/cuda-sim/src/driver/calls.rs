@@ -86,11 +86,13 @@ export!(cuDeviceGetAttribute(out: Out<u32>, attribute: u32, device: i32), |drive
     const MULTIPROCESSOR_COUNT: u32 = 16;
     const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
     const COMPUTE_CAPABILITY_MINOR: u32 = 76;
+    const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
     let device = &DEVICES[driver.device(device)?];
     match attribute {
         MULTIPROCESSOR_COUNT => put(out, device.multiprocessors),
         COMPUTE_CAPABILITY_MAJOR => put(out, device.sm / 10),
         COMPUTE_CAPABILITY_MINOR => put(out, device.sm % 10),
+        MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => put(out, device.shared_bytes as u32),
         _ => unsupported("that attribute of a device"),
     }
 });
@@ -199,8 +201,12 @@ export!(cuModuleGetFunction(out: Out<Handle>, module: Handle, name: *const c_cha
 
 export!(cuFuncSetAttribute(function: Handle, attribute: u32, value: u32), |driver| {
     const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+    const PREFERRED_SHARED_MEMORY_CARVEOUT: u32 = 9;
     let device = driver.current()?;
     let function = driver.functions.get(function, device)?;
+    if attribute == PREFERRED_SHARED_MEMORY_CARVEOUT {
+        return require(value <= 100, INVALID_VALUE, "a carveout is a percentage");
+    }
     if attribute != MAX_DYNAMIC_SHARED_SIZE_BYTES {
         return unsupported("that attribute of a function");
     }
@@ -305,8 +311,23 @@ export!(
         let after: Vec<_> = (0..count).map(|index| unsafe { *after.add(index) }.wrapping_sub(1)).collect();
         let is_new = |(index, node): (usize, &usize)| *node < nodes.len() && !after[..index].contains(node);
         require(after.iter().enumerate().all(is_new), INVALID_VALUE, "a dependency is unknown or repeated")?;
-        nodes.push(graph::Node { work, after });
+        nodes.push(graph::Node { work, after, overlaps: false });
         put(out, nodes.len())
+    }
+);
+
+export!(
+    cuGraphAddDependencies_v2(graph: Handle, from: &Handle, to: &Handle, edge: &[u8; 8], count: usize),
+    |driver| {
+        const PROGRAMMATIC: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+        let nodes = driver.graphs.get(graph, driver.current()?)?;
+        require((1..*to).contains(from) && *to <= nodes.len(), INVALID_VALUE, "a node is unknown or too late")?;
+        let node = &mut nodes[to - 1];
+        if (count, *edge) != (1, PROGRAMMATIC) || !node.after.is_empty() {
+            return unsupported("anything but one programmatic edge to a node with no other");
+        }
+        (node.after, node.overlaps) = (vec![from - 1], true);
+        Ok(())
     }
 );
 

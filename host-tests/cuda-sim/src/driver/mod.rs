@@ -35,6 +35,7 @@ const DEVICES: [Device; DEVICE_COUNT] = [
     Device { name: "Simulated Orin", sm: 87, multiprocessors: 16, shared_bytes: 163 << 10 },
     Device { name: "Simulated Xavier", sm: 72, multiprocessors: 8, shared_bytes: 96 << 10 },
     Device { name: "Simulated TX2", sm: 62, multiprocessors: 2, shared_bytes: 48 << 10 },
+    Device { name: "Simulated Thor", sm: 110, multiprocessors: 20, shared_bytes: 227 << 10 },
 ];
 
 /// Handles below it name the default stream. A primary context's is this plus its device's ordinal.

@@ -8,7 +8,7 @@ use std::{ptr, thread};
 use super::graph::Step;
 use super::{Driver, FIRST_CONTEXT, Handle, Result, code, require};
 use crate::control::{CONTROLS, Launched, diagnose};
-use crate::machine::{Footprint, Launch};
+use crate::machine::{Footprints, Launch};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -172,12 +172,12 @@ impl Driver {
         work: &KernelWork,
         device: usize,
         depth: usize,
-        footprint: Option<&mut Footprint>,
+        footprints: Option<&mut Footprints>,
     ) -> Result {
         let (launch, name) = (&work.launch, work.launch.kernel.name);
         let loaded = self.modules.0.contains_key(&work.module);
         require(loaded, code::LAUNCH_FAILED, &format!("{name}: its module was unloaded before it ran"))?;
-        let ran = self.machine.run(launch, device, CONTROLS.with_borrow(|c| c.wrong_mma), footprint);
+        let ran = self.machine.run(launch, device, CONTROLS.with_borrow(|c| c.wrong_mma), footprints);
         let launched = Launched {
             kernel: name,
             serial: work.serial,

@@ -40,8 +40,8 @@ impl Block<'_> {
     #[inline(always)]
     fn note_global(&mut self, at: u64, len: usize, writes: bool) {
         self.counts.global_bytes += len as u64;
-        if let Some(footprint) = &mut self.footprint {
-            footprint.note(at, len, writes);
+        if let Some(footprints) = &mut self.footprints {
+            footprints.note(at, len, writes, self.is_early);
         }
     }
 
@@ -119,9 +119,9 @@ impl Warp<'_> {
     pub(super) fn access(&mut self, op: &Op, mask: u32, block: &mut Block) -> Result {
         match *op {
             // Kernels that run at once may share a flag in this way.
-            Op::Load { at, .. } | Op::Store { at, .. } if at.is_volatile && block.footprint.is_some() => {
-                let footprint = block.footprint.take();
-                self.access(op, mask, block).map(|()| block.footprint = footprint)
+            Op::Load { at, .. } | Op::Store { at, .. } if at.is_volatile && block.footprints.is_some() => {
+                let footprints = block.footprints.take();
+                self.access(op, mask, block).map(|()| block.footprints = footprints)
             }
             Op::Load { ref to, at, size, signed } => {
                 of_width!(size * to.len(), self.load(to, at, signed, mask, block))

@@ -17,8 +17,26 @@ struct Word {
 #[derive(Default)]
 pub(crate) struct Footprint(BTreeMap<u64, Box<[Word; PAGE_WORDS]>>);
 
+/// What a kernel of a graph touched.
+#[derive(Default)]
+pub(crate) struct Footprints {
+    pub(crate) whole: Footprint,
+    /// Before it waited for the kernel that it overlaps, if there is one.
+    pub(crate) early: Option<Footprint>,
+    pub(crate) has_waited: bool,
+}
+
+impl Footprints {
+    pub(super) fn note(&mut self, at: u64, len: usize, writes: bool, is_early: bool) {
+        self.whole.note(at, len, writes);
+        if let Some(early) = self.early.as_mut().filter(|_| is_early) {
+            early.note(at, len, writes);
+        }
+    }
+}
+
 impl Footprint {
-    pub(super) fn note(&mut self, at: u64, len: usize, writes: bool) {
+    fn note(&mut self, at: u64, len: usize, writes: bool) {
         let page = self.0.entry(at / PAGE_BYTES).or_insert_with(|| Box::new([Word::default(); PAGE_WORDS]));
         let (word, bits) =
             (&mut page[(at % PAGE_BYTES / WORD_BYTES) as usize], ((1 << len) - 1) << (at % WORD_BYTES));

@@ -9,7 +9,7 @@ mod warp;
 
 use std::array;
 
-pub(crate) use footprint::Footprint;
+pub(crate) use footprint::{Footprint, Footprints};
 pub(crate) use global::Allocation;
 use global::Global;
 use shared::Shared;
@@ -41,7 +41,9 @@ struct Block<'a> {
     wrong_mma: bool,
     global: &'a mut Global,
     /// Where to note its accesses of that, if anything wants them.
-    footprint: Option<&'a mut Footprint>,
+    footprints: Option<&'a mut Footprints>,
+    /// Whether the present access comes before its thread's wait for an earlier kernel.
+    is_early: bool,
     shared: Shared,
     /// Each thread's, end to end.
     local: Vec<u8>,
@@ -64,7 +66,7 @@ impl Machine {
         launch: &Launch,
         device: usize,
         wrong_mma: bool,
-        footprint: Option<&mut Footprint>,
+        footprints: Option<&mut Footprints>,
     ) -> Result<Counts> {
         let (kernel, threads) = (launch.kernel, launch.threads as usize);
         let rows = kernel.registers * threads.div_ceil(WARP);
@@ -76,7 +78,8 @@ impl Machine {
             files.enumerate().map(|(index, rows)| Warp::new(index, rows, kernel)).collect();
         let (shared, local) = (Shared::new(launch), vec![0xcd; kernel.local_bytes * threads]);
         let (global, counts) = (&mut self.global, Counts::default());
-        let mut block = Block { launch, device, wrong_mma, global, footprint, shared, local, counts };
+        let mut block =
+            Block { launch, device, wrong_mma, global, footprints, is_early: true, shared, local, counts };
         // Backwards, so that a kernel that counts on their order fails.
         for index in (0..launch.blocks).rev() {
             block.run(index, &mut warps).map_err(|text| format!("block {index}, {text}"))?;

@@ -31,18 +31,29 @@ pub(super) struct Warp<'a> {
     paths: Vec<Path>,
     live: u32,
     branches: u32,
+    /// The lanes that have yet to wait for an earlier kernel.
+    early: u32,
 }
 
 impl<'a> Warp<'a> {
     pub(super) fn new(index: usize, rows: &'a mut [Row], kernel: &Kernel) -> Self {
         kernel.constants.iter().for_each(|&(row, value)| rows[row] = [value; WARP]);
         let in_flight = Default::default();
-        Self { first_thread: index * WARP, rows, in_flight, paths: Vec::new(), live: 0, branches: 0 }
+        Self {
+            first_thread: index * WARP,
+            rows,
+            in_flight,
+            paths: Vec::new(),
+            live: 0,
+            branches: 0,
+            early: 0,
+        }
     }
 
     pub(super) fn start(&mut self, special: &[Row], threads: usize) {
         self.rows[..special.len()].copy_from_slice(special);
         (self.live, self.branches) = (u32::MAX >> (WARP - threads), 0);
+        self.early = self.live;
         self.join(0, self.live, false);
     }
 
@@ -130,6 +141,11 @@ impl<'a> Warp<'a> {
                 }
                 Op::Barrier => true,
                 Op::Fence => false,
+                Op::AwaitEarlierKernel => {
+                    self.early &= !mask;
+                    block.footprints.iter_mut().for_each(|footprints| footprints.has_waited = true);
+                    false
+                }
                 Op::Collective { ref op, members } => {
                     let named = match mask {
                         u32::MAX => mask,
@@ -143,7 +159,10 @@ impl<'a> Warp<'a> {
                     }
                     waits
                 }
-                _ => self.access(op, mask, block).map(|()| false)?,
+                _ => {
+                    block.is_early = self.early & mask != 0;
+                    self.access(op, mask, block).map(|()| false)?
+                }
             };
             if waits {
                 // It may be tried again, and counts only when it is passed.

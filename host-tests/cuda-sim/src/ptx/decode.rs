@@ -59,9 +59,12 @@ fn instruction(scope: &mut Scope, line: usize, text: &'static str, sm: u32) -> O
     let op = match opcode[0] {
         "cp" | "mma" | "ldmatrix" if sm < 80 => return None,
         "cvt" if opcode.contains(&"f16x2") && sm < 80 => return None,
+        "griddepcontrol" if sm < 90 => return None,
         "ld" | "st" | "atom" | "cp" => memory(scope, &opcode, &operands),
         "shfl" | "mma" | "ldmatrix" => collective(scope, &opcode, &operands),
-        "bra" | "ret" | "exit" | "trap" | "bar" | "membar" => control(scope, &opcode, &operands),
+        "bra" | "ret" | "exit" | "trap" | "bar" | "membar" | "griddepcontrol" => {
+            control(scope, &opcode, &operands)
+        }
         _ => compute(scope, &opcode, &operands),
     }?;
     Some(Instruction { op, guard, line, text })
@@ -72,7 +75,9 @@ fn control(scope: &mut Scope, opcode: &[&str], operands: &[&'static str]) -> Opt
         (["bra"] | ["bra", "uni"], [label]) => Op::Branch { target: *scope.labels.get(label)? },
         (["ret" | "exit"], []) => Op::Exit,
         (["trap"], []) => Op::Trap,
-        (["membar", "gl"], []) => Op::Fence,
+        // Kernels run one at a time, so letting the next one start does no more than a fence.
+        (["membar", "gl"] | ["griddepcontrol", "launch_dependents"], []) => Op::Fence,
+        (["griddepcontrol", "wait"], []) => Op::AwaitEarlierKernel,
         (["bar", "sync"], ["0"]) => Op::Barrier,
         (["bar", "warp", "sync"], [members]) => {
             Op::Collective { op: Collective::Sync, members: scope.source(members)? }

@@ -100,6 +100,8 @@ pub(crate) enum Op {
     Barrier,
     /// Orders a thread's accesses as other blocks see them.
     Fence,
+    /// Waits for the kernel that this one overlaps.
+    AwaitEarlierKernel,
     /// It waits for all the lanes in `members`.
     Collective {
         op: Collective,

@@ -119,20 +119,33 @@ fn resources_are_counted_and_limited() {
 /// Runs a graph of one-thread kernels. Each has a body, the words that it reads and writes, and its dependencies.
 /// Gives the four words, and the nodes with their depths in the order that they ran.
 fn run_graph(nodes: &[(&str, [u64; 2], &[Handle])]) -> Result<(Vec<u32>, Vec<[usize; 2]>)> {
-    let rig = Rig::new(0);
+    run_graph_on_thor(nodes, false)
+}
+
+/// If `overlaps`, each dependency is a programmatic one.
+fn run_graph_on_thor(
+    nodes: &[(&str, [u64; 2], &[Handle])],
+    overlaps: bool,
+) -> Result<(Vec<u32>, Vec<[usize; 2]>)> {
+    let rig = Rig::new(3);
     let (words, graph, mut first) = (rig.upload(&[0; 4]), make!(cuGraphCreate(0))?, 0);
     cuda_sim_controls(&mut |controls| {
         controls.launches.clear();
         first = controls.issued;
     });
     for &(body, places, after) in nodes {
-        let (function, buffers) = (rig.kernel(body)?, places.map(|word| words + 4 * word));
+        let function = rig.function(rig.load(&ptx(body).replace("sm_80", "sm_90"))?, "test")?;
+        let buffers = places.map(|word| words + 4 * word);
         let len = size_of_val(&buffers);
         let extra = [1, buffers.as_ptr() as usize, 2, &raw const len as usize, 0];
         let (grid, block, separate_parameters) = ([1; 3], [1; 3], std::ptr::null());
         let node =
             KernelNode { function, grid, block, shared_bytes: 0, separate_parameters, extra: extra.as_ptr() };
-        make!(cuGraphAddKernelNode(graph, after.as_ptr(), after.len(), &node))?;
+        let (awaited, overlapped) = after.split_at(if overlaps { 0 } else { after.len() });
+        let added = make!(cuGraphAddKernelNode(graph, awaited.as_ptr(), awaited.len(), &node))?;
+        for earlier in overlapped {
+            call!(cuGraphAddDependencies_v2(graph, earlier, &added, &[1, 0, 1, 0, 0, 0, 0, 0], 1))?;
+        }
     }
     let executable = make!(cuGraphInstantiateWithFlags(graph, 0))?;
     call!(cuGraphLaunch(executable, rig.stream))?;
@@ -166,4 +179,15 @@ fn nodes_that_may_run_at_once_may_share_only_what_they_read() {
     }
     let raise = "st.volatile.global.u32 [%input], 7; mov.u32 %r1, 1;";
     assert_eq!(run_graph(&[(raise, [0, 1], &[]), (raise, [0, 2], &[])]).unwrap().0, [7, 1, 1, 0]);
+}
+
+#[test]
+fn a_kernel_waits_for_the_one_that_it_overlaps_before_they_share_a_byte() {
+    let run = |body: &str, words| run_graph_on_thor(&[(INCREMENT, [0, 1], &[]), (body, words, &[1])], true);
+    let [in_time, late] =
+        [format!("griddepcontrol.wait; {INCREMENT}"), format!("{INCREMENT} griddepcontrol.wait;")];
+    assert_eq!(run(&in_time, [1, 2]).unwrap().0, [0, 1, 2, 0]);
+    assert_eq!(run(&late, [0, 2]).unwrap().0, [0, 1, 1, 0]);
+    assert_fails(run(&late, [1, 2]), "before it waits");
+    assert_fails(run(INCREMENT, [0, 2]), "never waits");
 }

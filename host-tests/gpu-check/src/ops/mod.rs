@@ -58,7 +58,7 @@ families! {
     REDUCTIONS = "reductions", reductions::check, repeated: false;
     /// Matmul and contraction.
     PRODUCTS = "products", products::check, repeated: true;
-    /// Matmul on the pipelined tensor-core kernels.
+    /// Matmul on the pipelined kernels.
     WIDE_PRODUCTS = "wide products", products::wide, repeated: false;
     /// Gather and scatter.
     INDEXING = "indexing", indexing::check, repeated: false;

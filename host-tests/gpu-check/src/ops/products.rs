@@ -62,8 +62,13 @@ pub(super) fn wide(check: &mut Checker) {
         }
         matmul::<T, T>(check, [3; 2], [65, depth(528), 66], [Pitched, PitchedColumns, Shifted(1)]);
         matmul::<T, T>(check, [3; 2], [66, depth(400), 80], [Pitched; 3]);
+        for splits in [1, 3] {
+            check.on_each_row_major_tile(splits, |check| {
+                matmul::<T, T::Wide>(check, [1; 2], [130, depth(656), 272], [Dense; 3]);
+            });
+        }
     }
-    for_types!(of::<_>(check), [i8, f16]);
+    for_types!(of::<_>(check), [i8, f16, f32]);
 }
 
 /// One side has more bits than a narrower format would keep, and the other few enough for exact sums.

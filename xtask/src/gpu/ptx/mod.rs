@@ -3,6 +3,8 @@
 #[path = "../../../../offload-cuda/tests/ptx/module.rs"]
 mod module;
 mod nvrtc;
+#[path = "../../../../offload-cuda/src/driver/overlap.rs"]
+mod overlap;
 mod ptxas;
 
 use std::fs;

@@ -1,6 +1,7 @@
 //! Assembles the PTX as each GPU's driver would, and reads off its use of registers.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::module::Module;
+use super::overlap;
 use crate::setup;
 
 /// Xavier, Orin, Hopper and Thor.
@@ -69,9 +71,12 @@ fn ptxas_for(sm: u32) -> Result<PathBuf> {
 
 fn assemble(ptxas: &Path, ptx: &Path, sm: u32) -> Result<Kernels> {
     let folder = tempfile::tempdir()?;
+    let (text, loaded) = (fs::read_to_string(ptx)?, folder.path().join("ptx"));
+    let overlaps = (sm / 10, sm % 10) >= overlap::OLDEST_DEVICE;
+    fs::write(&loaded, if overlaps { overlap::with_waits(&text) } else { text })?;
     let output = Command::new(ptxas)
         .args(["--verbose", &format!("--gpu-name=sm_{sm}"), "--output-file"])
-        .args([&folder.path().join("cubin"), ptx])
+        .args([&folder.path().join("cubin"), &loaded])
         .output()
         .with_context(|| format!("cannot start {}", ptxas.display()))?;
     let log = String::from_utf8_lossy(&output.stderr);
