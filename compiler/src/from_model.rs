@@ -42,12 +42,12 @@ impl Plan<'_> {
             return Ok(plan);
         }
         let plan = Self::scheduled(graph.clone(), settings, kernels);
-        let is_fused = !settings.is_for_tracing && kernels.fusion() != Fusion::default();
+        let is_fused = !settings.is_unfused && kernels.fusion() != Fusion::default();
         if !is_fused || plan.as_ref().is_ok_and(|plan| plan.excess(settings) == 0) {
             return plan;
         }
         // A fused layer has neither bands nor a smaller kernel.
-        let apart = Self::closest_for(graph, Settings { is_for_tracing: true, ..settings }, kernels).ok();
+        let apart = Self::closest_for(graph, Settings { is_unfused: true, ..settings }, kernels).ok();
         match plan {
             Ok(plan) => Ok(apart.filter(|it| it.excess(settings) < plan.excess(settings)).unwrap_or(plan)),
             Err(error) => apart.ok_or(error),
@@ -56,7 +56,7 @@ impl Plan<'_> {
 
     fn scheduled<K: Kernels>(mut graph: Graph, settings: Settings, kernels: &K) -> Result<Self, Error> {
         let is_half = settings.is_half_on::<K>();
-        if is_half || !settings.is_for_tracing {
+        if is_half || !settings.is_unfused {
             schedule::fuse(&mut graph, kernels);
         }
         if is_half {

@@ -123,7 +123,7 @@ impl Model {
     #[doc(hidden)]
     #[must_use]
     pub fn for_tracing(mut self) -> Self {
-        self.settings.is_for_tracing = true;
+        self.settings.is_unfused = true;
         self
     }
 

@@ -58,8 +58,8 @@ pub(crate) struct Settings {
     pub(crate) target: Target,
     pub(crate) is_for_c: bool,
     pub(crate) precision: Precision,
-    /// Whether to keep the layers that every backend has, so that their traces can be compared.
-    pub(crate) is_for_tracing: bool,
+    /// Whether to fuse no layers, so that backends' traces can be compared, or so that a plan can meet its budgets.
+    pub(crate) is_unfused: bool,
 }
 
 impl Settings {
