@@ -39,6 +39,7 @@ macro_rules! routine {
         core::arch::naked_asm!(
             "push {{r0-r3}}",
             save!(),
+            ".if {locals} % 8; .error \"a call into Rust needs a stack that is aligned to 8 bytes\"; .endif",
             ".if {locals}; sub sp, #{locals}; .endif",
             $($body,)*
             "90: /* Not every body needs {max}, {floor} and {shift_bits}. */",

@@ -40,7 +40,7 @@ pub(crate) struct Image {
 }
 
 /// What the routine keeps below the saved registers.
-#[repr(C)]
+#[repr(C, align(8))]
 struct Locals {
     /// The sixth to the ninth.
     weights: [i32; 4],
