@@ -126,7 +126,7 @@ fn wrong_tensor_cores_are_reported_and_left_unused() -> Result<()> {
 
     let sabotage: [(fn(), _); 2] = [
         (|| cuda_sim::fail_next("cuModuleLoadData", code::UNKNOWN), "cuModuleLoadData failed"),
-        (|| cuda_sim::set_wrong_mma(true), "int8 product (mma_128x128) gave a wrong answer"),
+        (|| cuda_sim::set_wrong_mma(true), "int8 product (mma_128x256) gave a wrong answer"),
     ];
     for (sabotage, report) in sabotage {
         sabotage();
