@@ -136,8 +136,10 @@ impl Coverage {
             match spec.family {
                 // This set hands those layers to its mixed-precision kernel, which has the same kind.
                 Family::Int8 if self.set == KernelSet::Dsp && kind == layer_kinds::MULTIPLIER => {}
-                // Its windows are 3x3 alone.
-                Family::SlidingI8 if self.set == KernelSet::Dsp && kind == layer_kinds::FOLDED_ROW => {}
+                // Their windows are 3x3 alone.
+                Family::SlidingI8
+                    if matches!(self.set, KernelSet::Dsp | KernelSet::Armv6m)
+                        && kind == layer_kinds::FOLDED_ROW => {}
                 // It has no panels.
                 Family::VectorF32 if spec.nest == Nest::Gemv => {}
                 Family::VectorI8

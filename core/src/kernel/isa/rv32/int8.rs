@@ -23,7 +23,7 @@ const fn reads_in_place(conv: &BoundConv) -> bool {
 }
 
 /// Whether a lone pixel's patch is the whole input, in whole fours.
-pub(super) fn is_one_row(conv: &ConvGeometry) -> bool {
+pub(super) fn is_row_of_fours(conv: &ConvGeometry) -> bool {
     conv.groups == 1 && conv.axes.iter().all(is_pointwise) && conv.group_channels.is_multiple_of(4)
 }
 

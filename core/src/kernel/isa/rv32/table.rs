@@ -1,7 +1,7 @@
 //! The RV32 kernels. Cycles are for a core where an instruction takes one, and a taken branch two.
 
 use super::format::{RiscV, pack::Panels, pairs::PixelPairs};
-use super::int8::{Int8, is_one_row, slides};
+use super::int8::{Int8, is_row_of_fours, slides};
 #[cfg(kernels = "rv32")]
 use super::{depthwise, gemm, gemv, sliding};
 use crate::DType::{I4, I8, I16};
@@ -39,8 +39,8 @@ conv_kernels! {
     INT8: Int8 {
         rv32_i8_gemm_4x4: Spec::int8(Gemm, Requantize), [42, 12] => gemm::run::<false>;
         rv32_i8_gemm_4x4_relu: Spec::int8(Gemm, RequantizeRelu), [42, 10] => gemm::run::<true>;
-        rv32_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [56, 20], if is_one_row => gemv::run;
-        rv32_i8_gemv_1x4_gathered: Spec::int8(Gemv, Requantize), [56, 20], if |conv| !is_one_row(conv)
+        rv32_i8_gemv_1x4: Spec::int8(Gemv, Requantize), [56, 20], if is_row_of_fours => gemv::run;
+        rv32_i8_gemv_1x4_gathered: Spec::int8(Gemv, Requantize), [56, 20], if |conv| !is_row_of_fours(conv)
             => gemm::run_singly;
         rv32_i8_depthwise_3x3: Spec::int8(Depthwise, Requantize), [42, 12], if slides
             => sliding::run::<false>;
