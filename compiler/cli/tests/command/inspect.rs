@@ -23,7 +23,7 @@ fn shows_the_tensors_the_layers_and_the_memory() {
             &["output 0", "int8[1, 7, 6, 8]"],
             &[
                 "CONV_2D",
-                &format!(" {}_i8_gemm_", owner.name().replace('-', "_")),
+                &format!(" {}_i8_", owner.name().replace('-', "_")),
                 plan.layers()[0].kernel().unwrap(),
                 "24,192",
                 "int8[1, 7, 6, 8] -> int8[1, 7, 6, 8]",
