@@ -8,8 +8,8 @@ INLINE void pipelined_product(const Product& p) {
     using Output = ProductOutput<T, ROWS, COLUMNS, TILE_THREADS<ROWS, COLUMNS>>;
     using Multipliers = Warps<T, ROWS, COLUMNS, B_HAS_DEPTH_ROWS>;
     constexpr u32 SUBSTEPS = STEP / SUBSTEP;
-    // The largest tile has many addresses to work out in a step, so it spreads its copies over two substeps.
-    constexpr bool REFILLS_AT_ONCE = ROWS * COLUMNS <= 128 * 128 || B_HAS_DEPTH_ROWS;
+    // The largest tile has many copies to start in a step, so it spreads them over two substeps.
+    constexpr bool REFILLS_AT_ONCE = ROWS * COLUMNS <= 128 * 128;
     constexpr bool HAS_REGISTERS_FOR_RECORDS = ROWS * COLUMNS <= (SAME<T, i8> ? 64 * 64 : 128 * 64);
 
     Pipeline<T, ROWS, COLUMNS, STEP, STAGES, B_HAS_DEPTH_ROWS> pipeline(p);

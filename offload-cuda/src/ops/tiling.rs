@@ -1,7 +1,7 @@
 //! Chooses a product's kernel, and how many blocks share the depth of each tile.
 //!
 //! A large tile loads least for each multiply-add, and a small one leaves no multiprocessor idle. A rough count of the
-//! busiest multiprocessor's cycles decides between them. Its costs of a step, a sum and a join are fitted to an H100.
+//! busiest multiprocessor's cycles decides between them.
 
 use std::slice;
 
@@ -28,14 +28,14 @@ const PRODUCTS_PER_CYCLE: u64 = 2048;
 /// The same without them, for `f32`. Its loads from shared memory take a fifth of the turns.
 const SINGLE_PRODUCTS_PER_CYCLE: u64 = 400;
 /// For the barrier and the addresses of a step.
-const STEP_CYCLES: u64 = 300;
+const STEP_CYCLES: u64 = 80;
 /// The sums that it finishes in a cycle, and the cycles that a block takes to set up.
-const SUMS_PER_CYCLE: u64 = 2;
+const SUMS_PER_CYCLE: u64 = 6;
 const SETUP_CYCLES: u64 = 400;
 /// The wait for a block's first step.
 const LATENCY_CYCLES: u64 = 600;
 /// For the fences and the ticket of a split tile.
-const JOIN_CYCLES: u64 = 3000;
+const JOIN_CYCLES: u64 = 1200;
 const MOST_SPLITS: u32 = 16;
 
 /// A kernel for each type, and the shape of their work.
